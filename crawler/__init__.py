@@ -1,0 +1,1 @@
+"""Crawling, with no Celery in it."""

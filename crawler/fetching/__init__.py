@@ -1,0 +1,1 @@
+"""Turning one request into one response."""

@@ -1,0 +1,64 @@
+"""The contract between the fetch stage and a fetcher."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+from urllib3 import HTTPHeaderDict
+
+from celeriac.crawler.fetching.guard import Guard
+from celeriac.crawler.request import Request
+from celeriac.crawler.response import Response
+from celeriac.settings.errors import Error
+
+if TYPE_CHECKING:
+    import requests
+
+
+class FetchError(Error):
+    """No usable response came.
+
+    `reason` is `timeout`, `connection`, `dns`, `tls`, `proxy`, `too-large`, `bad-response` or `private-address`.
+    `status` is set where the headers had arrived.
+    """
+
+    def __init__(self, reason: str, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.reason = reason
+        self.status = status
+
+
+@dataclass(frozen=True)
+class FetcherSetup:
+    """What holds for every request of a crawl."""
+
+    guard: Guard
+    ca_bundle: str | None = None
+    session: "Callable[[], requests.Session] | None" = None
+    """The spider's `session` hook, if it has one of its own."""
+
+
+@dataclass(slots=True)
+class Terms:
+    """What holds for one request."""
+
+    timeout: float
+    """Seconds for all of it: name look-up, connect, headers and body."""
+    max_bytes: int
+    wants_body: Callable[[int, HTTPHeaderDict], bool]
+    """Asked once, with the status and the headers. On False the body is left unread, and the response's is empty."""
+    truncate: bool = False
+    """Cut the body at `max_bytes` instead of failing as `too-large`."""
+    sent_at: float | None = None
+    """The fetcher sets this to `time.monotonic()` once the request has left, so that the gate counts from there."""
+
+
+class Fetcher(Protocol):
+    """Makes one request, to `request.url` through `request.proxy`, and follows no redirect.
+
+    A worker process makes one for each crawl, and calls it from many threads at once.
+    """
+
+    def fetch(self, request: Request, terms: Terms) -> Response: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,1 @@
+"""Reading bodies: links, robots.txt, sitemaps, rules and clean text."""

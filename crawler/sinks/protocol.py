@@ -1,0 +1,27 @@
+"""What a sink is given."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Protocol
+
+Item = dict[str, Any]
+
+
+class Sink(Protocol):
+    """A place for items. An id is the same when its page is repeated, so a sink that can upsert does."""
+
+    def write(self, items: Mapping[str, Item]) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class Exchange(NamedTuple):
+    """A request and its response, for an archive. `body` is decompressed, and None where it was left unread."""
+
+    url: str
+    fetched_at: str
+    method: str
+    request_headers: list[tuple[str, str]]
+    request_body: bytes | None
+    status: int
+    headers: list[tuple[str, str]]
+    body: bytes | None

@@ -1,0 +1,48 @@
+"""The base of every set of options, and the one way in which a wrong option is reported."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from celeriac.settings.errors import BadInput, near_miss
+from celeriac.settings.secrets import redact
+
+
+@dataclass(frozen=True)
+class Flag:
+    """Makes a field a command-line option. The CLI and the reference page are built from these."""
+
+    group: str
+    metavar: str | None
+    help: str
+    repeat: bool = False
+    short: str | None = None
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, values: Any) -> Any:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in values if isinstance(values, Mapping) else ():
+            if key not in known:
+                raise ValueError(f"unknown key {key!r}{near_miss(str(key), known)}")
+        return values
+
+    @classmethod
+    def check(cls, values: Mapping[str, Any]) -> Self:
+        """Validates `values`, and names the first mistake in one line."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"])
+            if first["type"] in ("value_error", "missing"):
+                what = first["msg"].removeprefix("Value error, ")
+            else:
+                what = f"{first['msg'].replace('Input should', 'must')}, not {first['input']!r:.80}"
+            raise BadInput(redact(f"{where[1:]}: {what}" if where else what)) from None

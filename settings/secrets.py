@@ -1,0 +1,29 @@
+"""Keeps passwords out of Redis, checkpoints, logs and errors."""
+
+import os
+import re
+
+from celeriac.settings.errors import BadInput
+
+_PLACEHOLDER = re.compile(r"\$\{(\w+)\}")
+_PASSWORD = re.compile(r"(://[^/:@\s]*:)\S*(?=@)|([?&]\w*password=)[^&\s]*")
+
+
+def fill(text: str) -> str:
+    """Replaces each `${NAME}` with this process's CELERIAC_SECRET_NAME."""
+
+    def secret(match: re.Match[str]) -> str:
+        variable = f"CELERIAC_SECRET_{match[1]}"
+        if variable not in os.environ:
+            raise BadInput(f"{match[0]} has no value: set {variable} where the workers run")
+        return os.environ[variable]
+
+    return _PLACEHOLDER.sub(secret, text)
+
+
+def redact(text: str) -> str:
+    """Hides the password of every URL in `text`, and the value of every secret."""
+    for variable, value in os.environ.items():
+        if variable.startswith("CELERIAC_SECRET_") and value:
+            text = text.replace(value, "***")
+    return _PASSWORD.sub(lambda match: f"{match[1] or match[2]}***", text)

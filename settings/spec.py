@@ -1,0 +1,179 @@
+"""A crawl's options, declared once for the command line, spec files and Python."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, JsonValue
+
+from celeriac.settings import VERSION
+from celeriac.settings.model import Flag, Options
+from celeriac.settings.rules import Rule
+from celeriac.settings.values import (
+    Assignments,
+    Count,
+    Forever,
+    Headers,
+    HeaderValue,
+    Lower,
+    Network,
+    OneOrMore,
+    PositiveSeconds,
+    Proxies,
+    Regex,
+    Seconds,
+    Size,
+    Words,
+)
+
+DEFAULT_DELAY = 1.0
+WHAT, HOW_FAR, MANNERS, REQUESTS, RESULTS, WHERE = "What", "How far", "Manners", "Requests", "Results", "Where"
+
+FailureReason = Literal[
+    "http-status",
+    "timeout",
+    "connection",
+    "dns",
+    "tls",
+    "proxy",
+    "too-large",
+    "bad-response",
+    "redirect-loop",
+    "robots-unreachable",
+    "host-down",
+    "spider-error",
+    "worker-lost",
+]
+SkipReason = Literal["robots", "scope", "depth", "private-address", "content-type", "trap", "rejected"]
+
+# What the seen set and the frontier's order were built on, so a crawl cannot go on with other values.
+FIXED_AT_START = (
+    "spider",
+    "scope",
+    "include",
+    "exclude",
+    "ignore_params",
+    "keep_trailing_slash",
+    "max_depth",
+    "changed_only",
+    "check_links",
+    "dedup",
+    "expected_urls",
+    "error_rate",
+)
+
+
+class DomainOptions(Options):
+    """What one domain gets instead of the crawl's own settings."""
+
+    delay: Seconds | None = None
+    domain_concurrency: Count | None = None
+    proxy: Proxies = []
+    header: Headers = {}
+
+
+class Spec(Options):
+    """Everything about a crawl but its name and its seeds."""
+
+    spider: Annotated[
+        str | None, Flag(WHAT, "REF", "file.py, file.py:Class or module:Class; on a shared fleet, a registered name.")
+    ] = None
+    arg: Annotated[
+        dict[str, JsonValue], Assignments, Flag(WHAT, "KEY=VALUE", "An argument for the spider.", repeat=True)
+    ] = {}
+    scope: Annotated[
+        Literal["host", "domain", "prefix", "any"],
+        Lower,
+        Flag(WHAT, "host|domain|prefix|any", "Stay on the seeds' hosts, their domains, their folders, or go anywhere."),
+    ] = "host"
+    include: Annotated[list[Regex], OneOrMore, Flag(WHAT, "REGEX", "Follow only URLs that match.", repeat=True)] = []
+    exclude: Annotated[list[Regex], OneOrMore, Flag(WHAT, "REGEX", "Follow no URL that matches.", repeat=True)] = []
+    ignore_params: Annotated[
+        list[str], OneOrMore, Flag(WHAT, "GLOB", "Query parameters that make no new URL, such as utm_*.", repeat=True)
+    ] = []
+    keep_trailing_slash: Annotated[bool, Flag(WHAT, None, "Tell /a from /a/.")] = False
+    sitemaps: Annotated[bool, Flag(WHAT, None, "Also queue what the seeds' sitemaps list.")] = False
+    check_links: Annotated[
+        bool, Flag(WHAT, None, "Also request each page's assets and outside links, to find the broken ones.")
+    ] = False
+    changed_only: Annotated[
+        bool, Flag(WHAT, None, "Store only what is new, changed or gone since the name's last crawl.")
+    ] = False
+    persistent: Annotated[bool, Flag(WHAT, None, "With nothing left to fetch, wait for `add` until `stop`.")] = False
+
+    max_depth: Annotated[
+        Annotated[int, Field(ge=0, le=10**6)] | None, Flag(HOW_FAR, "N", "Links to follow from a seed, at most.")
+    ] = None
+    max_pages: Annotated[Count | None, Flag(HOW_FAR, "N", "Stop once exactly this many pages are stored.")] = None
+    max_requests: Annotated[Count | None, Flag(HOW_FAR, "N", "Stop after this many requests.")] = None
+    max_time: Annotated[PositiveSeconds | None, Flag(HOW_FAR, "SECONDS", "Stop after this long.")] = None
+    max_in_flight: Annotated[Count | None, Flag(HOW_FAR, "N", "Most requests in flight for the whole crawl.")] = None
+    max_bytes: Annotated[Size, Flag(HOW_FAR, "N", "Largest body, after decompression.")] = Field(
+        "10MiB", validate_default=True
+    )
+    timeout: Annotated[
+        PositiveSeconds, Flag(HOW_FAR, "SECONDS", "Time for a whole request: connect, headers and body.")
+    ] = 30
+    retries: Annotated[
+        int,
+        Field(ge=0, le=100),
+        Flag(HOW_FAR, "N", "Further tries after a time-out, a connection error, 408, 429 or 5xx."),
+    ] = 3
+
+    delay: Annotated[Seconds, Flag(MANNERS, "SECONDS", "Least time between request starts on one domain.")] = (
+        DEFAULT_DELAY
+    )
+    domain_concurrency: Annotated[Count, Flag(MANNERS, "N", "Most requests in flight on one domain.")] = 4
+    breaker_threshold: Annotated[
+        int, Field(ge=0, le=10**6), Flag(MANNERS, "N", "Failures in a row that open an origin's circuit; 0 for never.")
+    ] = 5
+    breaker_cooldown: Annotated[
+        PositiveSeconds, Flag(MANNERS, "SECONDS", "Wait before each probe of an open circuit.")
+    ] = 30
+    ignore_robots: Annotated[bool, Flag(MANNERS, None, "Ignore robots.txt, and nofollow in meta tags and headers.")] = (
+        False
+    )
+    allow_network: Annotated[
+        list[Network], OneOrMore, Flag(MANNERS, "CIDR", "A private range that the crawl may reach.", repeat=True)
+    ] = []
+
+    user_agent: Annotated[HeaderValue, Flag(REQUESTS, "TEXT", "The User-Agent header.")] = f"celeriac/{VERSION}"
+    header: Annotated[Headers, Flag(REQUESTS, "'NAME: VALUE'", "A header for the seeds' hosts.", repeat=True)] = {}
+    ca_bundle: Annotated[str | None, Flag(REQUESTS, "FILE", "The certificate authorities to trust.")] = None
+    proxy: Annotated[Proxies, Flag(REQUESTS, "URL", "An HTTP or SOCKS proxy; several take turns.", repeat=True)] = []
+    fetcher: Annotated[str, Flag(REQUESTS, "NAME", "http, browser, impersonate, or a registered fetcher.")] = "http"
+
+    output: Annotated[
+        list[str],
+        OneOrMore,
+        Flag(
+            RESULTS,
+            "TARGET",
+            "A .jsonl, .jsonl.gz, .json, .csv, .parquet or .warc.gz file, or a database URL. "
+            "Without one, JSON Lines go to standard output.",
+            repeat=True,
+            short="-o",
+        ),
+    ] = []
+    extract: Annotated[
+        list[Literal["text", "markdown", "links", "html"]],
+        Words,
+        Flag(RESULTS, "FIELDS", "Add text, markdown, links or html to each page record.", repeat=True),
+    ] = []
+
+    keep: Annotated[
+        PositiveSeconds | None,
+        Forever,
+        Flag(WHERE, "DURATION", "How long a stopped crawl stays in Redis, or `forever`."),
+    ] = Field("7d", validate_default=True)
+    log_budget: Annotated[
+        Size, Flag(WHERE, "SIZE", "Size of the item log past which items that were read are trimmed.")
+    ] = Field("256MiB", validate_default=True)
+    dedup: Annotated[
+        Literal["exact", "bloom"], Lower, Flag(WHERE, "exact|bloom", "Bloom needs less memory, and loses a few URLs.")
+    ] = "exact"
+    expected_urls: Annotated[Count, Flag(WHERE, "N", "The Bloom filter's capacity.")] = 10_000_000
+    error_rate: Annotated[
+        float, Field(ge=1e-9, lt=1), Flag(WHERE, "P", "The share of URLs that a full Bloom filter loses.")
+    ] = 0.01
+
+    rules: list[Rule] = []
+    domains: dict[str, DomainOptions] = {}

@@ -1,0 +1,93 @@
+"""The kinds of value that options take, in the forms that people type them."""
+
+import ipaddress
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, ByteSize, Field
+
+_UNITS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_PROXY_SCHEMES = ("http", "https", "socks4", "socks4a", "socks5", "socks5h")
+_TEN_YEARS = 3650 * 86400
+
+
+def _seconds(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    match = re.fullmatch(r"(-?\d*\.?\d+)\s*(ms|[smhdw]?)", value.strip().lower())
+    if not match:
+        raise ValueError(f"{value!r} is no length of time; write 30, 0.5, 90s, 15m, 12h or 7d")
+    return float(match[1]) * _UNITS[match[2]]
+
+
+def _regex(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"{pattern!r} is no regular expression: {error}") from None
+    return pattern
+
+
+def _network(text: str) -> str:
+    return str(ipaddress.ip_network(text.strip(), strict=False))
+
+
+def _proxy(url: str) -> str:
+    whole = url if "://" in url or url.startswith("${") else f"http://{url}"
+    parts = urlsplit(whole)
+    if "${" not in whole and (parts.scheme not in _PROXY_SCHEMES or not parts.hostname or parts.port == 0):
+        raise ValueError(f"{url!r} is no proxy URL; it starts with one of {', '.join(_PROXY_SCHEMES)}")
+    return whole
+
+
+def _header_value(value: str) -> str:
+    if re.search(r"[^\t\x20-\x7e\x80-\xff]", value):
+        raise ValueError("a header holds no line break, control character or text outside Latin-1")
+    return value.strip()
+
+
+def _header_name(name: str) -> str:
+    if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name.strip(), re.ASCII):
+        raise ValueError(f"{name!r} is no header name")
+    return name.strip()
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _words(value: Any) -> Any:
+    listed = _listed(value)
+    if not isinstance(listed, list | tuple):
+        return value
+    return [word.strip() for text in listed for word in str(text).lower().split(",") if word.strip()]
+
+
+def _pairs(separator: str, form: str) -> BeforeValidator:
+    def split(value: Any) -> Any:
+        if isinstance(value, Mapping) or not isinstance(lines := _listed(value), list | tuple):
+            return value
+        if not all(separator in str(line) for line in lines):
+            raise ValueError(f"write each one as {form!r}")
+        return dict(str(line).split(separator, 1) for line in lines)
+
+    return BeforeValidator(split)
+
+
+OneOrMore = BeforeValidator(_listed)
+Words = BeforeValidator(_words)
+Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+Assignments = _pairs("=", "KEY=VALUE")
+Forever = BeforeValidator(lambda value: None if str(value).lower() == "forever" else value)
+
+Seconds = Annotated[float, Field(ge=0, le=_TEN_YEARS), BeforeValidator(_seconds)]
+PositiveSeconds = Annotated[float, Field(gt=0, le=_TEN_YEARS), BeforeValidator(_seconds)]
+Count = Annotated[int, Field(ge=1, le=10**12)]
+Size = Annotated[ByteSize, Field(ge=1)]
+Regex = Annotated[str, AfterValidator(_regex)]
+Network = Annotated[str, AfterValidator(_network)]
+Proxies = Annotated[list[Annotated[str, AfterValidator(_proxy)]], OneOrMore]
+HeaderValue = Annotated[str, AfterValidator(_header_value)]
+Headers = Annotated[dict[Annotated[str, AfterValidator(_header_name)], HeaderValue], _pairs(":", "Name: value")]

@@ -1,0 +1,21 @@
+import pytest
+from hypothesis import settings
+
+from tests.support.sites import Site
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def site():
+    """Makes sites that are closed after the test."""
+    made = []
+
+    def make(*args, **kwargs):
+        made.append(Site(*args, **kwargs))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.close()
