@@ -1,6 +1,6 @@
 """What a sink is given."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 Item = dict[str, Any]
@@ -25,3 +25,16 @@ class Exchange(NamedTuple):
     status: int
     headers: list[tuple[str, str]]
     body: bytes | None
+
+
+class FileSink(Sink, Protocol):
+    """A file that can be opened again at any offset that `flush` gave, as if nothing had been written after it."""
+
+    def archive(self, exchanges: Sequence[Exchange]) -> None:
+        """Only an archive keeps these, and it keeps no items."""
+
+    def flush(self) -> int:
+        """Hands everything to the operating system, and returns the offset to resume from."""
+
+    def finish(self, final: bool) -> None:
+        """Makes the target whole and valid. Unless `final`, what a resume needs is kept."""

@@ -1,0 +1,126 @@
+"""File sinks: written in place where the target can be cut, and through a local spool where it cannot."""
+
+import hashlib
+import os
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from celeriac.crawler.sinks.errors import OutputFailed, cannot_write, writing
+from celeriac.crawler.sinks.formats import Format, TerminalLines, format_of
+from celeriac.crawler.sinks.journal import Journal, is_stream
+from celeriac.crawler.sinks.protocol import Exchange, FileSink, Item
+from celeriac.crawler.sinks.targets import STDOUT, scheme_of
+
+
+def open_file(target: str, offset: int, spool_dir: Path) -> FileSink:
+    """Opens a checked target at an offset that `flush` gave, or afresh at 0."""
+    if target == STDOUT:
+        return DirectFile(target, TerminalLines() if sys.stdout.isatty() else Format(), Journal.of_stdout(offset))
+    form = (format_of(target) or Format)()
+    if scheme_of(target):
+        return RemoteFile(target, form, offset, spool_dir)
+    if form.spooled:
+        return SpooledFile(target, form, offset, spool_dir)
+    return DirectFile(target, form, Journal.at(Path(target), offset, form.ending))
+
+
+class DirectFile:
+    def __init__(self, target: str, form: Format, journal: Journal) -> None:
+        self._target = target
+        self._format = form
+        self._journal = journal
+        if not journal.offset:
+            try:
+                journal.append(form.opening(Path(target).name))
+            except BaseException:
+                journal.close()
+                raise
+
+    def write(self, items: Mapping[str, Item]) -> None:
+        self._journal.append(self._format.items(items.values()))
+
+    def archive(self, exchanges: Sequence[Exchange]) -> None:
+        self._journal.append(self._format.exchanges(exchanges))
+
+    def flush(self) -> int:
+        return self._journal.offset
+
+    def finish(self, final: bool) -> None:
+        if not self._journal.offset:
+            self._journal.append(self._format.empty())
+
+    def close(self) -> None:
+        self._journal.close()
+
+
+class SpooledFile(DirectFile):
+    def __init__(self, target: str, form: Format, offset: int, spool_dir: Path) -> None:
+        self._spool = spool_dir / f"{hashlib.sha256(os.fsencode(target)).hexdigest()[:16]}.spool"
+        self._removed = False
+        if not offset:
+            with writing(str(spool_dir)):
+                spool_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        super().__init__(target, form, Journal.at(self._spool, offset, form.ending))
+
+    def finish(self, final: bool) -> None:
+        if self._removed:
+            return
+        super().finish(final)
+        with writing(self._target):
+            self._publish()
+            if final:
+                self._spool.unlink()
+                self._removed = True
+                # It stays while the crawl's other outputs have spools in it.
+                with suppress(OSError):
+                    self._spool.parent.rmdir()
+
+    def _publish(self) -> None:
+        path = Path(self._target)
+        if is_stream(path):
+            with path.open("wb") as out:
+                self._format.convert(self._spool, out)
+            return
+        # A link is written through, not replaced.
+        path = path.resolve()
+        # The name is fixed, so the next try reuses what a kill left.
+        draft = path.with_name(f".{self._spool.stem}.partial")
+        try:
+            with draft.open("wb") as out:
+                if path.exists():
+                    shutil.copymode(path, draft)
+                self._format.convert(self._spool, out)
+                out.flush()
+                # The spool, which is the only other copy, may be removed next.
+                os.fsync(out.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+class RemoteFile(SpooledFile):
+    def _publish(self) -> None:
+        if not self._format.spooled:
+            self._upload(self._spool)
+            return
+        draft = self._spool.with_suffix(".partial")
+        try:
+            with draft.open("wb") as out:
+                self._format.convert(self._spool, out)
+            self._upload(draft)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _upload(self, source: Path) -> None:
+        import fsspec
+
+        try:
+            # A cached connection may have timed out since the crawl was last paused.
+            system, path = fsspec.url_to_fs(self._target, skip_instance_cache=True)
+            system.put_file(str(source), path)
+        except Exception as error:
+            # Each file system raises its own library's errors, whose text may hold the URL's password.
+            raise OutputFailed(cannot_write(self._target, error)) from None
