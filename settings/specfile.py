@@ -1,0 +1,108 @@
+"""Reads a spec file into plain values, for `Spec.check` to validate."""
+
+import json
+import tomllib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from celeriac.settings.errors import BadInput
+from celeriac.settings.files import read_text
+from celeriac.settings.rules import Rule, RuleField
+from celeriac.settings.secrets import redact
+from celeriac.settings.spec import DomainOptions, Spec
+
+MAX_SPEC_BYTES = 4 * 2**20
+
+
+def read_spec(path: Path) -> dict[str, Any]:
+    """The keys of a TOML, YAML or JSON file, with the options' names in lower case and with underscores."""
+    parse = {".toml": tomllib.loads, ".yaml": _yaml, ".yml": _yaml, ".json": _json}.get(path.suffix.lower())
+    if parse is None:
+        raise BadInput(f"{path}: a spec's name ends in .toml, .yaml, .yml or .json")
+    text = read_text(str(path), MAX_SPEC_BYTES)
+    try:
+        values = parse(text)
+        if not isinstance(values, dict):
+            raise ValueError("a spec is a table of keys and values, such as seeds and rules")
+        spec = _normalised(values)
+        if isinstance(domains := spec.get("domains"), dict):
+            spec["domains"] = {name: _normalised(table) for name, table in domains.items()}
+        if isinstance(rules := spec.get("rules"), list):
+            spec["rules"] = [_normalised_rule(rule) for rule in rules]
+        if parse is tomllib.loads:
+            _refuse_strays(spec)
+    except RecursionError:
+        raise BadInput(f"{path}: nested too deeply") from None
+    except ValueError as error:
+        raise BadInput(redact(f"{path}: {error}")) from None
+    return spec
+
+
+def _yaml(text: str) -> Any:
+    from celeriac.settings.strict_yaml import load
+
+    return load(text)
+
+
+def _json(text: str) -> Any:
+    return json.loads(text, object_pairs_hook=_without_repeats)
+
+
+def _without_repeats(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    table: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in table:
+            raise ValueError(f"the key {key!r:.80} is given twice")
+        table[key] = value
+    return table
+
+
+def _option_name(key: str) -> str:
+    return key.strip().lower().replace("-", "_")
+
+
+def _normalised(table: Any) -> Any:
+    if not isinstance(table, dict):
+        return table
+    return _without_repeats((_option_name(key), value) for key, value in table.items())
+
+
+def _normalised_rule(rule: Any) -> Any:
+    if not isinstance(rule := _normalised(rule), dict):
+        return rule
+    if "each" in rule:
+        rule["each"] = _normalised(rule["each"])
+    if isinstance(fields := rule.get("fields"), dict):
+        rule["fields"] = {name: _normalised(field) for name, field in fields.items()}
+    return rule
+
+
+def _refuse_strays(spec: dict[str, Any]) -> None:
+    """In TOML, an option that is added at the end of the file lands in whichever table came last."""
+    for where, key in _strays(spec):
+        raise ValueError(f"{key!r} is below a [table] line, which makes it a key of {where}; move it to the top")
+
+
+def _strays(spec: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    options = {"seeds", "name", *Spec.model_fields}
+    for name, table in _tables(spec.get("domains")):
+        yield from ((f"domains.{name}", key) for key in table if key in options - set(DomainOptions.model_fields))
+    for number, rule in _tables(spec.get("rules")):
+        yield from ((f"rules[{number}]", key) for key in rule if key in options - set(Rule.model_fields))
+        fields = rule.get("fields")
+        yield from ((f"rules[{number}].fields", key) for key in _not_text(fields) if _option_name(key) in options)
+        for name, field in _tables(fields):
+            strays = (key for key in field if key in options - set(RuleField.model_fields))
+            yield from ((f"rules[{number}].fields.{name}", key) for key in strays)
+    yield from (("header", key) for key in _not_text(spec.get("header")) if _option_name(key) in options)
+
+
+def _not_text(table: Any) -> list[str]:
+    """A field or a header may share an option's name, so only a value that neither can have gives a stray away."""
+    return [key for key, value in table.items() if not isinstance(value, str | dict)] if isinstance(table, dict) else []
+
+
+def _tables(parent: Any) -> list[tuple[Any, dict[str, Any]]]:
+    pairs = parent.items() if isinstance(parent, dict) else enumerate(parent if isinstance(parent, list) else ())
+    return [(key, table) for key, table in pairs if isinstance(table, dict)]

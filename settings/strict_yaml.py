@@ -1,0 +1,77 @@
+"""YAML as a spec needs it: plain data, no repeated key, and no value that is silently taken for another."""
+
+import re
+from typing import Any
+
+import yaml
+
+# Counted with aliases expanded, since a few lines of them can stand for billions of values.
+MAX_VALUES = 500_000
+
+_TAG = "tag:yaml.org,2002:"
+_NUMBER = re.compile(r"[-+]?(0|[1-9][\d_]*)?(\.\d*)?([eE][-+]?\d+)?")
+
+
+def load(text: str) -> Any:
+    """The one document in `text`, without the keys that have no value. Raises ValueError, with the line."""
+    try:
+        root = yaml.compose(text, yaml.SafeLoader)
+        return None if root is None else _Builder().build(root)
+    except yaml.MarkedYAMLError as error:
+        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        raise ValueError(f"{line}{error.context or ''} {error.problem}".replace("  ", " ").strip()) from None
+    except yaml.reader.ReaderError as error:
+        line_number = text.count("\n", 0, error.position) + 1
+        raise ValueError(f"line {line_number}: {error.reason}") from None
+
+
+def _mistake(node: yaml.Node, what: str) -> ValueError:
+    return ValueError(f"line {node.start_mark.line + 1}: {what}")
+
+
+class _Builder:
+    def __init__(self) -> None:
+        self._values = 0
+
+    def build(self, node: yaml.Node) -> Any:
+        self._values += 1
+        if self._values > MAX_VALUES:
+            raise ValueError(f"holds more than {MAX_VALUES:,} values once its aliases are expanded")
+        if not node.tag.startswith(_TAG) or not node.tag.removeprefix(_TAG).isalpha():
+            raise _mistake(node, f"the tag {node.tag!r:.80} is not allowed; put the value in quotes")
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node)
+        if isinstance(node, yaml.SequenceNode):
+            return [value for child in node.value if (value := self.build(child)) is not None]
+        return _scalar(node)
+
+    def _mapping(self, node: yaml.MappingNode) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        for key, child in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise _mistake(key, "a key must be a name; put a value that starts with { or [ in quotes")
+            if key.value in own:
+                raise _mistake(key, f"the key {key.value!r:.80} is given twice")
+            value = self.build(child)
+            if key.tag != f"{_TAG}merge":
+                own[key.value] = value
+                continue
+            for table in value if isinstance(value, list) else [value]:
+                if not isinstance(table, dict):
+                    raise _mistake(key, "<< takes a table")
+                merged = table | merged
+        return {key: value for key, value in (merged | own).items() if value is not None}
+
+
+def _scalar(node: yaml.Node) -> Any:
+    """YAML 1.1 makes false of the country `no`, 8 of `010` and 90 of `1:30`. Those, and dates, stay text here."""
+    text: str = node.value
+    kind = node.tag.removeprefix(_TAG)
+    if kind == "null":
+        return None
+    if kind == "bool" and text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    if kind in ("int", "float") and _NUMBER.fullmatch(text):
+        return int(text) if kind == "int" else float(text)
+    return text
