@@ -1,0 +1,198 @@
+"""Finds where the URLs of a seed file are: a whole line each, or one column of a table."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from celeriac.crawler.urls.seed import seed_url
+from celeriac.settings.errors import BadInput
+
+SAMPLE_ROWS = 1000
+_MAX_LINES_IN_A_ROW = 100
+_DELIMITERS = "\t;,|"
+_DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
+# A lone # before a delimiter is the header of a column of ranks.
+_COMMENT = re.compile(r'\s*"?(#(?!"?[,;\t]+"?\w)|//\s)')
+_END_COMMENT = re.compile(r"\s#(\s.*)?$")
+_URL_WORDS = frozenset({"url", "uri", "seed", "link", "href", "website", "homepage"})
+_HOST_WORDS = frozenset({"domain", "host", "hostname", "site", "address", "origin", "page", "web"})
+_OTHER_WORDS = frozenset({"email", "mail", "image", "logo", "icon", "favicon", "thumbnail", "photo", "ip"})
+
+
+@dataclass(frozen=True)
+class _Row:
+    number: int
+    line: str
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class _Sample:
+    """The first rows of a file under one delimiter: those that hold a seed, and the header above them."""
+
+    delimiter: str
+    header: list[str]
+    rows: list[_Row]
+
+    @property
+    def split_rows(self) -> list[_Row]:
+        return [row for row in self.rows if len(row.cells) > 1]
+
+    @property
+    def is_even(self) -> bool:
+        return len({len(row.cells) for row in self.rows}) == 1 and bool(self.split_rows)
+
+    @property
+    def is_named(self) -> bool:
+        return len(self.header) > 1 and any(_header_rank(name) > 0 for name in self.header)
+
+
+def url_cells(text: str, name: str) -> Iterator[tuple[int, str]]:
+    """Each line number, with the text that should be its seed. Comments, headers and blank rows are left out."""
+    lines = text.split("\n")
+    if declared := _DECLARED.fullmatch(lines[0].strip(" ")):
+        lines[0] = ""
+    table = _sample(lines, declared[1]) if declared else _table(lines, name)
+    if table is None or not table.rows:
+        yield from _whole_lines(lines)
+        return
+    column = _url_column(table, name)
+    for row in _rows(lines, table.delimiter):
+        if row.cells != table.header:
+            yield row.number, row.cells[column] if column < len(row.cells) else ""
+
+
+def _whole_lines(lines: list[str]) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(lines, 1):
+        line = line.strip()
+        if not line.strip(',;"') or _COMMENT.match(line):
+            continue
+        if "#" in line:
+            line = _END_COMMENT.sub("", line)
+        if line[0] + line[-1] in ('""', "''", "<>"):
+            line = line[1:-1].replace('""', '"')
+        yield number, line
+
+
+def _rows(lines: list[str], delimiter: str) -> Iterator[_Row]:
+    start = 0
+    while start < len(lines):
+        line, length = lines[start], 1
+        if not _COMMENT.match(line):
+            cells, length = _quoted_row(lines, start, delimiter) if '"' in line else (line.split(delimiter), 1)
+            if any(cells := [cell.strip() for cell in cells]):
+                yield _Row(start + 1, line, cells)
+        start += length
+
+
+def _quoted_row(lines: list[str], start: int, delimiter: str) -> tuple[list[str], int]:
+    following = (lines[index] + "\n" for index in range(start, min(start + _MAX_LINES_IN_A_ROW, len(lines))))
+    reader = csv.reader(following, delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        return next(reader), reader.line_num
+    except csv.Error:
+        # One reader over the whole file would take every row after an unclosed quote for a single cell.
+        return [cell.strip().strip('"') for cell in lines[start].split(delimiter)], 1
+
+
+def _sample(lines: list[str], delimiter: str) -> _Sample:
+    header: list[str] = []
+    rows: list[_Row] = []
+    for row in islice(_rows(lines, delimiter), SAMPLE_ROWS):
+        if any(map(seed_url, row.cells)):
+            rows.append(row)
+        elif len(rows) < 2 and any(_is_column_name(cell) for cell in row.cells):
+            # What came before was a title, which may well name the site that the list is from.
+            if not rows or (not header and len(row.cells) > 1):
+                header, rows = row.cells, []
+        elif not rows and not any(map(_is_column_name, header)):
+            header = row.cells
+    return _Sample(delimiter, header, rows)
+
+
+def _table(lines: list[str], name: str) -> _Sample | None:
+    """The reading of the file as a table, or None for a plain list, whose URLs may hold commas and semicolons."""
+    samples = [_sample(lines, delimiter) for delimiter in _DELIMITERS]
+    if tables := [sample for sample in samples if _is_surely_table(sample)]:
+        return max(tables, key=lambda table: (table.is_named, len(table.split_rows), not _splits_parameters(table)))
+    for sample in samples:
+        if not sample.is_even or _splits_parameters(sample) or any(map(_is_column_name, sample.header)):
+            continue
+        if name.lower().endswith((".csv", ".tsv")):
+            return sample
+        if len(sample.rows) > 1 and not name.lower().endswith(".txt"):
+            raise BadInput(
+                f"{name}: each {sample.delimiter!r} could be part of a URL or the end of a cell; "
+                f"add a first line that says 'url' for a plain list, or 'sep={sample.delimiter}' for a table"
+            )
+    return None
+
+
+def _is_surely_table(sample: _Sample) -> bool:
+    if not sample.split_rows:
+        return False
+    if sample.is_named or sample.delimiter == "\t":
+        return True
+    if sample.is_even and len(sample.header) == len(sample.rows[0].cells):
+        return True
+    unlike_urls = sum(not _could_be_one_url(row) for row in sample.split_rows)
+    return unlike_urls > (0 if sample.is_even else len(sample.rows) / 2)
+
+
+def _could_be_one_url(row: _Row) -> bool:
+    line = _END_COMMENT.sub("", row.line).strip()
+    if re.search(r'[\s"]|/[,;|]|[,;|]https?://', line) or not row.cells[-1]:
+        return False
+    return seed_url(line) is not None
+
+
+def _splits_parameters(sample: _Sample) -> bool:
+    """Whether the delimiter is more likely that of `;jsessionid=1`."""
+    return all(re.match(r"\w+=", row.cells[1]) for row in sample.split_rows)
+
+
+def _url_column(table: _Sample, name: str) -> int:
+    seeds = [(column, cell) for row in table.rows for column, cell in enumerate(row.cells) if seed_url(cell)]
+    counts = Counter(column for column, _ in seeds)
+    in_full = Counter(column for column, cell in seeds if "://" in cell)
+    names = dict(enumerate(table.header))
+
+    def merit(column: int) -> tuple[int, bool, bool, bool]:
+        title = names.get(column, "")
+        is_filled = counts[column] * 2 > max(counts.values())
+        rank = _header_rank(title)
+        return (
+            rank if is_filled or rank > 1 else 0,
+            is_filled,
+            in_full[column] * 2 >= counts[column],
+            _is_column_name(title),
+        )
+
+    best = max(map(merit, counts))
+    first, *others = sorted(column for column in counts if merit(column) == best)
+    if others:
+        both = " and ".join(f"{c + 1} ({names[c]!r:.40})" if names.get(c) else str(c + 1) for c in (first, others[0]))
+        raise BadInput(f"{name}: columns {both} both hold URLs; in a header row, name the one to crawl 'url'")
+    return first
+
+
+def _words(name: str) -> list[str]:
+    return [word.removesuffix("s") if word != "address" else word for word in re.findall(r"[^\W_]+", name.lower())]
+
+
+def _is_column_name(name: str) -> bool:
+    words = _words(name)
+    return len(words) == 1 and words[0] in _URL_WORDS | _HOST_WORDS
+
+
+def _header_rank(name: str) -> int:
+    """How surely a header names the column to crawl: `URL`, then `Website`, then `Page URL` or `Domain`."""
+    words = _words(name)
+    if _OTHER_WORDS.intersection(words):
+        return -1
+    if len(words) == 1 and words[0] in _URL_WORDS:
+        return 3 if words[0] in ("url", "seed") else 2
+    return int(not (_URL_WORDS | _HOST_WORDS).isdisjoint(words))

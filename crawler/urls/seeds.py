@@ -1,0 +1,42 @@
+"""Seeds as people type them, one at a time or in a file."""
+
+from dataclasses import dataclass
+
+from celeriac.crawler.urls.seed import parse_seed
+from celeriac.crawler.urls.seed_table import url_cells
+from celeriac.settings.errors import BadInput
+from celeriac.settings.files import file_name, read_text
+
+__all__ = ["MAX_SEED_FILE_BYTES", "SeedFile", "parse_seed", "read_seeds"]
+
+MAX_SEED_FILE_BYTES = 512 * 2**20
+
+
+@dataclass(frozen=True)
+class SeedFile:
+    """The distinct URLs of a file, in order, and a message for each line that should have held one."""
+
+    urls: list[str]
+    problems: list[str]
+
+
+def read_seeds(path: str) -> SeedFile:
+    """Reads a text, CSV or TSV file, or standard input for `-`."""
+    name = file_name(path)
+    urls: dict[str, None] = {}
+    problems = []
+    for line, cell in url_cells(read_text(path, MAX_SEED_FILE_BYTES), name):
+        try:
+            urls[parse_seed(cell)] = None
+        except BadInput as error:
+            if urls or not _is_title(cell):
+                problems.append(f"{name} line {line}: {error if cell else 'the URL column is empty'}")
+    if not urls:
+        raise BadInput(f"{name} holds no URL or host name" + (f" ({problems[0]})" if problems else ""))
+    return SeedFile(list(urls), problems)
+
+
+def _is_title(text: str) -> bool:
+    """Tells the words above a list from a first URL that is mistyped."""
+    first_word, _, rest = text.partition(" ")
+    return ":/" not in first_word and (bool(rest) or not any(mark in text.rstrip(".:") for mark in ".:@"))
