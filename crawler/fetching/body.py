@@ -1,0 +1,54 @@
+"""Collects a body as it arrives: decompressed, and within the size cap."""
+
+import io
+
+from urllib3 import HTTPHeaderDict
+
+from celeriac.crawler.fetching.codings import DAMAGE, decoders
+from celeriac.crawler.fetching.deadline import Deadline
+from celeriac.crawler.fetching.failures import too_large
+from celeriac.crawler.fetching.protocol import FetchError, Terms
+
+
+class Body:
+    def __init__(self, headers: HTTPHeaderDict, length: int | None, terms: Terms, deadline: Deadline) -> None:
+        self._decoders = decoders(headers["content-encoding"]) if "content-encoding" in headers else []
+        if length and length > terms.max_bytes and not (terms.truncate or self._decoders):
+            raise too_large(terms.max_bytes)
+        self._terms = terms
+        self._deadline = deadline
+        # It hands over its buffer without a copy, where joining pieces would need twice the body.
+        self._buffer = io.BytesIO()
+        self._begun = False
+        self.truncated = False
+
+    def feed(self, data: bytes) -> None:
+        self._begun = True
+        try:
+            self._pass(data, 0)
+        except DAMAGE as error:
+            raise FetchError("bad-response", f"the body cannot be decompressed: {error}") from error
+
+    def finish(self) -> bytes:
+        if self._begun and not self.truncated and not all(decoder.finished for decoder in self._decoders):
+            raise FetchError("bad-response", "the compressed body was cut short")
+        return self._buffer.getvalue()
+
+    def _pass(self, data: bytes, layer: int) -> None:
+        if layer == len(self._decoders):
+            self._keep(data)
+            return
+        for piece in self._decoders[layer].feed(data):
+            # Layers of compression can take long and yield nothing.
+            self._deadline.left()
+            self._pass(piece, layer + 1)
+            if self.truncated:
+                return
+
+    def _keep(self, data: bytes) -> None:
+        room = self._terms.max_bytes - self._buffer.tell()
+        if len(data) > room:
+            if not self._terms.truncate:
+                raise too_large(self._terms.max_bytes)
+            data, self.truncated = data[:room], True
+        self._buffer.write(data)

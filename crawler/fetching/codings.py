@@ -1,0 +1,118 @@
+"""Content codings, undone a bounded piece at a time. urllib3's decoders cannot tell that a stream was cut short."""
+
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from typing import Protocol
+
+import brotli  # type: ignore[import-untyped]
+
+from celeriac.crawler.fetching.protocol import FetchError
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+ACCEPTED = "gzip, deflate, br, zstd"
+DAMAGE = (zlib.error, brotli.error, zstd.ZstdError)
+
+_PIECE = 1 << 16
+_MOST_LAYERS = 4
+# RFC 9659's limit for HTTP. The library's own lets a few bytes claim 128 MB.
+_ZSTD_WINDOW_LOG = 23
+
+
+class Decoder(Protocol):
+    @property
+    def finished(self) -> bool: ...
+
+    def feed(self, data: bytes) -> Iterator[bytes]: ...
+
+
+class _Deflate:
+    """Servers mix up gzip, zlib and raw deflate, so the first bytes decide. Junk after the end is dropped."""
+
+    def __init__(self) -> None:
+        self._inflater: zlib._Decompress | None = None
+        self._held = b""
+        self._ended = False
+        self._in_junk = False
+
+    @property
+    def finished(self) -> bool:
+        return self._ended and self._inflater is None
+
+    def feed(self, data: bytes) -> Iterator[bytes]:
+        data, self._held = self._held + data, b""
+        while not self._in_junk:
+            if self._inflater is None:
+                if len(data) < 2:
+                    self._held = data
+                    return
+                is_gzip = data.startswith(b"\x1f\x8b")
+                if self._ended and not is_gzip:
+                    self._in_junk = True
+                    return
+                is_zlib = data[0] & 15 == 8 and int.from_bytes(data[:2]) % 31 == 0
+                self._inflater = zlib.decompressobj(31 if is_gzip else 15 if is_zlib else -15)
+            piece = self._inflater.decompress(data, _PIECE)
+            yield piece
+            if self._inflater.eof:
+                data, self._inflater, self._ended = self._inflater.unused_data, None, True
+            elif not (data := self._inflater.unconsumed_tail) and len(piece) < _PIECE:
+                return
+
+
+class _Brotli:
+    def __init__(self) -> None:
+        self._decompressor = brotli.Decompressor()
+
+    @property
+    def finished(self) -> bool:
+        return bool(self._decompressor.is_finished())
+
+    def feed(self, data: bytes) -> Iterator[bytes]:
+        while not self.finished:
+            piece = self._decompressor.process(data, output_buffer_limit=_PIECE)
+            yield piece
+            if not piece and self._decompressor.can_accept_more_data():
+                return
+            data = b""
+
+
+class _Zstd:
+    def __init__(self) -> None:
+        self._start_frame()
+
+    @property
+    def finished(self) -> bool:
+        return self._decompressor.eof
+
+    def feed(self, data: bytes) -> Iterator[bytes]:
+        while data or not (self.finished or self._decompressor.needs_input):
+            if self.finished:
+                self._start_frame()
+            yield self._decompressor.decompress(data, _PIECE)
+            data = self._decompressor.unused_data
+
+    def _start_frame(self) -> None:
+        options = {int(zstd.DecompressionParameter.window_log_max): _ZSTD_WINDOW_LOG}
+        self._decompressor = zstd.ZstdDecompressor(options=options)
+
+
+_DECODERS: dict[str, Callable[[], Decoder]] = {
+    "gzip": _Deflate,
+    "x-gzip": _Deflate,
+    "deflate": _Deflate,
+    "br": _Brotli,
+    "zstd": _Zstd,
+}
+
+
+def decoders(content_encoding: str) -> list[Decoder]:
+    """Outermost first. Like a browser, this passes over names such as `none` and `utf-8`."""
+    names = [name for part in content_encoding.lower().split(",") if (name := part.strip()) in _DECODERS]
+    if len(names) > _MOST_LAYERS:
+        raise FetchError("bad-response", f"the body is compressed {len(names)} times over")
+    return [_DECODERS[name]() for name in reversed(names)]

@@ -1,0 +1,19 @@
+"""What every fetcher does with a request's headers."""
+
+from urllib3 import HTTPHeaderDict
+
+ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+
+
+def header_bytes(value: str | bytes) -> bytes:
+    """Latin-1 returns a server's own bytes, in a cookie or an ETag. Text that does not fit it goes as UTF-8."""
+    if isinstance(value, bytes):
+        return value
+    try:
+        return value.encode("latin-1")
+    except UnicodeEncodeError:
+        return value.encode(errors="replace")
+
+
+def has_default_agent(headers: HTTPHeaderDict) -> bool:
+    return headers.get("User-Agent", "celeriac/").startswith("celeriac/")

@@ -1,0 +1,64 @@
+"""Name look-ups that end at a request's deadline."""
+
+import socket
+import threading
+from concurrent.futures import Future
+from time import monotonic
+
+from celeriac.crawler.fetching.deadline import Deadline
+from celeriac.crawler.fetching.failures import one_line, private_address
+from celeriac.crawler.fetching.guard import Guard, parse_address
+from celeriac.crawler.fetching.protocol import FetchError
+
+_REMEMBER_SECONDS = 60
+_REMEMBER_NAMES = 4096
+
+
+class Resolver:
+    def __init__(self, guard: Guard) -> None:
+        self._guard = guard
+        self._lock = threading.Lock()
+        self._answers: dict[str, tuple[float, Future[list[str]]]] = {}
+
+    def allowed(self, host: str, port: int, deadline: Deadline) -> list[str]:
+        """The addresses that the guard allows. Connect to these, not to the name: a second answer could differ."""
+        addresses = self.resolve(host, deadline)
+        if allowed := [address for address in addresses if self._guard.allows(address, host, port)]:
+            return allowed
+        raise private_address(host, addresses[0])
+
+    def check_written(self, host: str, port: int) -> None:
+        """For a host that a proxy will look up."""
+        if not self._guard.allows_written(host, port):
+            raise private_address(host)
+
+    def resolve(self, host: str, deadline: Deadline) -> list[str]:
+        if (literal := parse_address(host)) is not None:
+            return [str(literal)]
+        try:
+            return self._answer(host).result(deadline.left())
+        except TimeoutError:
+            raise deadline.error() from None
+        except (OSError, ValueError) as error:
+            raise FetchError("dns", f"cannot look up {host}: {one_line(error)}") from error
+
+    def _answer(self, host: str) -> Future[list[str]]:
+        with self._lock:
+            expires, answer = self._answers.pop(host, (0, None))
+            if answer is None or expires < monotonic() or (answer.done() and answer.exception()):
+                expires, answer = monotonic() + _REMEMBER_SECONDS, Future()
+                # getaddrinfo has no time-out. In a pool of threads, dead name servers would hold up other domains.
+                threading.Thread(target=_look_up, args=(host, answer), name="celeriac-dns", daemon=True).start()
+            self._answers[host] = expires, answer
+            if len(self._answers) > _REMEMBER_NAMES:
+                del self._answers[next(iter(self._answers))]
+            return answer
+
+
+def _look_up(host: str, answer: Future[list[str]]) -> None:
+    try:
+        found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    except Exception as error:
+        answer.set_exception(error)
+    else:
+        answer.set_result(list(dict.fromkeys(str(entry[4][0]) for entry in found)))

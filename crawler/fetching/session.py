@@ -1,0 +1,89 @@
+"""Applies a spider's own requests.Session to a request."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import parse_qs, urlencode
+
+import requests
+from requests.cookies import MockRequest, MockResponse, get_cookie_header
+from requests.hooks import dispatch_hook
+from requests.utils import default_headers, get_encoding_from_headers, select_proxy
+
+from celeriac.crawler.fetching.adapter import GuardedAdapter
+from celeriac.crawler.request import Request
+
+
+class SpiderSession:
+    """Session.send would quote the URL again, read a redirect's body, and raise on a bad Location."""
+
+    def __init__(self, make: Callable[[], requests.Session], adapter: GuardedAdapter) -> None:
+        self._make = make
+        self._adapter = adapter
+        self._lock = threading.Lock()
+        self._session: requests.Session | None = None
+
+    def open(self) -> requests.Session:
+        with self._lock:
+            if self._session is None:
+                self._session = self._make()
+            return self._session
+
+    def send(self, prepared: requests.PreparedRequest, request: Request, verify: bool | str) -> requests.Response:
+        session = self.open()
+        _add_headers(session, prepared, request)
+        _add_params(session, prepared)
+        self._add_cookies(session, prepared)
+        prepared.prepare_content_length(prepared.body)
+        prepared.prepare_auth(session.auth, request.url)
+        prepared.prepare_hooks(session.hooks)
+        proxy = request.proxy or select_proxy(request.url, session.proxies)
+        options: dict[str, Any] = {
+            "verify": verify if session.verify is True else session.verify,
+            "cert": tuple(session.cert) if isinstance(session.cert, list) else session.cert,
+            "proxies": {"all": proxy} if proxy else None,
+        }
+        response = self._adapter.send(prepared, **options)
+        response.encoding = get_encoding_from_headers(response.headers)
+        response = dispatch_hook("response", prepared.hooks, response, **options)
+        with self._lock:
+            for each in (*response.history, response):
+                session.cookies.extract_cookies(MockResponse(each.headers), MockRequest(prepared))  # type: ignore[arg-type]
+        return response
+
+    def close(self) -> None:
+        if self._session is not None:
+            self._session.close()
+
+    def _add_cookies(self, session: requests.Session, prepared: requests.PreparedRequest) -> None:
+        from_crawl = str(prepared.headers.pop("Cookie", ""))
+        with self._lock:
+            from_session = get_cookie_header(session.cookies, prepared) or ""
+        # Digest auth reads this jar when it sends the request again.
+        prepared.prepare_cookies(None)
+        # The crawl's jar is shared by the fleet, so its value for a name is the newer.
+        pairs = [pair for pair in from_crawl.split("; ") if pair]
+        names = {pair.partition("=")[0] for pair in pairs}
+        pairs += [pair for pair in from_session.split("; ") if pair and pair.partition("=")[0] not in names]
+        if pairs:
+            prepared.headers["Cookie"] = "; ".join(pairs)
+
+
+def _add_headers(session: requests.Session, prepared: requests.PreparedRequest, request: Request) -> None:
+    usual = default_headers()
+    for name, value in session.headers.items():
+        if (
+            value is not None
+            and value != usual.get(name)
+            and (name not in request.headers or name.lower() == "user-agent")
+        ):
+            prepared.headers[name] = value
+
+
+def _add_params(session: requests.Session, prepared: requests.PreparedRequest) -> None:
+    url = str(prepared.url)
+    present = parse_qs(url.partition("?")[2], keep_blank_values=True)
+    # A link or a redirect often carries the parameter already.
+    missing = {name: value for name, value in dict(session.params).items() if name not in present and value is not None}
+    if missing:
+        prepared.url = url + ("&" if "?" in url else "?") + urlencode(missing, doseq=True)
