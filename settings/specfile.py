@@ -1,6 +1,7 @@
 """Reads a spec file into plain values, for `Spec.check` to validate."""
 
 import json
+import re
 import tomllib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -13,6 +14,18 @@ from celeriac.settings.secrets import redact
 from celeriac.settings.spec import DomainOptions, Spec
 
 MAX_SPEC_BYTES = 4 * 2**20
+
+# Values of options that also happen to be valid CSS, or nearly so.
+_TELLING_TEXT = {
+    "scope": "host|domain|prefix|any",
+    "dedup": "exact|bloom",
+    "fetcher": "http|browser|impersonate",
+    "output": r".*\.(jsonl?|gz|csv|parquet)|\S+://.*",
+    "extract": "(text|markdown|links).*",
+    "spider": r".*\.py(:\w+)?",
+    **dict.fromkeys(("seeds", "proxy"), r"\w+://.*"),
+    **dict.fromkeys(("delay", "timeout", "max_time", "max_bytes", "keep"), r"\d.*|forever"),
+}
 
 
 def read_spec(path: Path) -> dict[str, Any]:
@@ -31,6 +44,7 @@ def read_spec(path: Path) -> dict[str, Any]:
         if isinstance(rules := spec.get("rules"), list):
             spec["rules"] = [_normalised_rule(rule) for rule in rules]
         if parse is tomllib.loads:
+            _refuse_unquoted_domains(spec)
             _refuse_strays(spec)
     except RecursionError:
         raise BadInput(f"{path}: nested too deeply") from None
@@ -78,6 +92,13 @@ def _normalised_rule(rule: Any) -> Any:
     return rule
 
 
+def _refuse_unquoted_domains(spec: dict[str, Any]) -> None:
+    """TOML reads `[domains.shop.example]` as a table `example` in a table `shop`."""
+    for name, table in _tables(spec.get("domains")):
+        if "." not in str(name) and any(key not in DomainOptions.model_fields for key, _ in _tables(table)):
+            raise ValueError(f'domains.{name}: a name with dots needs quotes, as in [domains."shop.example"]')
+
+
 def _refuse_strays(spec: dict[str, Any]) -> None:
     """In TOML, an option that is added at the end of the file lands in whichever table came last."""
     for where, key in _strays(spec):
@@ -91,16 +112,20 @@ def _strays(spec: dict[str, Any]) -> Iterator[tuple[str, str]]:
     for number, rule in _tables(spec.get("rules")):
         yield from ((f"rules[{number}]", key) for key in rule if key in options - set(Rule.model_fields))
         fields = rule.get("fields")
-        yield from ((f"rules[{number}].fields", key) for key in _not_text(fields) if _option_name(key) in options)
+        yield from ((f"rules[{number}].fields", key) for key in _options_in(fields, options))
         for name, field in _tables(fields):
             strays = (key for key in field if key in options - set(RuleField.model_fields))
             yield from ((f"rules[{number}].fields.{name}", key) for key in strays)
-    yield from (("header", key) for key in _not_text(spec.get("header")) if _option_name(key) in options)
+    yield from (("header", key) for key in _options_in(spec.get("header"), options))
 
 
-def _not_text(table: Any) -> list[str]:
-    """A field or a header may share an option's name, so only a value that neither can have gives a stray away."""
-    return [key for key, value in table.items() if not isinstance(value, str | dict)] if isinstance(table, dict) else []
+def _options_in(table: Any, options: set[str]) -> Iterator[str]:
+    """A field or a header may share an option's name, so only a value that looks like the option's gives it away."""
+    for key, value in table.items() if isinstance(table, dict) else ():
+        if (name := _option_name(key)) in options and not isinstance(value, dict):
+            text = _TELLING_TEXT.get(name)
+            if not isinstance(value, str) or (text and re.fullmatch(text, value)):
+                yield key
 
 
 def _tables(parent: Any) -> list[tuple[Any, dict[str, Any]]]:

@@ -9,6 +9,8 @@ import yaml
 MAX_VALUES = 500_000
 
 _TAG = "tag:yaml.org,2002:"
+# As in `each: #main`. A comment that is meant as one has a space after its sign.
+_HASH_VALUE = re.compile(r" *: +#[^\s#]")
 _NUMBER = re.compile(r"[-+]?(0|[1-9][\d_]*)?(\.\d*)?([eE][-+]?\d+)?")
 
 
@@ -16,7 +18,7 @@ def load(text: str) -> Any:
     """The one document in `text`, without the keys that have no value. Raises ValueError, with the line."""
     try:
         root = yaml.compose(text, yaml.SafeLoader)
-        return None if root is None else _Builder().build(root)
+        return None if root is None else _Builder(text).build(root)
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise ValueError(f"{line}{error.context or ''} {error.problem}".replace("  ", " ").strip()) from None
@@ -30,7 +32,8 @@ def _mistake(node: yaml.Node, what: str) -> ValueError:
 
 
 class _Builder:
-    def __init__(self) -> None:
+    def __init__(self, text: str) -> None:
+        self._text = text
         self._values = 0
 
     def build(self, node: yaml.Node) -> Any:
@@ -54,6 +57,8 @@ class _Builder:
             if key.value in own:
                 raise _mistake(key, f"the key {key.value!r:.80} is given twice")
             value = self.build(child)
+            if value is None and _HASH_VALUE.match(self._text, key.end_mark.index):
+                raise _mistake(key, f"# starts a comment, so {key.value!r:.80} has no value; put the value in quotes")
             if key.tag != f"{_TAG}merge":
                 own[key.value] = value
                 continue

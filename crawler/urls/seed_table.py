@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import dropwhile, islice
 
 from celeriac.crawler.urls.seed import seed_url
 from celeriac.settings.errors import BadInput
@@ -57,12 +57,28 @@ def url_cells(text: str, name: str) -> Iterator[tuple[int, str]]:
         lines[0] = ""
     table = _sample(lines, declared[1]) if declared else _table(lines, name)
     if table is None or not table.rows:
-        yield from _whole_lines(lines)
-        return
+        return _below_titles(_whole_lines(lines))
     column = _url_column(table, name)
-    for row in _rows(lines, table.delimiter):
-        if row.cells != table.header:
-            yield row.number, row.cells[column] if column < len(row.cells) else ""
+    rows = _rows(lines, table.delimiter)
+    if has_header := any(map(_is_column_name, table.header)):
+        rows = dropwhile(lambda row: row.cells != table.header, rows)
+    cells = ((row.number, "".join(row.cells[column : column + 1])) for row in rows if row.cells != table.header)
+    return cells if has_header else _below_titles(cells)
+
+
+def _below_titles(cells: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    for number, text in cells:
+        if text.lower() in _URL_WORDS:
+            break
+        if seed_url(text) or _is_mistyped_url(text):
+            yield number, text
+            break
+    yield from cells
+
+
+def _is_mistyped_url(text: str) -> bool:
+    first_word, _, rest = text.partition(" ")
+    return ":/" in first_word or (not rest and any(mark in text.rstrip(".:") for mark in ".:@"))
 
 
 def _whole_lines(lines: list[str]) -> Iterator[tuple[int, str]]:

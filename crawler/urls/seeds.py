@@ -29,14 +29,7 @@ def read_seeds(path: str) -> SeedFile:
         try:
             urls[parse_seed(cell)] = None
         except BadInput as error:
-            if urls or not _is_title(cell):
-                problems.append(f"{name} line {line}: {error if cell else 'the URL column is empty'}")
+            problems.append(f"{name} line {line}: {error if cell else 'the URL column is empty'}")
     if not urls:
         raise BadInput(f"{name} holds no URL or host name" + (f" ({problems[0]})" if problems else ""))
     return SeedFile(list(urls), problems)
-
-
-def _is_title(text: str) -> bool:
-    """Tells the words above a list from a first URL that is mistyped."""
-    first_word, _, rest = text.partition(" ")
-    return ":/" not in first_word and (bool(rest) or not any(mark in text.rstrip(".:") for mark in ".:@"))

@@ -1,0 +1,37 @@
+import pytest
+
+from celeriac.crawler.parsing.content import extracted
+from tests.inputs.pages import page
+
+
+def test_only_the_fields_asked_for():
+    body = '<a href="a">A</a>'
+    assert extracted(page(body), ["links", "html"]) == {"links": ["https://shop.example/catalog/a"], "html": body}
+    assert extracted(page(""), ["text", "markdown"]) == {"text": "", "markdown": ""}
+
+
+def test_text_is_what_a_reader_sees():
+    body = """<title>T</title><style>p {}</style><h1>Tea</h1><div>un<b>cut</b></div><div>leaf</div><script>x()</script>
+        <table><tr><td>a<td>b<tr><td>c</table><button>Buy</button><button>Save</button><template>t</template></html>end"""
+    assert " ".join(extracted(page(body), ["text"])["text"].split()) == "Tea uncut leaf a b c Buy Save end"
+
+
+def test_markdown_has_headings_tables_and_absolute_links():
+    body = """<base href="/en/"><h2>Tea</h2><p><a href="a#b">A</a> <a href="javascript:x()">B</a> <img src=i.png alt=I>
+        <img src="data:image/png;base64,AAAA"></p><table><tr><th>k<th>v<tr><td>1<td>2</table>"""
+    assert extracted(page(body), ["text", "markdown"])["markdown"].split("\n\n") == [
+        "## Tea",
+        "[A](https://shop.example/en/a#b) B ![I](https://shop.example/en/i.png)",
+        "| k | v |\n| --- | --- |\n| 1 | 2 |",
+    ]
+
+
+def test_a_page_laid_out_in_a_table_keeps_its_headings():
+    body = "<table><tr><td>menu<td><h1>Tea</h1><p>Leaf</table>"
+    assert extracted(page(body), ["markdown"])["markdown"] == "menu\n\n# Tea\n\nLeaf"
+
+
+@pytest.mark.parametrize("tags", ["<div>", "<b>", "<ul><li>", "<blockquote>", "<table><tr><td>", "<span><h1>"])
+def test_deep_nesting_loses_nothing(tags):
+    for content in extracted(page(f"{tags}word " * 3000), ["text", "markdown"]).values():
+        assert content.count("word") == 3000
