@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -30,15 +30,15 @@ _TELLING_TEXT = {
 
 def read_spec(path: Path) -> dict[str, Any]:
     """The keys of a TOML, YAML or JSON file, with the options' names in lower case and with underscores."""
-    parse = {".toml": tomllib.loads, ".yaml": _yaml, ".yml": _yaml, ".json": _json}.get(path.suffix.lower())
-    if parse is None:
+    parsers: dict[str, Callable[[str], Any]] = {".toml": tomllib.loads, ".yaml": _yaml, ".yml": _yaml, ".json": _json}
+    if (parse := parsers.get(path.suffix.lower())) is None:
         raise BadInput(f"{path}: a spec's name ends in .toml, .yaml, .yml or .json")
     text = read_text(str(path), MAX_SPEC_BYTES)
     try:
         values = parse(text)
         if not isinstance(values, dict):
             raise ValueError("a spec is a table of keys and values, such as seeds and rules")
-        spec = _normalised(values)
+        spec: dict[str, Any] = _normalised(values)
         if isinstance(domains := spec.get("domains"), dict):
             spec["domains"] = {name: _normalised(table) for name, table in domains.items()}
         if isinstance(rules := spec.get("rules"), list):

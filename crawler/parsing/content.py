@@ -1,5 +1,7 @@
 """A page's content, cleaned for search indexes and language models."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +16,8 @@ _NOT_CONTENT = "script, style, template, svg, iframe, noembed, noframes, datalis
 _BOXES = "button, option, label, textarea, noscript"
 _TABLE_PARTS = "table, caption, thead, tbody, tfoot, tr, th, td"
 _SIGNS_OF_LAYOUT = "table, h1, h2, h3, h4, h5, h6, pre"
+_FORMATTING = re.compile(r"<(/?)(?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s/>])([^<>]*)", re.I)
+_MAX_REOPENED = 5_000_000
 
 
 def extracted(response: Response, fields: Sequence[str]) -> dict[str, Any]:
@@ -36,12 +40,23 @@ def extracted(response: Response, fields: Sequence[str]) -> dict[str, Any]:
 def _cleaned(html: str) -> "Document":
     from turbohtml import Text, parse
 
-    page = parse(html, positions=False, allow_declarative_shadow_roots=False)
+    page = parse(_bounded(html), positions=False, allow_declarative_shadow_roots=False)
     page.remove(_NOT_CONTENT)
     for box in page.select(_BOXES):
         box.insert_before(Text(" "))
         box.insert_after(Text(" "))
     return page
+
+
+def _bounded(html: str) -> str:
+    """Gives up emphasis where it could turn a megabyte into gigabytes.
+
+    HTML's parser reopens every unclosed formatting tag, up to three of a kind, in each block that follows.
+    """
+    kinds = Counter(tag[0] for tag in _FORMATTING.finditer(html) if not tag[1])
+    if sum(min(count, 3) for count in kinds.values()) * html.count("<") <= _MAX_REOPENED:
+        return html
+    return _FORMATTING.sub(r"<\1span\2", html)
 
 
 def _markdown(page: "Document", base: str) -> str:
@@ -86,7 +101,7 @@ def _text(page: "Document") -> str:
 
     # The library pads a table's cells to a grid, and drops what is in tables that are nested deeply.
     for part in page.select(_TABLE_PARTS):
-        if part.tag in ("th", "td"):
+        if part.tag in ("th", "td") and part.next_sibling is not None:
             part.insert_after(Text(" "))
         part.tag = "span" if part.tag in ("th", "td") else "div"
     return page.to_text(PlainText(layout="strict"))

@@ -14,8 +14,8 @@ SAMPLE_ROWS = 1000
 _MAX_LINES_IN_A_ROW = 100
 _DELIMITERS = "\t;,|"
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
-# A lone # before a delimiter is the header of a column of ranks.
-_COMMENT = re.compile(r'\s*"?(#(?!"?[,;\t]+"?\w)|//\s)')
+# A lone # before a delimiter heads a column of ranks, and #N/A or #REF! is a spreadsheet's failed formula.
+_COMMENT = re.compile(r'\s*"?(#(?!"?[,;\t]+"?\w|N/A|NV\b|[A-Z/0]+[!?])|//\s)')
 _END_COMMENT = re.compile(r"\s#(\s.*)?$")
 _URL_WORDS = frozenset({"url", "uri", "seed", "link", "href", "website", "homepage"})
 _HOST_WORDS = frozenset({"domain", "host", "hostname", "site", "address", "origin", "page", "web"})

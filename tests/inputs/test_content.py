@@ -35,3 +35,8 @@ def test_a_page_laid_out_in_a_table_keeps_its_headings():
 def test_deep_nesting_loses_nothing(tags):
     for content in extracted(page(f"{tags}word " * 3000), ["text", "markdown"]).values():
         assert content.count("word") == 3000
+
+
+def test_unclosed_formatting_is_not_repeated_without_bound():
+    body = "<p>" + "".join(f"<b id={n}>" for n in range(400)) + "<p>word" * 20_000
+    assert extracted(page(body), ["markdown"])["markdown"].split() == ["word"] * 20_000

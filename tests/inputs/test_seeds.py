@@ -69,6 +69,7 @@ def test_a_message_is_short_and_shows_no_password():
         f"\ufeffMy sites:\r\n# a comment\r\n {A} # first\r\n\r\n{B}\r\n{A}",
         "a.example\rb.example\r",
         "1,a.example\n2,b.example\n",
+        "#N/A,a.example\n#1,c.example\n#DIV/0!,b.example\n",
         "#,Domain\n1,a.example\n2,b.example\n",
         "Rank,Domain,TLD,IDN_Domain\n1,a.example,example,a.example\n2,b.example,example,b.example\n",
         f"sep=;\nName;Link\nSmith, Ltd;{A}\n;\nB;{B}\n",
