@@ -1,10 +1,22 @@
 """What a server answered."""
 
+from __future__ import annotations
+
+import json
 from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from urllib3 import HTTPHeaderDict
+from w3lib.encoding import html_encoding, html_to_unicode
 
-from celeriac.crawler.request import Request
+from celeriac.crawler.parsing.html import Scan, base_of, scan
+from celeriac.crawler.parsing.media import media_type
+from celeriac.crawler.request import Callback, Form, Request
+from celeriac.crawler.urls.resolve import resolve
+from celeriac.settings.errors import BadInput
+
+if TYPE_CHECKING:
+    from parsel import Selector, SelectorList
 
 
 class Response:
@@ -26,3 +38,103 @@ class Response:
         self.parent: str | None = None
         self.redirected_from: str | None = None
         self.fetched_at: str | None = None
+        # Before Python 3.12, cached_property has one lock for all instances, so threads would parse in turn.
+        self._encoding: str | None = None
+        self._text: str | None = None
+        self._selector: Selector | None = None
+        self._scanned: Scan | None = None
+        self._base: str | None = None
+
+    @property
+    def meta(self) -> dict[str, Any]:
+        """The `meta` of the request."""
+        return self.request.meta
+
+    @property
+    def content_type(self) -> str | None:
+        """The media type in lower case, such as `text/html`, or None if the server named none."""
+        return media_type(self.headers)
+
+    @property
+    def encoding(self) -> str:
+        """The name of the codec that `text` is decoded with."""
+        if self._encoding is None:
+            self._encoding = html_encoding(self.headers.get("Content-Type"), self.body, url=self.url)
+        return self._encoding
+
+    @property
+    def text(self) -> str:
+        """The body, decoded as a browser would."""
+        if self._text is None:
+            self._encoding, self._text = html_to_unicode(self.headers.get("Content-Type"), self.body, url=self.url)
+        return self._text
+
+    @property
+    def scanned(self) -> Scan:
+        """The page's title and links."""
+        if self._scanned is None:
+            self._scanned = scan(self)
+        return self._scanned
+
+    @property
+    def selector(self) -> Selector:
+        """The body as a parsel selector: of JSON or XML if the content type says so, and otherwise of HTML."""
+        if self._selector is None:
+            from celeriac.crawler.parsing.selectors import selector_for
+
+            self._selector = selector_for(self.text, self.content_type, self.url)
+        return self._selector
+
+    def css(self, query: str) -> SelectorList[Selector]:
+        return self.selector.css(query)
+
+    def xpath(
+        self, query: str, namespaces: Mapping[str, str] | None = None, **variables: Any
+    ) -> SelectorList[Selector]:
+        return self.selector.xpath(query, namespaces, **variables)
+
+    def json(self) -> Any:
+        """The body as JSON. Raises `ValueError` if it is not."""
+        return json.loads(self.body)
+
+    def follow(
+        self,
+        href: str,
+        callback: Callback | None = None,
+        *,
+        method: str | None = None,
+        headers: Mapping[str, str] | None = None,
+        data: Form | str | bytes | None = None,
+        json: Any = None,
+        meta: Mapping[str, Any] | None = None,
+        priority: int = 0,
+        fetcher: str | None = None,
+        proxy: str | None = None,
+        jar: str | None = None,
+        unique: bool = True,
+    ) -> Request:
+        """A request for a link on this page, in the same cookie jar unless `jar` names another.
+
+        A link that is no http(s) URL, such as `mailto:`, gives a request that the crawl drops.
+        """
+        if not isinstance(href, str):
+            raise BadInput(f"follow() takes a link as a string, such as css('a::attr(href)').get(), not {href!r}")
+        if self._base is None:
+            self._base = self._scanned.base if self._scanned else base_of(self)
+        return Request(
+            resolve(href, self._base, self.encoding) or href,
+            callback,
+            method=method,
+            headers=headers,
+            data=data,
+            json=json,
+            meta=meta,
+            priority=priority,
+            fetcher=fetcher,
+            proxy=proxy,
+            jar=self.request.jar if jar is None else jar,
+            unique=unique,
+        )
+
+    def __repr__(self) -> str:
+        return f"<Response {self.status} {self.url}>"

@@ -1,0 +1,34 @@
+"""What kind of body a response has."""
+
+import re
+from collections.abc import Mapping
+
+_HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
+# The MIME Sniffing standard reads these as no type at all.
+_UNKNOWN_TYPES = frozenset({"unknown/unknown", "application/unknown", "*/*"})
+_MEDIA_TYPE = re.compile(r"\s*([\w!#$%&'*+.^`|~-]+/[\w!#$%&'*+.^`|~-]+)", re.ASCII)
+_SNIFFED_BYTES = 1445
+# That standard's tags, and also what real pages put before them: a BOM, an XML declaration, a meta or link tag.
+_HTML_START = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*(?=<!doctype html|<html))?"
+    rb"<(?:!--|(?:!doctype html|html|head|script|iframe|h1|div|font|table|a|style|title|b|body|br|p|meta|link)[\s/>])",
+    re.IGNORECASE,
+)
+
+
+def media_type(headers: Mapping[str, str]) -> str | None:
+    """The content type in lower case and without parameters, or None if it is missing or makes no sense."""
+    found = _MEDIA_TYPE.match(headers.get("Content-Type", ""))
+    name = found[1].lower() if found else None
+    return None if name in _UNKNOWN_TYPES else name
+
+
+def is_html(headers: Mapping[str, str]) -> bool:
+    """Whether the body is HTML or XHTML, or may be for all that the headers say."""
+    name = media_type(headers)
+    return name is None or name in _HTML_TYPES
+
+
+def looks_like_html(body: bytes) -> bool:
+    """Whether a body that came with no content type starts as HTML does."""
+    return _HTML_START.match(body, 0, _SNIFFED_BYTES) is not None

@@ -1,0 +1,132 @@
+"""The URLs in a sitemap, a sitemap index, a feed or a plain list, whatever it is called.
+
+No XML parser is used: real sitemaps have bare ampersands, unknown prefixes and junk around them, at which a parser
+stops or drops text. It also means that there are no entities to expand.
+"""
+
+import codecs
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain
+from typing import NamedTuple
+
+from w3lib.encoding import html_body_declared_encoding, read_bom
+
+from celeriac.crawler.parsing.xml import Tag, attributes, events
+from celeriac.crawler.urls.resolve import resolve
+from celeriac.crawler.urls.traps import MAX_URL_LENGTH
+from celeriac.settings.errors import Error
+
+MAX_SITEMAP_BYTES = 50 << 20
+MAX_SITEMAP_URLS = 50_000
+
+_CHUNK = 256 << 10
+# Enough of a line or an element to hold any URL that is not a trap, with white space around it.
+_MAX_TEXT = 2 * MAX_URL_LENGTH
+_ROOT = re.compile(r"<(?:[\w.-]+:)?(urlset|sitemapindex|rss|rdf|feed)[\s>]", re.IGNORECASE)
+_WEB_PAGE = re.compile(r"<(?:!doctype html|html)", re.IGNORECASE)
+_URL_LINE = re.compile(r"^[ \t]*(https?://.*)", re.IGNORECASE | re.MULTILINE)
+# The elements that stand for an entry, and the child of each that holds its URL.
+_SITEMAP_ENTRIES = {"url": "loc", "sitemap": "loc"}
+_FEED_ENTRIES = {"item": "link", "entry": "link"}
+
+
+class SitemapTooLarge(Error):
+    """A sitemap is beyond the limits of the protocol."""
+
+
+class Listed(NamedTuple):
+    url: str
+    is_sitemap: bool
+
+
+def read_sitemap(body: bytes, url: str) -> Iterator[Listed]:
+    """Yield what the sitemap at `url` lists. Past a limit, raise `SitemapTooLarge` after all that is within it."""
+    count = 0
+    for href, is_sitemap in _hrefs(_text(_chunks(body))):
+        if len(href) < _MAX_TEXT and href.strip() and (found := resolve(href, url)):
+            count += 1
+            if count > MAX_SITEMAP_URLS:
+                raise SitemapTooLarge(f"the sitemap lists more than {MAX_SITEMAP_URLS:,} URLs")
+            yield Listed(found, is_sitemap)
+
+
+def _chunks(body: bytes) -> Iterator[bytes]:
+    stream = gzip.GzipFile(fileobj=io.BytesIO(body)) if body.startswith(b"\x1f\x8b") else io.BytesIO(body)
+    room = MAX_SITEMAP_BYTES
+    chunk = b""
+    # What came before a cut, damage or trailing junk still counts.
+    with suppress(EOFError, gzip.BadGzipFile, zlib.error):
+        while room >= 0 and (piece := stream.read1(_CHUNK)):
+            chunk += piece[:room]
+            room -= len(piece)
+            if len(chunk) >= _CHUNK:
+                yield chunk
+                chunk = b""
+    yield chunk
+    if room < 0:
+        raise SitemapTooLarge(f"the sitemap is larger than {MAX_SITEMAP_BYTES:,} bytes")
+
+
+def _text(chunks: Iterator[bytes]) -> Iterator[str]:
+    head = next(chunks)
+    marked, bom = read_bom(head)
+    encoding = marked or html_body_declared_encoding(head[: head.find(b"?>") + 2].lstrip()) or "utf-8"
+    return codecs.iterdecode(chain([head.removeprefix(bom or b"")], chunks), encoding, "replace")
+
+
+def _hrefs(chunks: Iterator[str]) -> Iterator[tuple[str, bool]]:
+    head = next(chunks, "")
+    text = chain([head], chunks)
+    if root := _ROOT.search(head):
+        is_feed = root[1].lower() in ("rss", "rdf", "feed")
+        yield from _entries(events(text), _FEED_ENTRIES if is_feed else _SITEMAP_ENTRIES)
+    elif not _WEB_PAGE.search(head):
+        yield from ((line, False) for line in _lines(text))
+
+
+def _lines(chunks: Iterable[str]) -> Iterator[str]:
+    rest = ""
+    for chunk in chunks:
+        whole, _, rest = (rest + chunk.replace("\r", "\n")).rpartition("\n")
+        rest = rest[: 2 * _MAX_TEXT]
+        yield from _URL_LINE.findall(whole)
+    yield from _URL_LINE.findall(rest)
+
+
+def _entries(stream: Iterable[Tag | str], holders: dict[str, str]) -> Iterator[tuple[str, bool]]:
+    entry: Tag | None = None
+    depth = 0
+    text = ""
+    for event in stream:
+        if isinstance(event, str):
+            text = (text + event).lstrip()[:_MAX_TEXT]
+            continue
+        # An extension's elements (image:loc, media:link) differ from the entry's in prefix or in depth.
+        own = entry is not None and event.prefix == entry.prefix
+        if event.opens and event.name in holders and (entry is None or own):
+            entry, depth = None if event.closes else event, 0
+        elif entry is not None:
+            depth += event.opens
+            if own and depth == 1 and event.name == holders[entry.name] and (href := _held(event, text)):
+                yield href, entry.name == "sitemap"
+                entry = None
+            elif event.closes and depth == 0:
+                # Some generators write the URL straight into the entry.
+                if _URL_LINE.match(text):
+                    yield text, entry.name == "sitemap"
+                entry = None
+            depth -= event.closes
+        text = ""
+
+
+def _held(holder: Tag, text: str) -> str | None:
+    if not holder.opens:
+        return text
+    found = attributes(holder)
+    is_page = found.get("rel", "alternate") == "alternate"
+    return found.get("href") if is_page else None
