@@ -9,13 +9,14 @@ from typing import Any
 import requests
 from requests.adapters import HTTPAdapter
 
-from celeriac.crawler.fetching.connections import Connection, IdleConnections
+from celeriac.crawler.fetching.connection import Connection
 from celeriac.crawler.fetching.deadline import Deadline
 from celeriac.crawler.fetching.dialer import Dialer, Route
 from celeriac.crawler.fetching.endpoints import locate, parse_proxy
 from celeriac.crawler.fetching.exchange import Exchange
 from celeriac.crawler.fetching.guard import Guard
 from celeriac.crawler.fetching.headers import header_bytes
+from celeriac.crawler.fetching.idle import Idle
 from celeriac.crawler.fetching.protocol import Terms
 from celeriac.crawler.fetching.reply import Reply
 from celeriac.crawler.fetching.tls import Trust
@@ -48,7 +49,7 @@ class GuardedAdapter(HTTPAdapter):
     def __init__(self, guard: Guard) -> None:
         super().__init__()
         self._dialer = Dialer(guard)
-        self._idle = IdleConnections()
+        self._idle: Idle[Connection] = Idle(descriptors_each=1)
 
     def send(
         self,
@@ -86,7 +87,10 @@ class GuardedAdapter(HTTPAdapter):
     def _ask(
         self, route: Route, message: tuple[str, str, dict[str, Any], Any], attempt: Attempt
     ) -> tuple[Connection, Reply]:
-        if kept := self._idle.take(route, attempt.deadline):
+        while (kept := self._idle.take(route)) and not kept.stream.is_quiet():
+            kept.close()
+        if kept:
+            kept.stream.limit(attempt.deadline)
             try:
                 return kept, kept.ask(*message, attempt.terms)
             except (ConnectionError, ssl.SSLError, BadStatusLine):

@@ -21,3 +21,6 @@ class Deadline:
 
     def error(self) -> FetchError:
         return FetchError("timeout", f"no whole response within {self._seconds:g} s")
+
+    def extend_to(self, left: float) -> None:
+        self._at = monotonic() + left

@@ -5,8 +5,9 @@ import io
 from http.client import HTTPException, IncompleteRead
 
 from celeriac.crawler.fetching.body import Body
-from celeriac.crawler.fetching.connections import Connection, IdleConnections
+from celeriac.crawler.fetching.connection import Connection
 from celeriac.crawler.fetching.deadline import Deadline
+from celeriac.crawler.fetching.idle import Idle
 from celeriac.crawler.fetching.protocol import FetchError, Terms
 from celeriac.crawler.fetching.reply import Reply
 
@@ -19,7 +20,7 @@ class Exchange:
     """It is the `raw` of a requests response, so that the caps hold for a session's hook that reads the body."""
 
     def __init__(
-        self, connection: Connection, reply: Reply, idle: IdleConnections, terms: Terms, deadline: Deadline
+        self, connection: Connection, reply: Reply, idle: Idle[Connection], terms: Terms, deadline: Deadline
     ) -> None:
         self.headers = reply.fields
         self._connection: Connection | None = connection
@@ -64,6 +65,6 @@ class Exchange:
             return
         self._reply.close()
         if reusable:
-            self._idle.put(connection)
+            self._idle.put(connection.route, connection)
         else:
             connection.close()

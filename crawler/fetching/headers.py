@@ -17,3 +17,10 @@ def header_bytes(value: str | bytes) -> bytes:
 
 def has_default_agent(headers: HTTPHeaderDict) -> bool:
     return headers.get("User-Agent", "celeriac/").startswith("celeriac/")
+
+
+def merge_cookies(newer: str, older: str) -> str:
+    """One Cookie header from two."""
+    pairs = [pair for pair in newer.split("; ") if pair]
+    names = {pair.partition("=")[0] for pair in pairs}
+    return "; ".join(pairs + [pair for pair in older.split("; ") if pair and pair.partition("=")[0] not in names])

@@ -11,6 +11,7 @@ from requests.hooks import dispatch_hook
 from requests.utils import default_headers, get_encoding_from_headers, select_proxy
 
 from celeriac.crawler.fetching.adapter import GuardedAdapter
+from celeriac.crawler.fetching.headers import merge_cookies
 from celeriac.crawler.request import Request
 
 
@@ -62,11 +63,8 @@ class SpiderSession:
         # Digest auth reads this jar when it sends the request again.
         prepared.prepare_cookies(None)
         # The crawl's jar is shared by the fleet, so its value for a name is the newer.
-        pairs = [pair for pair in from_crawl.split("; ") if pair]
-        names = {pair.partition("=")[0] for pair in pairs}
-        pairs += [pair for pair in from_session.split("; ") if pair and pair.partition("=")[0] not in names]
-        if pairs:
-            prepared.headers["Cookie"] = "; ".join(pairs)
+        if merged := merge_cookies(from_crawl, from_session):
+            prepared.headers["Cookie"] = merged
 
 
 def _add_headers(session: requests.Session, prepared: requests.PreparedRequest, request: Request) -> None:

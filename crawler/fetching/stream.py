@@ -15,7 +15,7 @@ _BUFFER = 1 << 16
 _STEP_SECONDS = 1.0
 
 
-class _TimedSocket:
+class TimedSocket:
     def __init__(self, sock: socket.socket, deadline: Deadline) -> None:
         self.sock = sock
         self.deadline = deadline
@@ -48,7 +48,7 @@ class _TimedSocket:
 
 
 class _Reader(io.RawIOBase):
-    def __init__(self, source: _TimedSocket | SSLTransport) -> None:
+    def __init__(self, source: TimedSocket | SSLTransport) -> None:
         self._source = source
 
     def readable(self) -> bool:
@@ -63,8 +63,8 @@ class Stream:
 
     def __init__(self, sock: socket.socket, deadline: Deadline) -> None:
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._bottom = _TimedSocket(sock, deadline)
-        self._top: _TimedSocket | SSLTransport = self._bottom
+        self._bottom = TimedSocket(sock, deadline)
+        self._top: TimedSocket | SSLTransport = self._bottom
 
     def start_tls(self, context: ssl.SSLContext, host: str) -> None:
         # Unlike an SSLSocket, this reads through the deadline on gevent too, and nests inside a proxy's TLS.

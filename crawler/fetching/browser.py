@@ -1,0 +1,81 @@
+"""A fetcher that runs a page's scripts.
+
+Chromium has no network of its own. The http fetcher gets the page and all that the page asks for, so the guard, the
+header check, the caps, the proxy and the CA bundle are the same code for both.
+"""
+
+import socket
+from dataclasses import replace
+
+from urllib3 import HTTPHeaderDict
+
+from celeriac.crawler.fetching.chromium import find_chromium
+from celeriac.crawler.fetching.deadline import Deadline
+from celeriac.crawler.fetching.failures import too_large
+from celeriac.crawler.fetching.http import HttpFetcher
+from celeriac.crawler.fetching.protocol import FetchError, FetcherSetup, Terms
+from celeriac.crawler.fetching.rendering.channel import Channel, Message
+from celeriac.crawler.fetching.rendering.process import RendererProcess
+from celeriac.crawler.fetching.rendering.resources import Resources, as_message
+from celeriac.crawler.request import Request
+from celeriac.crawler.response import Response
+
+
+class BrowserFetcher:
+    def __init__(self, setup: FetcherSetup) -> None:
+        self._http = HttpFetcher(replace(setup, session=None))
+        self._renderer = RendererProcess(find_chromium())
+
+    def fetch(self, request: Request, terms: Terms) -> Response:
+        deadline = Deadline(terms.timeout)
+        source = self._http.fetch(request, terms)
+        kind = source.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+        if not source.body or 300 <= source.status < 400 or kind not in ("text/html", "application/xhtml+xml"):
+            return source
+        try:
+            # The time that Chromium takes to start is not the page's.
+            left = deadline.left()
+            with self._renderer.connect() as sock:
+                deadline.extend_to(left)
+                return _response(source, kind, self._render(sock, source, terms, deadline), terms)
+        except FetchError as error:
+            error.status = source.status
+            raise
+
+    def close(self) -> None:
+        self._renderer.close()
+        self._http.close()
+
+    def _render(self, sock: socket.socket, source: Response, terms: Terms, deadline: Deadline) -> Message:
+        channel = Channel(sock, deadline)
+        job = {
+            "url": source.url,
+            "user_agent": source.request.headers.get("User-Agent"),
+            "seconds": deadline.left(),
+            "max_bytes": terms.max_bytes,
+        }
+        with Resources(self._http, source.request, channel, terms.max_bytes, deadline) as resources:
+            try:
+                channel.send(job | {"document": as_message(source)})
+                while "wanted" in (message := channel.receive()):
+                    resources.supply(message)
+            except OSError:
+                raise FetchError("connection", "the browser died while it drew the page") from None
+        return message
+
+
+def _response(source: Response, kind: str, outcome: Message, terms: Terms) -> Response:
+    if "error" in outcome:
+        raise FetchError("bad-response", f"the browser could not draw the page: {outcome['error']}")
+    if "location" in outcome:
+        headers = HTTPHeaderDict({"Location": outcome["location"]})
+        for cookie in (*source.headers.getlist("Set-Cookie"), *outcome["cookies"]):
+            headers.add("Set-Cookie", cookie)
+        return Response(source.request, 302, headers, b"")
+    if len(outcome["html"]) > terms.max_bytes and not terms.truncate:
+        raise too_large(terms.max_bytes)
+    headers = source.headers.copy()
+    for name in ("Content-Length", "Content-Encoding", "Transfer-Encoding"):
+        headers.discard(name)
+    headers["Content-Type"] = f"{kind}; charset=utf-8"
+    return Response(source.request, source.status, headers, outcome["html"][: terms.max_bytes])

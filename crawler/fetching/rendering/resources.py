@@ -1,0 +1,79 @@
+"""Fetches what a page asks for while it is drawn."""
+
+import contextlib
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from typing import Self
+
+from celeriac.crawler.fetching.deadline import Deadline
+from celeriac.crawler.fetching.endpoints import locate
+from celeriac.crawler.fetching.headers import merge_cookies
+from celeriac.crawler.fetching.protocol import Fetcher, FetchError, Terms
+from celeriac.crawler.fetching.rendering.channel import Channel, Message
+from celeriac.crawler.request import Request
+from celeriac.crawler.response import Response
+
+_AT_ONCE = 6
+_BODY_CAPS_FOR_A_PAGE = 5
+_FRAMING = ("content-length", "content-encoding", "transfer-encoding", "content-disposition")
+_FOR_THE_DOCUMENT_ONLY = ("content-", "if-", "range", "referer", "cookie")
+
+
+def as_message(response: Response) -> Message:
+    headers = [pair for pair in response.headers.iteritems() if pair[0].lower() not in _FRAMING]
+    return {"status": response.status, "headers": headers, "body": response.body}
+
+
+class Resources:
+    def __init__(self, fetcher: Fetcher, page: Request, channel: Channel, max_bytes: int, deadline: Deadline) -> None:
+        self._fetcher = fetcher
+        self._page = page
+        self._channel = channel
+        self._max_bytes = max_bytes
+        self._deadline = deadline
+        self._lock = threading.Lock()
+        self._bytes_left = max_bytes * _BODY_CAPS_FOR_A_PAGE
+        self._threads = ThreadPoolExecutor(_AT_ONCE, "celeriac-resource")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+    def supply(self, wanted: Message) -> None:
+        if self._spend(len(wanted["body"] or b"")):
+            self._threads.submit(self._answer, wanted)
+        else:
+            self._channel.send({"id": wanted["id"]})
+
+    def _spend(self, size: int) -> bool:
+        with self._lock:
+            self._bytes_left -= size
+            return self._bytes_left > 0
+
+    def _answer(self, wanted: Message) -> None:
+        answer = {"id": wanted["id"]}
+        with contextlib.suppress(FetchError, ValueError):
+            if self._spend(0):
+                terms = Terms(self._deadline.left(), self._max_bytes, lambda status, headers: True)
+                response = self._fetcher.fetch(self._request(wanted), terms)
+                self._spend(len(response.body))
+                answer |= as_message(response)
+        # The page may be finished by now.
+        with contextlib.suppress(FetchError, OSError):
+            self._channel.send(answer)
+
+    def _request(self, wanted: Message) -> Request:
+        page = self._page
+        request = Request(
+            wanted["wanted"], method=wanted["method"], headers=wanted["headers"], data=wanted["body"], proxy=page.proxy
+        )
+        home, there = locate(page.url)[0], locate(request.url)[0]
+        if there.host == home.host and there.secure >= home.secure:
+            for name, value in page.headers.itermerged():
+                if not name.lower().startswith(_FOR_THE_DOCUMENT_ONLY):
+                    request.headers.setdefault(name, value)
+            if cookies := merge_cookies(request.headers.get("Cookie", ""), page.headers.get("Cookie", "")):
+                request.headers["Cookie"] = cookies
+        return request
