@@ -24,7 +24,7 @@ def open_file(target: str, offset: int, spool_dir: Path) -> FileSink:
         return RemoteFile(target, form, offset, spool_dir)
     if form.spooled:
         return SpooledFile(target, form, offset, spool_dir)
-    return DirectFile(target, form, Journal.at(Path(target), offset, form.ending))
+    return DirectFile(target, form, Journal.at(Path(target), offset, form.ending, target))
 
 
 class DirectFile:
@@ -60,10 +60,11 @@ class SpooledFile(DirectFile):
     def __init__(self, target: str, form: Format, offset: int, spool_dir: Path) -> None:
         self._spool = spool_dir / f"{hashlib.sha256(os.fsencode(target)).hexdigest()[:16]}.spool"
         self._removed = False
+        name = f"{target} (through its spool in {spool_dir})"
         if not offset:
-            with writing(str(spool_dir)):
+            with writing(name):
                 spool_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        super().__init__(target, form, Journal.at(self._spool, offset, form.ending))
+        super().__init__(target, form, Journal.at(self._spool, offset, form.ending, name))
 
     def finish(self, final: bool) -> None:
         if self._removed:

@@ -30,13 +30,13 @@ class Journal:
         return cls(FileIO(sys.stdout.fileno(), "w", closefd=False), "standard output", offset, stream=True)
 
     @classmethod
-    def at(cls, path: Path, offset: int, ending: bytes) -> Self:
-        """Opens `path` cut back to `offset`, where a piece must end in `ending`."""
-        with writing(str(path)):
+    def at(cls, path: Path, offset: int, ending: bytes, name: str) -> Self:
+        """Opens `path` cut back to `offset`, where a piece must end in `ending`. Errors call it `name`."""
+        with writing(name):
             stream = is_stream(path)
             if offset and not stream:
                 _cut(path, offset, ending)
-            return cls(FileIO(path, "a" if offset else "w"), str(path), offset, stream=stream)
+            return cls(FileIO(path, "a" if offset else "w"), name, offset, stream=stream)
 
     def append(self, piece: bytes) -> None:
         rest = memoryview(piece)

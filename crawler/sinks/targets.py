@@ -52,13 +52,13 @@ def check_remote(target: str) -> str:
 
 def check_path(text: str) -> Path:
     """The absolute path of a file that can be written."""
+    if "\0" in text or text.endswith("/"):
+        raise BadInput(redact(f"cannot write to {text!r}: that is no name for a file; give one such as items.jsonl"))
     try:
         path = Path(text).expanduser().absolute()
         problem = _problem_with(path)
     except (OSError, RuntimeError) as error:
         problem = getattr(error, "strerror", None) or str(error)
-    if "\0" in text or text.endswith("/"):
-        problem = problem or "that is no name for a file"
     if problem:
         raise BadInput(redact(f"cannot write to {text!r}: {problem}"))
     # A pipe's folder may be /dev/fd, which resolves to a path that names this process.
