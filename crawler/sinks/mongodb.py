@@ -1,0 +1,105 @@
+"""The collection `items` in MongoDB."""
+
+import threading
+from collections.abc import Mapping
+from urllib.parse import parse_qs
+
+from bson.errors import BSONError
+from pymongo import MongoClient, ReplaceOne, errors
+from pymongo.uri_parser import parse_uri
+
+from celeriac.crawler.sinks.errors import cannot_write
+from celeriac.crawler.sinks.kinds import Kind, json_text, kind_of
+from celeriac.crawler.sinks.logins import fill_url, with_stand_ins
+from celeriac.crawler.sinks.protocol import Item
+from celeriac.settings.errors import BadInput, Error, Unavailable
+
+_TIMEOUT_MS = 4000
+# MongoDB stores 100 levels.
+_MAX_DEPTH = 90
+# Hosts that are unreachable, shutting down or no longer primary; locks, conflicts and time-outs; a full disk or quota.
+_OUTAGES = {6, 7, 24, 46, 50, 64, 89, 91, 112, 189, 262, 9001, 10107, 11600, 11602, 12501, 13435, 13436, 14031}
+
+
+def check_mongodb(target: str) -> str:
+    try:
+        # As a plain URL, since parsing the +srv form asks DNS. The options may hold secrets, so workers check those.
+        parse_uri(with_stand_ins(target).replace("+srv://", "://", 1).partition("?")[0])
+    except (errors.PyMongoError, ValueError):
+        raise _malformed() from None
+    return target
+
+
+class MongoSink:
+    def __init__(self, target: str) -> None:
+        self._target = target
+        self._url = fill_url(target)
+        self._client: MongoClient[Item] | None = None
+        self._lock = threading.Lock()
+
+    def write(self, items: Mapping[str, Item]) -> None:
+        if not items:
+            return
+        changes = [ReplaceOne({"_id": item_id}, _document(item), upsert=True) for item_id, item in items.items()]
+        try:
+            self._connect().get_default_database("celeriac")["items"].bulk_write(changes, ordered=False)
+        except (errors.PyMongoError, BSONError) as error:
+            faults = _faults(error)
+            # A bulk error's own text quotes the documents.
+            cause = Exception(faults[0].get("errmsg")) if faults else error
+            raise (Unavailable if _is_outage(error) else Error)(cannot_write(self._target, cause)) from None
+
+    def close(self) -> None:
+        with self._lock:
+            client, self._client = self._client, None
+        if client is not None:
+            client.close()
+
+    def _connect(self) -> MongoClient[Item]:
+        with self._lock:
+            if self._client is None:
+                given = "timeoutms" in parse_qs(self._url.partition("?")[2].lower())
+                url = self._url if given else f"{self._url}{'&' if '?' in self._url else '?'}timeoutMS={_TIMEOUT_MS}"
+                try:
+                    self._client = MongoClient(url, connect=False)
+                except (errors.InvalidURI, ValueError, OSError):
+                    raise _malformed() from None
+            return self._client
+
+
+def _malformed() -> BadInput:
+    # The URL is not quoted, since a malformed one cannot be redacted.
+    return BadInput("the MongoDB URL or one of its options is wrong; write mongodb://user:password@host:port/database")
+
+
+def _faults(error: Exception) -> list[Item]:
+    if isinstance(error, errors.BulkWriteError):
+        return [*error.details["writeErrors"], *error.details["writeConcernErrors"]]
+    return [dict(error.details)] if isinstance(error, errors.OperationFailure) and error.details else []
+
+
+def _is_outage(error: Exception) -> bool:
+    if isinstance(error, errors.ConnectionFailure) or getattr(error, "timeout", False):
+        return True
+    if isinstance(error, errors.ConfigurationError):
+        # How pymongo reports that DNS gave no answer for a +srv URL.
+        return any(words in str(error) for words in ("resolution lifetime expired", "nameservers failed"))
+    return any(fault.get("code") in _OUTAGES for fault in _faults(error))
+
+
+def _document(item: Item) -> Item:
+    """What BSON or MongoDB cannot hold is kept as JSON text in `_extra`, as in an SQL table."""
+    extra = {name: value for name, value in item.items() if name in ("_id", "_extra") or not _fits({name: value}, 0)}
+    if not extra:
+        return item
+    return {name: value for name, value in item.items() if name not in extra} | {"_extra": json_text(extra)}
+
+
+def _fits(value: object, depth: int) -> bool:
+    if depth > _MAX_DEPTH:
+        return False
+    if isinstance(value, dict):
+        return all("\0" not in key and key[:1] != "$" and _fits(each, depth + 1) for key, each in value.items())
+    if isinstance(value, list):
+        return all(_fits(each, depth + 1) for each in value)
+    return value is None or kind_of(value) is not Kind.HUGE

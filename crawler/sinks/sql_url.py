@@ -1,0 +1,82 @@
+"""Checks a SQLAlchemy URL, and makes its engine."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from sqlalchemy import URL, Engine, create_engine, make_url
+from sqlalchemy.exc import ArgumentError, NoSuchModuleError
+
+from celeriac.crawler.sinks.logins import PLACEHOLDER, fill_url, with_stand_ins
+from celeriac.crawler.sinks.targets import check_path, scheme_of
+from celeriac.settings.errors import BadInput, missing_extra
+
+# How long, in seconds, a write waits for a connection or a lock before the database counts as unavailable.
+PATIENCE = 3
+
+_LIBPQ = {"connect_timeout": PATIENCE, "keepalives_idle": 5, "keepalives_interval": 1, "tcp_user_timeout": 10_000}
+# By driver. The URL's own query wins.
+_DEFAULTS: dict[str, Mapping[str, int | str]] = {
+    "pysqlite": {"timeout": PATIENCE},
+    "psycopg": _LIBPQ | {"client_encoding": "utf8"},
+    "psycopg2": _LIBPQ | {"client_encoding": "utf8"},
+    "pymysql": {"connect_timeout": PATIENCE},
+    "mysqldb": {"connect_timeout": PATIENCE},
+}
+
+
+def check_sql(target: str) -> str:
+    url = _parse(with_stand_ins(target))
+    return _check_sqlite(target) if url.get_backend_name() == "sqlite" else target
+
+
+def engine_for(target: str) -> Engine:
+    url = _parse(fill_url(target))
+    defaults = {key: str(value) for key, value in _DEFAULTS.get(url.get_driver_name(), {}).items()}
+    try:
+        return create_engine(
+            url.set(query={**defaults, **url.query}),
+            pool_size=4,
+            max_overflow=4,
+            pool_timeout=PATIENCE,
+            pool_pre_ping=True,
+            hide_parameters=True,
+        )
+    except (ArgumentError, TypeError, ValueError):
+        raise BadInput(f"the {scheme_of(target)} URL has an option that its driver does not accept") from None
+
+
+def _parse(text: str) -> URL:
+    """Also makes sure of the driver. Its errors do not quote the URL, since a malformed one cannot be redacted."""
+    scheme = scheme_of(text)
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        raise BadInput(f"the {scheme} URL is malformed; write {scheme}://user:password@host:port/database") from None
+    backend, _, driver = scheme.partition("+")
+    if backend in ("postgres", "postgresql"):
+        url = url.set(drivername=f"postgresql+{driver or 'psycopg'}")
+    try:
+        dialect = url.get_dialect()
+        dialect.import_dbapi()
+    except (NoSuchModuleError, ValueError):
+        raise BadInput(f"SQLAlchemy has no driver {driver!r} for {backend}; did you mean '{backend}://'?") from None
+    except ImportError as error:
+        if url.drivername == "postgresql+psycopg":
+            raise missing_extra("PostgreSQL output", "postgresql") from None
+        raise BadInput(f"{scheme}:// needs its driver, {error.name or driver}: install that, or name another") from None
+    if dialect.is_async:
+        raise BadInput(f"{scheme} is an asyncio driver, which workers cannot use; write {backend}://")
+    return url
+
+
+def _check_sqlite(target: str) -> str:
+    url = _parse(target)
+    if url.host or url.username or url.database in (None, "", ":memory:"):
+        raise BadInput("an SQLite output needs a file: sqlite:///relative.db, or sqlite:////absolute.db")
+    name = str(url.database)
+    if "uri" in url.query or PLACEHOLDER.match(name):
+        return target
+    path = Path(name).expanduser().absolute() if PLACEHOLDER.search(name) else check_path(name)
+    rendered = url.set(database=str(path)).render_as_string()
+    return re.sub(r"%24%7B(\w+)%7D", r"${\1}", rendered)

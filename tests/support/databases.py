@@ -1,0 +1,114 @@
+"""Real database servers on loopback, which a test can stop and start again with their data kept."""
+
+import os
+import pwd
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def program(name, package):
+    folders = [*sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True), *ROOT.glob(".tools/*/bin")]
+    found = shutil.which(name, path=os.pathsep.join([*os.get_exec_path(), *map(str, folders)]))
+    if not found:
+        pytest.fail(f"{name} is not on PATH, in /usr/lib/postgresql or in .tools: install {package}", pytrace=False)
+    return found
+
+
+class Server:
+    """As a context manager, it is running inside the block and gone after it."""
+
+    stop_signal = signal.SIGTERM
+
+    def __init__(self):
+        # Not pytest's folder, which another user cannot enter.
+        self.folder = Path(tempfile.mkdtemp(prefix="celeriac-db-"))
+        self.identity = {}
+        self.process = None
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+
+    def __enter__(self):
+        try:
+            self.prepare()
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def prepare(self):
+        pass
+
+    def command(self):
+        raise NotImplementedError
+
+    def is_ready(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def start(self):
+        log = self.folder / "log"
+        with log.open("ab") as out:
+            self.process = subprocess.Popen(self.command(), stdout=out, stderr=out, cwd=self.folder, **self.identity)
+        deadline = time.monotonic() + 60
+        while not self.is_ready():
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                pytest.fail(f"{type(self).__name__} did not start:\n{log.read_text()[-2000:]}", pytrace=False)
+            time.sleep(0.05)
+
+    def stop(self):
+        if self.process:
+            self.process.send_signal(self.stop_signal)
+            self.process.wait()
+            self.process = None
+
+
+class PostgreSQL(Server):
+    # SIGTERM would wait for every client to leave.
+    stop_signal = signal.SIGINT
+    password = "open-sesame"
+
+    def url(self, database="postgres", login=f"celeriac:{password}"):
+        return f"postgresql://{login}@127.0.0.1:{self.port}/{database}"
+
+    def prepare(self):
+        if os.geteuid() == 0:
+            # PostgreSQL refuses to run as root.
+            nobody = pwd.getpwnam("nobody")
+            self.identity = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+            os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
+        (self.folder / "password").write_text(self.password)
+        (self.folder / "password").chmod(0o644)
+        options = ["--username=celeriac", "--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8", "--no-locale"]
+        command = [program("initdb", "PostgreSQL"), "--no-sync", *options, "data"]
+        made = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, **self.identity)
+        assert made.returncode == 0, made.stderr
+
+    def command(self):
+        return [program("postgres", "PostgreSQL"), "-D", "data", "-F", "-k", "", "-h", "127.0.0.1", f"-p{self.port}"]
+
+    def is_ready(self):
+        command = [program("pg_isready", "PostgreSQL"), "-q", "-h127.0.0.1", f"-p{self.port}", "-Uceleriac"]
+        return subprocess.run(command).returncode == 0
+
+
+class MongoDB(Server):
+    def url(self, database="celeriac", login=None):
+        return f"mongodb://{login + '@' if login else ''}127.0.0.1:{self.port}/{database}"
+
+    def command(self):
+        options = ["--bind_ip=127.0.0.1", f"--port={self.port}", "--nounixsocket", "--wiredTigerCacheSizeGB=0.25"]
+        return [program("mongod", "conda-forge's mongodb"), f"--dbpath={self.folder}", *options]
