@@ -10,7 +10,6 @@ import codecs
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
@@ -33,12 +32,7 @@ _TOKEN = re.compile(r"\*(?!\S)|\*?([\w-]+)")
 _COMPATIBLE = re.compile(r"compatible; *([\w-]+)")
 _PRODUCT = re.compile(r"\([^)]*\)?|([\w-]+)[^\s(]*")
 _BROWSER_WORDS = frozenset({"mozilla", "applewebkit", "gecko", "chrome", "firefox", "safari", "version", "mobile"})
-
-
-@dataclass
-class _Group:
-    rules: list[str] = field(default_factory=list)
-    delay: float | None = None
+_RULES = ("allow", "disallow")
 
 
 class Robots:
@@ -46,10 +40,15 @@ class Robots:
 
     def __init__(self, body: bytes, user_agent: str) -> None:
         records = list(_records(body))
-        group = _group_for(records, _product_token(user_agent)) if records else _Group()
-        self.delay = group.delay
+        token = _product_token(user_agent)
+        if not any(kind == "agent" and _named(value) == token for kind, value in records):
+            token = "*"
+        rules = [f"{kind}: {value}" for kind, value in _addressed(records, token, _RULES) if value]
+        # The RFC lets only a rule end a list of agents, but whoever writes a delay means it for those above it.
+        delays = [_seconds(value) for kind, value in _addressed(records, token, (*_RULES, "delay")) if kind == "delay"]
+        self.delay = max((delay for delay in delays if delay is not None), default=None)
         self.sitemaps = list(dict.fromkeys(value for kind, value in records if kind == "sitemap" and value))
-        self._matcher = _matcher(group.rules) if group.rules else None
+        self._matcher = _matcher(rules) if rules else None
 
     def allows(self, url: str) -> bool:
         """Whether a resolved URL may be fetched."""
@@ -77,26 +76,22 @@ def _product_token(user_agent: str) -> str:
     return next((name for name in names if name not in _BROWSER_WORDS), names[0])
 
 
-def _group_for(records: list[tuple[str, str]], token: str) -> _Group:
-    """All the groups that name `token` as one, or else those for any robot."""
-    groups: dict[str, _Group] = {}
-    current: dict[str, _Group] = {}
-    after_rule = False
+def _named(agent: str) -> str | None:
+    found = _TOKEN.match(agent.lower())
+    return (found[1] or "*") if found else None
+
+
+def _addressed(records: list[tuple[str, str]], token: str, kinds: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+    """The records of these kinds in all the groups that name `token`. No other kind ends a group's list of agents."""
+    ours = in_agents = False
     for kind, value in records:
         if kind == "agent":
-            if after_rule:
-                current, after_rule = {}, False
-            named = _TOKEN.match(value.lower())
-            if named and (name := named[1] or "*") in (token, "*"):
-                current[name] = groups.setdefault(name, _Group())
-        elif kind in ("allow", "disallow"):
-            after_rule = True
-            for group in current.values() if value else ():
-                group.rules.append(f"{kind}: {value}")
-        elif kind == "delay" and (delay := _seconds(value)) is not None:
-            for group in current.values():
-                group.delay = delay
-    return groups.get(token) or groups.get("*") or _Group()
+            ours = (ours and in_agents) or _named(value) == token
+            in_agents = True
+        elif kind in kinds:
+            in_agents = False
+            if ours:
+                yield kind, value
 
 
 def _seconds(value: str) -> float | None:
