@@ -4,7 +4,7 @@ import ssl
 from collections.abc import Mapping
 from contextvars import ContextVar
 from http.client import BadStatusLine
-from typing import Any
+from typing import Any, cast
 
 import requests
 from requests.adapters import HTTPAdapter
@@ -12,11 +12,11 @@ from requests.adapters import HTTPAdapter
 from celeriac.crawler.fetching.connection import Connection
 from celeriac.crawler.fetching.deadline import Deadline
 from celeriac.crawler.fetching.dialer import Dialer, Route
-from celeriac.crawler.fetching.endpoints import locate, parse_proxy
+from celeriac.crawler.fetching.endpoints import basic_login, locate, parse_proxy
 from celeriac.crawler.fetching.exchange import Exchange
 from celeriac.crawler.fetching.guard import Guard
-from celeriac.crawler.fetching.headers import header_bytes
 from celeriac.crawler.fetching.idle import Idle
+from celeriac.crawler.fetching.message import Message, compose
 from celeriac.crawler.fetching.protocol import Terms
 from celeriac.crawler.fetching.reply import Reply
 from celeriac.crawler.fetching.tls import Trust
@@ -63,14 +63,16 @@ class GuardedAdapter(HTTPAdapter):
         attempt, url = _attempt.get(), str(request.url)
         origin, target = locate(url)
         proxy = parse_proxy(proxies["all"]) if proxies else None
-        headers: dict[str, Any] = {} if "Host" in request.headers else {"Host": origin.authority}
-        for name, value in request.headers.items():
-            headers[name] = header_bytes(value)
+        headers: list[tuple[str, str | bytes]] = [] if "Host" in request.headers else [("Host", origin.authority)]
+        headers += request.headers.items()
+        if origin.login and "Authorization" not in request.headers:
+            headers.append(("Authorization", basic_login(origin.login)))
         if proxy and not proxy.is_socks and not origin.secure:
-            target = url
-            headers |= proxy.headers
-        route = Route(origin, proxy, Trust(verify, cert))
-        connection, reply = self._ask(route, (str(request.method), target, headers, request.body), attempt)
+            target = f"http://{origin.authority}{target}"
+            headers += proxy.headers.items()
+        body = request.body.encode() if isinstance(request.body, str) else cast(bytes | None, request.body)
+        message = compose(str(request.method), target, headers, body)
+        connection, reply = self._ask(Route(origin, proxy, Trust(verify, cert)), message, attempt)
         exchange = Exchange(connection, reply, self._idle, attempt.terms, attempt.deadline)
         attempt.exchanges.append(exchange)
         if proxy and reply.status == 407:
@@ -84,18 +86,16 @@ class GuardedAdapter(HTTPAdapter):
     def close(self) -> None:
         self._idle.close()
 
-    def _ask(
-        self, route: Route, message: tuple[str, str, dict[str, Any], Any], attempt: Attempt
-    ) -> tuple[Connection, Reply]:
+    def _ask(self, route: Route, message: Message, attempt: Attempt) -> tuple[Connection, Reply]:
         while (kept := self._idle.take(route)) and not kept.stream.is_quiet():
             kept.close()
         if kept:
             kept.stream.limit(attempt.deadline)
             try:
-                return kept, kept.ask(*message, attempt.terms)
+                return kept, kept.ask(message, attempt.terms)
             except (ConnectionError, ssl.SSLError, BadStatusLine):
                 # The server closed the connection while the request was on its way.
-                if message[0] not in _IDEMPOTENT:
+                if message.method not in _IDEMPOTENT:
                     raise
         fresh = Connection(route, self._dialer.dial(route, attempt.deadline))
-        return fresh, fresh.ask(*message, attempt.terms)
+        return fresh, fresh.ask(message, attempt.terms)

@@ -4,7 +4,7 @@ from base64 import b64encode
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote, unquote_to_bytes, urlsplit
 
 from celeriac.crawler.fetching.protocol import FetchError
 
@@ -18,6 +18,8 @@ class Origin(NamedTuple):
     port: int
     authority: str
     """As the Host header has it."""
+    login: bytes | None
+    """The user:password that the URL carries."""
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,15 @@ class Proxy:
 
     @property
     def headers(self) -> dict[str, str]:
-        login = b64encode(f"{self.user}:{self.password}".encode()).decode()
-        return {"Proxy-Authorization": f"Basic {login}"} if self.user or self.password else {}
+        login = f"{self.user}:{self.password}".encode()
+        return {"Proxy-Authorization": basic_login(login)} if self.user or self.password else {}
 
     def error(self, what: str) -> FetchError:
         return FetchError("proxy", f"proxy {join(self.host, self.port)}: {what}")
+
+
+def basic_login(login: bytes) -> str:
+    return f"Basic {b64encode(login).decode()}"
 
 
 def join(host: str, port: int) -> str:
@@ -61,7 +67,9 @@ def _origin(scheme: str, authority: str) -> Origin:
     parts = urlsplit(f"//{authority}")
     if scheme not in _PORTS or not parts.hostname:
         raise FetchError("connection", "not an http or https URL")
-    return Origin(scheme == "https", parts.hostname, _PORTS[scheme] if parts.port is None else parts.port, authority)
+    port = _PORTS[scheme] if parts.port is None else parts.port
+    login = None if parts.username is None else unquote_to_bytes(f"{parts.username}:{parts.password or ''}")
+    return Origin(scheme == "https", parts.hostname, port, authority.rpartition("@")[2], login)
 
 
 @lru_cache(maxsize=1024)

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+from collections.abc import Iterator
 from http.client import HTTPException, IncompleteRead
 
 from celeriac.crawler.fetching.body import Body
@@ -34,6 +35,10 @@ class Exchange:
         if self._body is None:
             self._body = io.BytesIO(self._download())
         return self._body.read(size)
+
+    def stream(self, size: int, decode_content: bool) -> Iterator[bytes]:
+        """In one piece, or requests would hold two more copies of the body while it joins them."""
+        yield self.read()
 
     def skip(self) -> None:
         """Gives up the body. A small one that comes at once costs less to drain than a new connection does."""

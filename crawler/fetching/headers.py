@@ -1,11 +1,25 @@
 """What every fetcher does with a request's headers."""
 
+import re
+
 from urllib3 import HTTPHeaderDict
 
+from celeriac.crawler.fetching.failures import unsendable
+
 ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
+
+_LINE_BREAK = re.compile(rb"[\r\n\0]")
 
 
-def header_bytes(value: str | bytes) -> bytes:
+def header_line(name: str, value: str | bytes) -> bytes:
+    data = _value_bytes(value)
+    if not TOKEN.fullmatch(name) or _LINE_BREAK.search(data):
+        raise unsendable()
+    return b"%b: %b" % (name.encode(), data)
+
+
+def _value_bytes(value: str | bytes) -> bytes:
     """Latin-1 returns a server's own bytes, in a cookie or an ETag. Text that does not fit it goes as UTF-8."""
     if isinstance(value, bytes):
         return value

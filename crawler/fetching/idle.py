@@ -1,11 +1,11 @@
-"""Kept-alive connections, under one bound for all hosts."""
+"""Kept-alive connections, under one bound for all hosts and crawls of a process."""
 
 import resource
 import threading
 from collections import OrderedDict
 from collections.abc import Hashable
 from time import monotonic
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar, cast
 
 _MOST_DESCRIPTORS = 1024
 _IDLE_SECONDS = 60
@@ -18,44 +18,72 @@ class Closable(Protocol):
 Kept = TypeVar("Kept", bound=Closable)
 
 
-class Idle(Generic[Kept]):
+class _Place(NamedTuple):
+    key: tuple[object, Hashable]
+    descriptors: int
+    since: float
+
+
+class _Shelf:
     """urllib3 bounds each host's pool but not their sum, which is what runs a process out of file descriptors."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.by_key: dict[tuple[object, Hashable], list[Closable]] = {}
+        self._by_age: OrderedDict[Closable, _Place] = OrderedDict()
+        self._descriptors = 0
+
+    def add(self, connection: Closable, place: _Place) -> None:
+        self.by_key.setdefault(place.key, []).append(connection)
+        self._by_age[connection] = place
+        self._descriptors += place.descriptors
+
+    def remove(self, key: tuple[object, Hashable], index: int) -> Closable:
+        waiting = self.by_key[key]
+        connection = waiting.pop(index)
+        if not waiting:
+            del self.by_key[key]
+        self._descriptors -= self._by_age.pop(connection).descriptors
+        return connection
+
+    def trim(self, most: int) -> None:
+        while self._by_age:
+            oldest = next(iter(self._by_age.values()))
+            if self._descriptors <= most and monotonic() - oldest.since < _IDLE_SECONDS:
+                return
+            self.remove(oldest.key, 0).close()
+
+
+_shelf = _Shelf()
+
+
+class Idle(Generic[Kept]):
+    """One fetcher's connections. No other gets them, since its guard may differ."""
 
     def __init__(self, descriptors_each: int) -> None:
         allowed = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-        self._most = (min(_MOST_DESCRIPTORS, allowed // 2) if allowed > 0 else _MOST_DESCRIPTORS) // descriptors_each
-        self._lock = threading.Lock()
-        self._by_route: dict[Hashable, list[Kept]] = {}
-        self._by_age: OrderedDict[Kept, tuple[Hashable, float]] = OrderedDict()
+        self._most = min(_MOST_DESCRIPTORS, allowed // 2) if allowed > 0 else _MOST_DESCRIPTORS
+        self._descriptors_each = descriptors_each
+        self._closed = False
 
     def take(self, route: Hashable) -> Kept | None:
-        with self._lock:
-            self._trim()
-            return self._remove(route, -1) if route in self._by_route else None
+        key = self, route
+        with _shelf.lock:
+            _shelf.trim(self._most)
+            return cast(Kept, _shelf.remove(key, -1)) if key in _shelf.by_key else None
 
     def put(self, route: Hashable, connection: Kept) -> None:
-        with self._lock:
-            self._by_route.setdefault(route, []).append(connection)
-            self._by_age[connection] = route, monotonic()
-            self._trim()
+        with _shelf.lock:
+            if self._closed:
+                connection.close()
+                return
+            _shelf.add(connection, _Place((self, route), self._descriptors_each, monotonic()))
+            _shelf.trim(self._most)
 
     def close(self) -> None:
         """Also closes what is put back later."""
-        with self._lock:
-            self._most = 0
-            self._trim()
-
-    def _trim(self) -> None:
-        while self._by_age:
-            route, since = next(iter(self._by_age.values()))
-            if len(self._by_age) <= self._most and monotonic() - since < _IDLE_SECONDS:
-                return
-            self._remove(route, 0).close()
-
-    def _remove(self, route: Hashable, index: int) -> Kept:
-        waiting = self._by_route[route]
-        connection = waiting.pop(index)
-        if not waiting:
-            del self._by_route[route]
-        del self._by_age[connection]
-        return connection
+        with _shelf.lock:
+            self._closed = True
+            for key in [key for key in _shelf.by_key if key[0] is self]:
+                while key in _shelf.by_key:
+                    _shelf.remove(key, 0).close()

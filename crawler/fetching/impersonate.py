@@ -15,10 +15,11 @@ from celeriac.crawler.fetching.codings import ACCEPTED
 from celeriac.crawler.fetching.deadline import Deadline
 from celeriac.crawler.fetching.dialer import name_for_proxy, proxy_addresses
 from celeriac.crawler.fetching.endpoints import Origin, Proxy, join, locate, parse_proxy
-from celeriac.crawler.fetching.failures import failure, unsendable
+from celeriac.crawler.fetching.failures import failure
 from celeriac.crawler.fetching.guard import parse_address
-from celeriac.crawler.fetching.headers import has_default_agent, header_bytes
+from celeriac.crawler.fetching.headers import has_default_agent
 from celeriac.crawler.fetching.idle import Idle
+from celeriac.crawler.fetching.message import METHODS_WITH_BODY, check_request_line, field_lines
 from celeriac.crawler.fetching.protocol import FetchError, FetcherSetup, Terms
 from celeriac.crawler.fetching.resolver import Resolver
 from celeriac.crawler.fetching.transfer import Transfer
@@ -42,9 +43,9 @@ _REASONS = {
     CurlECode.SSL_CONNECT_ERROR: "tls",
 }
 # CURLPX_REPLY_CONNECTION_REFUSED, _HOST_UNREACHABLE, _NETWORK_UNREACHABLE, _TTL_EXPIRED and CURLPX_REQUEST_FAILED.
-_SERVER_DOWN_SOCKS_CODES = (20, 22, 23, 25, 27)
+_SERVER_DOWN_SOCKS_CODES = (19, 21, 22, 24, 26)
+_EMPTY_FIELD = re.compile(rb"^([^:]+): *$")
 _WRAPPING = re.compile(r"^.*?curl: \(\d+\) |\.? See https://curl\.se.*$")
-_LINE_BREAK = re.compile(rb"[\r\n\0]")
 
 
 class ImpersonateFetcher:
@@ -57,6 +58,7 @@ class ImpersonateFetcher:
     def fetch(self, request: Request, terms: Terms) -> Response:
         deadline, blocking = Deadline(terms.timeout), Blocking()
         origin, target = locate(request.url)
+        check_request_line(request.method, target)
         proxy = parse_proxy(request.proxy) if request.proxy else None
 
         def wants_body(status: int, headers: HTTPHeaderDict) -> bool:
@@ -128,9 +130,7 @@ def _request_options(request: Request) -> dict[CurlOpt, Any]:
     if has_default_agent(headers):
         headers.discard("User-Agent")
     # "Name;" sends an empty header, and "Name:" keeps libcurl from adding its own.
-    lines = [header_bytes(f"{name}: {value}" if value else f"{name};") for name, value in headers.itermerged()]
-    if any(_LINE_BREAK.search(part) for part in (*lines, header_bytes(request.method + request.url))):
-        raise unsendable()
+    lines = [_EMPTY_FIELD.sub(rb"\1;", line) for line in field_lines(headers.itermerged())]
     options: dict[CurlOpt, Any] = {
         CurlOpt.URL: request.url,
         CurlOpt.PATH_AS_IS: 1,
@@ -141,7 +141,7 @@ def _request_options(request: Request) -> dict[CurlOpt, Any]:
         CurlOpt.NOBODY: int(request.method == "HEAD"),
         CurlOpt.HTTPHEADER: lines,
     }
-    if request.body is not None or request.method in ("POST", "PUT", "PATCH"):
+    if request.body is not None or request.method in METHODS_WITH_BODY:
         options |= {CurlOpt.POSTFIELDS: request.body or b"", CurlOpt.POSTFIELDSIZE: len(request.body or b"")}
         lines += [f"{name}:".encode() for name in ("Content-Type", "Expect") if name not in headers]
     return options

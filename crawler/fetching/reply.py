@@ -6,10 +6,13 @@ from http.client import BadStatusLine, HTTPException, HTTPResponse, RemoteDiscon
 
 from urllib3 import HTTPHeaderDict
 
+from celeriac.crawler.fetching.headers import TOKEN
+
 MAX_HEAD_BYTES = 256 << 10
 
 _STATUS_LINE = re.compile(rb"\s*HTTP/(\d(?:\.\d)?)[ \t]+([1-9]\d\d)(?!\d)(.*)", re.IGNORECASE)
-_FIELD_NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
+_FIELD = re.compile(rf"^[ \t]*({TOKEN.pattern})[ \t]*:(.*)", re.MULTILINE)
+_FOLD = re.compile(r"\n[ \t]+")
 
 
 class Reply(HTTPResponse):
@@ -24,15 +27,13 @@ class Reply(HTTPResponse):
         while self.status < 200 and self.status != 101:
             version, lines = self._read_head()
         self.fields = fields = parse_fields(lines)
-        empty = self._method == "HEAD" or self.status in (101, 204, 304) or self._method == "CONNECT"
+        empty = self._method in ("HEAD", "CONNECT") or self.status in (101, 204, 304)
         self.chunked = not empty and "chunked" in _field(fields, "transfer-encoding")
         self.chunk_left = None
         self.length = 0 if empty else None if self.chunked else _length(_field(fields, "content-length"))
         wish = _field(fields, "connection")
         willing = "close" not in wish if version == b"1.1" else "keep-alive" in wish
         self.keeps_alive = willing and self.status != 101 and (self.chunked or self.length is not None)
-        # Otherwise http.client closes the stream before the body is read.
-        self.will_close = False
 
     def _read_head(self) -> tuple[bytes, list[bytes]]:
         readline = self.fp.readline
@@ -57,20 +58,12 @@ class Reply(HTTPResponse):
 
 def parse_fields(lines: Iterable[bytes]) -> HTTPHeaderDict:
     """Values are Latin-1, so that every byte survives. A malformed line costs no other."""
-    pairs: list[tuple[str, str]] = []
-    for raw in lines:
-        line = raw.decode("latin-1").replace("\r", " ").replace("\0", " ")
-        if line.startswith((" ", "\t")) and pairs:
-            name, value = pairs.pop()
-            pairs.append((name, value + " " + line.strip(" \t\n")))
-        else:
-            name, colon, value = line.partition(":")
-            if colon:
-                pairs.append((name.strip(" \t"), value.strip(" \t\n")))
+    text = b"".join(lines).decode("latin-1").replace("\r\n", "\n").replace("\r", " ").replace("\0", " ")
+    if "\n " in text or "\n\t" in text:
+        text = _FOLD.sub(" ", text)
     fields = HTTPHeaderDict()
-    for name, value in pairs:
-        if _FIELD_NAME.fullmatch(name):
-            fields.add(name, value)
+    for name, value in _FIELD.findall(text):
+        fields.add(name, value.strip(" \t"))
     return fields
 
 

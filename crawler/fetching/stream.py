@@ -59,7 +59,7 @@ class _Reader(io.RawIOBase):
 
 
 class Stream:
-    """As much of a socket as http.client uses."""
+    """A connection's bytes, through any layers of TLS."""
 
     def __init__(self, sock: socket.socket, deadline: Deadline) -> None:
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -82,9 +82,6 @@ class Stream:
 
     def makefile(self, mode: str) -> io.BufferedReader:
         return io.BufferedReader(_Reader(self._top), _BUFFER)
-
-    def settimeout(self, seconds: float | None) -> None:
-        """Does nothing: the deadline takes the place of urllib3's time-out for each read."""
 
     def close(self) -> None:
         self._bottom.sock.close()

@@ -118,7 +118,9 @@ class Tab:
                 if request["method"] == "GET":
                     await self._leave(request["url"])
                 return {}
-        if event["resourceType"] in _NOT_FETCHED or self._requests >= _MOST_REQUESTS:
+        # The favicon's type is Other, which a worker's script has too.
+        is_icon = event["resourceType"] == "Other" and request["headers"].get("Accept", "").startswith("image/")
+        if is_icon or event["resourceType"] in _NOT_FETCHED or self._requests >= _MOST_REQUESTS:
             return {}
         self._requests += 1
         answer = self._awaited[event["requestId"]] = asyncio.get_running_loop().create_future()
