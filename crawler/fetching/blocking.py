@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 T = TypeVar("T")
 
@@ -15,14 +15,14 @@ class Blocking:
     def __init__(self) -> None:
         monkey = sys.modules.get("gevent.monkey")
         self._gevent: Any = sys.modules["gevent"] if monkey and monkey.is_module_patched("socket") else None
-        self._hub = self._gevent and self._gevent.get_hub()
+        self._hub: Any = self._gevent and self._gevent.get_hub()
 
     def run(self, call: Callable[[], T]) -> T:
         if not self._gevent:
             return call()
         # At its default of ten threads, the pool would cap the requests in flight and starve name look-ups.
         self._hub.threadpool.maxsize = max(self._hub.threadpool.maxsize, _MOST_THREADS)
-        return _unpack(self._hub.threadpool.apply(_pack, (call,)))
+        return cast(T, _unpack(self._hub.threadpool.apply(_pack, (call,))))
 
     def call_back(self, call: Callable[[], T]) -> T:
         """From inside `run`, calls code that may use sockets which belong to the caller's thread."""
@@ -30,7 +30,7 @@ class Blocking:
             return call()
         results = self._gevent.monkey.get_original("queue", "SimpleQueue")()
         self._hub.loop.run_callback_threadsafe(self._gevent.spawn, lambda: results.put(_pack(call)))
-        return _unpack(results.get())
+        return cast(T, _unpack(results.get()))
 
 
 def _pack(call: Callable[[], T]) -> tuple[Any, BaseException | None]:

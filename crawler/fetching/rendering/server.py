@@ -5,7 +5,7 @@ import contextlib
 import socket
 import sys
 
-from playwright.async_api import Browser, Error, async_playwright
+from playwright.async_api import Browser, BrowserType, Error, async_playwright
 
 from celeriac.crawler.fetching.rendering.process import READY
 from celeriac.crawler.fetching.rendering.tab import draw
@@ -33,13 +33,21 @@ _FLAGS = (
 async def serve(control: socket.socket, chromium: str) -> None:
     async with async_playwright() as playwright:
         try:
-            browser = await playwright.chromium.launch(executable_path=chromium, args=_FLAGS)
+            browser = await _launch(playwright.chromium, chromium)
         except Error as error:
             control.sendall(error.message.partition("\n")[0].encode())
             return
         with contextlib.suppress(OSError, Error):
             await _take_tabs(control, browser)
         await browser.close()
+
+
+async def _launch(launcher: BrowserType, chromium: str) -> Browser:
+    try:
+        return await launcher.launch(executable_path=chromium, args=_FLAGS, chromium_sandbox=True)
+    except Error:
+        # Chromium has no sandbox for root, or in a container that forbids user namespaces.
+        return await launcher.launch(executable_path=chromium, args=_FLAGS, chromium_sandbox=False)
 
 
 async def _take_tabs(control: socket.socket, browser: Browser) -> None:

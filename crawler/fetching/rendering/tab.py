@@ -71,6 +71,10 @@ class Tab:
             html = (await self._page.content()).encode(errors="replace")
             outcome: Message = {"html": html[: self._job["max_bytes"] + 1]}
         except Error as error:
+            if self._page.is_closed():
+                # Chromium died, which is not the page's fault. The worker takes silence as a failure to try again.
+                self._writer.close()
+                return
             outcome = {"error": error.message.partition("\n")[0][:200]}
         if not self._leaving:
             self._writer.write(pack(outcome))
@@ -123,7 +127,8 @@ class Tab:
         if is_icon or event["resourceType"] in _NOT_FETCHED or self._requests >= _MOST_REQUESTS:
             return {}
         self._requests += 1
-        answer = self._awaited[event["requestId"]] = asyncio.get_running_loop().create_future()
+        answer: asyncio.Future[Message] = asyncio.get_running_loop().create_future()
+        self._awaited[event["requestId"]] = answer
         body = b"".join(b64decode(entry.get("bytes", "")) for entry in request.get("postDataEntries", ()))
         wanted = {"wanted": request["url"], "method": request["method"], "headers": request["headers"]}
         self._writer.write(pack(wanted | {"id": event["requestId"], "body": body or None}))
