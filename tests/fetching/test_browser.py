@@ -45,6 +45,17 @@ def wait_until_gone(processes):
                 time.sleep(0.02)
 
 
+def kill_chromium(family):
+    found = []
+    for process in family:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if "chrom" in process.name() and "chrom" not in process.parent().name():
+                found.append(process)
+    [chromium] = found
+    chromium.kill()
+    wait_until_gone([chromium])
+
+
 def test_the_drawn_page_comes_back_as_utf8(browser, site, tls, names):
     page = '<meta charset="windows-1251"><title>Жук</title><body><script src="/hop"></script>'.encode("cp1251")
     code = "fetch('/data', {method: 'POST', body: 'ask'}).then(r => r.text()).then(t => document.body.append(t))"
@@ -131,11 +142,12 @@ def test_a_dead_browser_is_replaced_and_close_leaves_nothing(fetcher, site):
     web, before = site({"/": script("document.title = 'Drawn'")}), descendants()
     get(fetcher, web.url)
     first = descendants() - before
-    chromium = min((process for process in first if "chrom" in process.name()), key=lambda p: len(p.parents()))
-    chromium.kill()
-    wait_until_gone([chromium])
+    kill_chromium(first)
     assert b"<title>Drawn</title>" in get(fetcher, web.url).body
     second = descendants() - before
+    web.routes["/doomed"] = html("Blank", extra="<script src='/kill.js'></script>")
+    web.routes["/kill.js"] = lambda visit: kill_chromium(second) or plain("")
+    assert refusal(fetcher, web.url + "doomed").reason == "connection"
     fetcher.close()
     wait_until_gone(first | second)
 

@@ -29,6 +29,16 @@ def kind(request):
     return request.param
 
 
+@pytest.fixture
+def site(site):
+    def make(*args, **kwargs):
+        web = site(*args, **kwargs)
+        web.otherwise = plain("not HTML")
+        return web
+
+    return make
+
+
 def coded(coding, body):
     return OK + f"Content-Encoding: {coding}\r\n\r\n".encode() + body
 
@@ -46,6 +56,28 @@ def test_a_request_arrives_as_given(fetcher, site):
     assert visit.headers["X-Name"].encode("latin-1").decode() == "東"
     assert visit.headers["Accept-Encoding"] == "gzip, deflate, br, zstd"
     assert limits.sent_at is not None
+
+
+def test_a_login_in_the_url_is_sent_as_basic_auth(fetcher, site):
+    web = site()
+    get(fetcher, f"http://me:p%40ss@{web.host}:{web.port}/")
+    sent = web.visits[0].headers
+    assert (sent["Host"], sent["Authorization"]) == (f"{web.host}:{web.port}", "Basic bWU6cEBzcw==")
+
+
+def test_the_body_decides_its_own_length(fetcher, site):
+    web = site()
+    get(fetcher, Request(web.url, data="four", headers={"Content-Length": "2", "X-Empty": ""}))
+    get(fetcher, Request(web.url, method="POST"))
+    assert [(visit.headers["Content-Length"], visit.body) for visit in web.visits] == [("4", b"four"), ("0", b"")]
+    assert web.visits[0].headers["X-Empty"] == ""
+
+
+def test_header_bytes_survive_both_ways(fetcher, wire, site):
+    etag = get(fetcher, wire(OK + b"ETag: \xff\xfe\x85\r\n\r\n").url).headers["ETag"]
+    web = site()
+    get(fetcher, Request(web.url, headers={"If-None-Match": etag}))
+    assert web.visits[0].headers["If-None-Match"].encode("latin-1") == b"\xff\xfe\x85"
 
 
 def test_a_connection_is_kept(fetcher, site):
@@ -183,6 +215,8 @@ def test_a_header_cannot_smuggle_another(fetcher, site):
     web = site()
     error = refusal(fetcher, Request(web.url, headers={"X-Token": "hush\r\nX-Other: 1"}))
     assert "hush" not in str(error)
+    refusal(fetcher, Request(web.url, headers={"X-Other: 1\r\nX-Token": "a"}))
+    refusal(fetcher, web.url + " HTTP/1.1\r\nX-Other: 1")
     assert web.visits == []
 
 
