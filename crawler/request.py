@@ -23,7 +23,19 @@ class Request:
     response. A higher `priority` goes first. `jar` names a cookie jar. `unique=False` fetches a URL that was seen.
     """
 
-    __slots__ = ("body", "callback", "fetcher", "headers", "jar", "meta", "method", "priority", "proxy", "unique", "url")
+    __slots__ = (
+        "body",
+        "callback",
+        "fetcher",
+        "headers",
+        "jar",
+        "meta",
+        "method",
+        "priority",
+        "proxy",
+        "unique",
+        "url",
+    )
 
     def __init__(
         self,

@@ -46,3 +46,8 @@ class Options(BaseModel):
             else:
                 what = f"{first['msg'].replace('Input should', 'must')}, not {first['input']!r:.80}"
             raise BadInput(redact(f"{where[1:]}: {what}" if where else what)) from None
+
+
+def flags_of(model: type[Options]) -> dict[str, Flag]:
+    fields = model.model_fields.items()
+    return {name: each for name, field in fields for each in field.metadata if isinstance(each, Flag)}

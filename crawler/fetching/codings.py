@@ -1,6 +1,5 @@
 """Content codings, undone a bounded piece at a time. urllib3's decoders cannot tell that a stream was cut short."""
 
-import sys
 import zlib
 from collections.abc import Callable, Iterator
 from typing import Protocol
@@ -8,11 +7,7 @@ from typing import Protocol
 import brotli  # type: ignore[import-untyped]
 
 from celeriac.crawler.fetching.protocol import FetchError
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from celeriac.crawler.zstd import zstd
 
 ACCEPTED = "gzip, deflate, br, zstd"
 DAMAGE = (zlib.error, brotli.error, zstd.ZstdError)

@@ -1,0 +1,105 @@
+"""A request as the frontier keeps it.
+
+An entry's bytes are "<origin> " + order (7) + arrival (5) + tried (1) + strikes (1) + "<path> " + details. They sort
+into the order in which an origin's URLs are fetched. The details are MessagePack, and hold only what is not default.
+"""
+
+import struct
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import msgpack
+import orjson
+
+from celeriac.crawler.request import MAX_PRIORITY, Request
+from celeriac.crawler.urls.resolve import split
+
+Kind = Literal["page", "check", "sitemap", "robots"]
+"""A check is requested for its status alone; `robots` is an origin's robots.txt, read for its sitemaps."""
+
+_HEAD = 14
+_MAX_DEPTH = 2**24 - 1
+_REQUEST_DEFAULTS = {
+    "callback": None,
+    "method": "GET",
+    "body": None,
+    "priority": 0,
+    "fetcher": None,
+    "proxy": None,
+    "jar": None,
+    "unique": True,
+}
+
+
+@dataclass(slots=True)
+class Entry:
+    request: Request
+    depth: int = 0
+    parent: str | None = None
+    kind: Kind = "page"
+    chain: list[str] = field(default_factory=list)
+    """The URLs that redirected here, first to last."""
+    attempts: int = 0
+    probes: int = 0
+    """The attempts that probed an open circuit, which use up no retry."""
+    head: bytes = b""
+    """Order and arrival, once it has been queued."""
+
+    @property
+    def redirected_from(self) -> str | None:
+        return self.chain[0] if self.chain else None
+
+    def order(self, levelled: bool) -> bytes:
+        """Higher priority first, then breadth first. Under `max_depth` the level comes before the priority."""
+        priority = struct.pack(">I", MAX_PRIORITY - self.request.priority)
+        depth = min(self.depth, _MAX_DEPTH).to_bytes(3)
+        return depth + priority if levelled else priority + depth
+
+    def details(self, origin: str) -> bytes:
+        """All but the URL. A parent on the same origin is kept as a path."""
+        request = self.request
+        rare = {name: value for name, usual in _REQUEST_DEFAULTS.items() if (value := getattr(request, name)) != usual}
+        if request.headers:
+            rare["headers"] = list(request.headers.items())
+        if request.meta:
+            rare["meta"] = orjson.dumps(request.meta)
+        if self.kind != "page" or self.chain or self.attempts:
+            rare["history"] = [self.kind, self.chain, self.attempts, self.probes]
+        parent = self.parent
+        if parent and parent.startswith(origin + "/"):
+            parent = parent[len(origin) :]
+        packed: bytes = msgpack.packb([self.depth, parent, rare] if rare else [self.depth, parent])
+        return packed
+
+    def to_bytes(self) -> bytes:
+        """The entry in its old place in line, for another try."""
+        origin, path = split(self.request.url)
+        head = (self.head or bytes(_HEAD))[: _HEAD - 2] + bytes([self.attempts > 0, 0])
+        return b"%b %b%b %b" % (origin.encode(), head, path.encode(), self.details(origin))
+
+    @staticmethod
+    def url_of(raw: bytes) -> str:
+        origin, rest = raw.split(b" ", 1)
+        return (origin + rest[_HEAD : rest.index(b" ", _HEAD)]).decode()
+
+    @classmethod
+    def from_bytes(cls, raw: bytes) -> "Entry":
+        origin, rest = raw.split(b" ", 1)
+        path, details = rest[_HEAD:].split(b" ", 1)
+        entry = cls.from_details(origin.decode(), path.decode(), details)
+        entry.head = rest[:_HEAD]
+        return entry
+
+    @classmethod
+    def from_details(cls, origin: str, path: str, details: bytes) -> "Entry":
+        depth, parent, *more = msgpack.unpackb(details)
+        rare: dict[str, Any] = more[0] if more else {}
+        request = Request(origin + path)
+        for name, value in rare.pop("headers", ()):
+            request.headers.add(name, value)
+        if "meta" in rare:
+            request.meta = orjson.loads(rare.pop("meta"))
+        history = rare.pop("history", ())
+        for name, value in rare.items():
+            setattr(request, name, value)
+        return cls(request, depth, origin + parent if parent and parent[0] == "/" else parent, *history)

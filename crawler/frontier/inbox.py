@@ -1,0 +1,50 @@
+"""Seeds and requests that wait for a worker to admit them.
+
+Only a worker has the spider, whose options decide what counts as the same URL.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import msgpack
+
+from celeriac.crawler.frontier import keys
+from celeriac.crawler.frontier.entries import Entry
+from celeriac.crawler.frontier.store import Store
+from celeriac.crawler.request import Request
+from celeriac.crawler.urls.resolve import split
+from celeriac.crawler.urls.seed import parse_seed
+
+_CHUNK = 1000
+
+
+class Delivery(NamedTuple):
+    seeds: list[str]
+    requests: list[Request]
+    trusted: bool
+
+
+def _request_row(request: Request) -> tuple[str, bytes]:
+    url = parse_seed(request.url)
+    return url, Entry(request).details(split(url)[0])
+
+
+def chunks(seeds: Iterable[str | Request], trusted: bool) -> list[bytes]:
+    """Checks every seed, so that a bad one is refused before any is stored."""
+    rows = [_request_row(seed) if isinstance(seed, Request) else parse_seed(seed) for seed in seeds]
+    return packed(rows, trusted)
+
+
+def packed(rows: Sequence[str | tuple[str, bytes]], trusted: bool) -> list[bytes]:
+    """For seeds that have been checked."""
+    return [msgpack.packb([trusted, rows[start : start + _CHUNK]]) for start in range(0, len(rows), _CHUNK)]
+
+
+def read(store: Store, crawl_id: str) -> Iterator[Delivery]:
+    key = keys.part(crawl_id, "inbox")
+    for index in range(store.call("LLEN", key)):
+        chunk = store.call("LINDEX", key, index)
+        trusted, rows = msgpack.unpackb(chunk) if chunk else (False, [])
+        seeds = [row for row in rows if isinstance(row, str)]
+        requests = [Entry.from_details(row[0], "", row[1]).request for row in rows if not isinstance(row, str)]
+        yield Delivery(seeds, requests, trusted)

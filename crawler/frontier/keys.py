@@ -1,0 +1,99 @@
+"""Every Redis key that celeriac makes. All start with `celeriac:`. Records are MessagePack, times are milliseconds.
+
+The fleet's keys:
+
+    crawls               zset    crawl id, by when it expires
+    agenda               zset    crawl that has not stopped, by when a dispatcher must next look at it
+    name:<name>          string  the id of the name's latest crawl
+    memory:<name>        hash    fingerprint -> what `changed_only` remembers of a URL
+    workers              hash    worker name -> its last heartbeat
+    fleet                string  the workers' slots, spiders and pinned domains, added up
+    queues               hash    domain with a Celery queue of its own -> the crawl that asked for it
+    tickets              zset    "<crawl> <domain> <id>" of each unanswered ticket, by when it expires
+    leases               zset    batch that is held, or whose message is out, by when it lapses
+    batch:<id>           hash    "record" -> the batch's record; 1, 2, ... -> "<domain>\\0<entry>"
+    data:<id>            string  the batch's pages, as the last stage left them
+    gate:<domain>        string  last start, requests in flight, Retry-After and circuits
+    robots:<origin>      string  robots.txt, for a day
+    robots-lock:<origin> string  the crawl that is fetching it
+    decisions            list    the autoscaler's last decisions
+    scaling              hash    action -> how often it was taken
+    tick:<what>          string  set while a beat task's tick, or a worker's resizing, is fresh
+    broker:*                     kombu's own, when Redis is also the broker
+    wake                 channel tells the dispatchers that the agenda changed
+
+A crawl has a fixed set of keys however large it grows, so one script can expire or delete it:
+
+    crawl:<id>           string  state, counts, and the terms that the scripts enforce
+    ...:spec             hash    the options, and "terms <domain>" for each domain with its own
+    ...:stats            hash    counters
+    ...:inbox            list    seeds and requests that no worker has admitted yet
+    ...:marks            hash    what the seeds made part of the scope, trusted, or logged in
+    ...:queue            zset    entries in byte order: origin, priority and depth, arrival (see `entries`)
+    ...:later            zset    retries and blocked origins, by when they fall due
+    ...:domains          hash    domain -> its counts and counters
+    ...:origins          hash    origin -> its robots.txt state and open levels
+    ...:runnable         zset    "<domain>\\0<origin>" of each origin that waits for nothing but its gate
+    ...:ready            zset    domain on the shared Celery queue, by when its gate opens
+    ...:own              zset    the same for domains with a queue of their own
+    ...:batches          set     the batches that are not committed
+    ...:parked           zset    batch that waits for a message, by when to send it
+    ...:seen             hash    bucket -> 8-byte fingerprints, end to end
+    ...:bloom            string  the bitmap that replaces `seen` under Bloom dedup
+    ...:depths           hash    fingerprint -> place in the queue, under `max_depth`
+    ...:failures         hash    fingerprint -> the failure, and the entry to retry it with
+    ...:skips            hash    fingerprint -> why it was left alone
+    ...:redirects        hash    fingerprint -> the target's fingerprint and URL
+    ...:referrers        zset    fingerprint + the URL of a page that links to it, under `check_links`
+    ...:changes          hash    what goes to `memory` when the crawl ends
+    ...:cookies          hash    "<domain> <jar>" -> cookies
+    ...:state            hash    the spider's shared state
+    ...:firsts           hash    key -> the item that first had it
+    ...:log              stream  items; an entry's id is "<items so far>-<entries so far>"
+    ...:cursors          hash    subscriber -> how far it has read
+"""
+
+FORMAT = 1
+"""The version of this layout. Each crawl's record carries it."""
+
+PREFIX = "celeriac:"
+
+CRAWLS = PREFIX + "crawls"
+AGENDA = PREFIX + "agenda"
+WORKERS = PREFIX + "workers"
+FLEET = PREFIX + "fleet"
+QUEUES = PREFIX + "queues"
+TICKETS = PREFIX + "tickets"
+LEASES = PREFIX + "leases"
+DECISIONS = PREFIX + "decisions"
+SCALING = PREFIX + "scaling"
+WAKE = PREFIX + "wake"
+
+NAME = PREFIX + "name:"
+MEMORY = PREFIX + "memory:"
+CRAWL = PREFIX + "crawl:"
+BATCH = PREFIX + "batch:"
+DATA = PREFIX + "data:"
+GATE = PREFIX + "gate:"
+ROBOTS = PREFIX + "robots:"
+ROBOTS_LOCK = PREFIX + "robots-lock:"
+TICK = PREFIX + "tick:"
+
+# fmt: off
+PARTS = (
+    "spec", "stats", "inbox", "marks", "queue", "later", "domains", "origins", "runnable", "ready", "own", "batches",
+    "parked", "seen", "bloom", "depths", "failures", "skips", "redirects", "referrers", "changes", "cookies", "state",
+    "firsts", "log", "cursors",
+)
+# fmt: on
+
+
+def part(crawl_id: str, name: str) -> str:
+    return f"{CRAWL}{crawl_id}:{name}"
+
+
+def for_lua() -> str:
+    """The names above, for the head of each script."""
+    names = {name: value for name, value in globals().items() if name.isupper() and isinstance(value, str)}
+    fields = ", ".join(f"{name.lower()} = '{value}'" for name, value in names.items())
+    return f"local K, FORMAT, PARTS = {{{fields}}}, {FORMAT}, '{' '.join(PARTS)}'"

@@ -1,0 +1,47 @@
+"""How a URL that failed or was skipped is written down."""
+
+import dataclasses
+from dataclasses import dataclass
+
+import msgpack
+
+from celeriac.crawler.clock import timestamp
+from celeriac.crawler.frontier.entries import Entry
+from celeriac.settings.secrets import redact
+
+_MAX_ERROR = 1000
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A URL that failed for good, or that was left alone on purpose. The list of reasons may grow."""
+
+    url: str
+    reason: str
+    status: int | None = None
+    error: str | None = None
+    parent: str | None = None
+    attempts: int = 0
+    failed_at: str | None = None
+    redirected_from: str | None = None
+    outcome: str = "failed"
+    """`failed` or `skipped`."""
+    referrers: list[str] | None = None
+    """The pages that link to it, under `check_links`."""
+
+    @classmethod
+    def of(cls, entry: Entry, reason: str, error: str | None, status: int | None, outcome: str) -> "Failure":
+        said = None if error is None else redact(error)[:_MAX_ERROR].encode(errors="replace").decode()
+        url, first = entry.request.url, entry.redirected_from
+        return cls(url, reason, status, said, entry.parent, entry.attempts, timestamp(), first, outcome)
+
+
+def write(failure: Failure, entry: Entry | None = None) -> bytes:
+    """With its entry, a failure can be retried."""
+    fields = [dataclasses.asdict(failure), entry and entry.to_bytes()]
+    return b"%b %b" % (failure.reason.encode(), msgpack.packb(fields))
+
+
+def read(listing: bytes) -> tuple[Failure, bytes | None]:
+    fields, entry = msgpack.unpackb(listing.split(b" ", 1)[1])
+    return Failure(**fields), entry

@@ -1,0 +1,114 @@
+"""Reading a crawl's item log. Each subscriber has a cursor of its own, and holds back the trimming of the log."""
+
+import time
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import msgpack
+
+from celeriac.crawler.frontier import keys
+from celeriac.crawler.frontier.store import Store, unpack
+from celeriac.crawler.sinks.protocol import Exchange
+from celeriac.settings.errors import Trimmed
+
+CURSOR_LIFE = 3600
+"""Seconds without a sign of life after which a subscriber no longer holds the log back."""
+_RENEW = 60
+_NOTHING = msgpack.packb([])
+
+
+class Position(NamedTuple):
+    """A place between two entries: the items and the entries before it."""
+
+    items: int = 0
+    entries: int = 0
+
+
+class Chunk(NamedTuple):
+    """What one commit appended."""
+
+    items: list[tuple[str, bytes]]
+    """Each item's id and its JSON."""
+    exchanges: list[Exchange]
+    end: Position
+
+
+def _chunk(entry_id: bytes, fields: dict[bytes, bytes]) -> Chunk:
+    items, exchanges = (msgpack.unpackb(fields[name] or _NOTHING) for name in (b"items", b"exchanges"))
+    return Chunk(items, [Exchange(*exchange) for exchange in exchanges], Position(*map(int, entry_id.split(b"-"))))
+
+
+def latest(store: Store, crawl_id: str, entries: int) -> list[Chunk]:
+    """The newest entries first, with no cursor."""
+    return [_chunk(*entry) for entry in store.call("XREVRANGE", keys.part(crawl_id, "log"), "+", "-", "COUNT", entries)]
+
+
+def saved_cursors(store: Store, crawl_id: str) -> dict[str, dict[str, Any]]:
+    return {name.decode(): unpack(cursor) for name, cursor in store.scan(keys.part(crawl_id, "cursors"))}
+
+
+class Subscriber:
+    def __init__(self, store: Store, crawl_id: str, name: str, position: Position) -> None:
+        self._store = store
+        self._crawl_id = crawl_id
+        self._name = name
+        self._notes: dict[str, Any] = {}
+        self._saved_at = 0.0
+        self.position = position
+
+    def _record(self) -> dict[str, Any]:
+        return self._store.crawl_record(self._crawl_id)
+
+    def _trimmed(self, record: dict[str, Any]) -> Trimmed:
+        return Trimmed(
+            f"the first {record['trimmed_items']:,} items of {record['name']} have been trimmed from its log; "
+            "a larger log_budget keeps more"
+        )
+
+    def seek(self, items: int) -> None:
+        """Moves to the start of the entry that holds the item after the first `items`."""
+        record = self._record()
+        if items < record["trimmed_items"]:
+            raise self._trimmed(record)
+        before = self._store.call("XREVRANGE", keys.part(self._crawl_id, "log"), items, "-", "COUNT", 1)
+        start = Position(record["trimmed_items"], record["trimmed_entries"])
+        self.position = _chunk(*before[0]).end if before else start
+
+    def check(self) -> None:
+        """Raises unless the log still has all that follows the position."""
+        record = self._record()
+        if record["trimmed_entries"] > self.position.entries:
+            raise self._trimmed(record)
+
+    def save(self, **notes: Any) -> None:
+        """Says that all up to the position has been dealt with. The notes are kept with the cursor."""
+        self._notes |= notes
+        cursor = {"items": self.position.items, "entry": self.position.entries, **self._notes}
+        self._store.run("save_cursor", crawl=self._crawl_id, name=self._name, cursor=cursor, life=CURSOR_LIFE * 1000)
+        self._saved_at = time.monotonic()
+
+    def leave(self) -> None:
+        self._store.run("save_cursor", crawl=self._crawl_id, name=self._name)
+
+    def read(self, wait: float = 0) -> list[Chunk]:
+        """The next few entries. The caller moves `position` on as it deals with them."""
+        block = ("BLOCK", round(wait * 1000)) if wait else ()
+        after = "{}-{}".format(*self.position)
+        streams = self._store.call("XREAD", "COUNT", 32, *block, "STREAMS", keys.part(self._crawl_id, "log"), after)
+        chunks = [_chunk(*entry) for entry in streams[0][1]] if streams else []
+        if chunks and chunks[0].end.entries != self.position.entries + 1:
+            raise self._trimmed(self._record())
+        return chunks
+
+    def rounds(self, follow: bool) -> Iterator[list[Chunk]]:
+        """Reads to the present end of the log or, with `follow`, of the crawl. While it waits, a round is empty."""
+        record = self._record()
+        while (going := follow and record["state"] != "stopped") or self.position.entries < record["entries"]:
+            chunks = self.read(0.2 if going else 0)
+            if not chunks and not going:
+                raise self._trimmed(self._record())
+            yield chunks
+            if time.monotonic() - self._saved_at > _RENEW:
+                self.save()
+            if follow:
+                record = self._record()

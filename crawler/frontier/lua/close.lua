@@ -1,0 +1,19 @@
+#!lua flags=allow-oom
+-- Commits a crawl's closing. With `only_if_called_off` it commits nothing, unless seeds have come to a crawl that
+-- was about to finish: then the crawl runs on, and this returns 1.
+
+local b, c = owned_batch()
+if not b then return 1 end
+local r = c.r
+local more = r.reason == 'finished' and (r.reopen or call('EXISTS', c.key .. 'inbox') == 1)
+if args.only_if_called_off and not more then return 0 end
+
+dissolve(c, b)
+r.error = args.error or r.error
+if more or r.reopen then
+  run(c)
+  settle(c)
+else
+  finish(c)
+end
+return done(1)

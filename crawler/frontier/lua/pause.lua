@@ -1,0 +1,6 @@
+#!lua flags=allow-oom
+-- Leases no more. What is in progress is still committed.
+
+local c = open_crawl(args.crawl)
+if c.r.state == 'running' then c.r.state = 'paused' end
+return done(1)

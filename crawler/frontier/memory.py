@@ -1,0 +1,88 @@
+"""What `changed_only` remembers of each URL. It belongs to the crawl's name, and outlives the crawl.
+
+A commit notes what it learned in the crawl's `changes`. These reach the memory only when the crawl has ended in
+order, so one that is abandoned half-way hides no change from the next.
+"""
+
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgpack
+
+from celeriac.crawler.frontier import keys
+from celeriac.crawler.frontier.entries import Entry
+from celeriac.crawler.frontier.seen import SeenKeys
+from celeriac.crawler.frontier.store import Store
+from celeriac.settings.errors import Error
+
+MEMORY_DAYS = 400
+"""Unused for this long, a name's memory is dropped."""
+MAX_MISSES = 30
+"""A URL is forgotten once this many crawls in a row have found it missing."""
+FORGET = b""
+_FORMAT_FIELD = b"format"
+
+
+class Remembered(NamedTuple):
+    """With neither `digest` nor `misses`, all that is known is that the URL is worth a visit."""
+
+    entry: bytes
+    digest: bytes | None = None
+    etag: str | None = None
+    modified: str | None = None
+    misses: int = 0
+    gone: bool = False
+    """It was once stored, and its loss has been reported."""
+
+    @classmethod
+    def of(cls, entry: Entry) -> "Remembered":
+        from_seed = entry.chain[:1] if entry.parent is None else []
+        return cls(Entry(entry.request, entry.depth, entry.parent, chain=from_seed).to_bytes())
+
+    def to_bytes(self) -> bytes:
+        packed: bytes = msgpack.packb(self)
+        return packed
+
+
+class Memory:
+    def __init__(self, store: Store, name: str) -> None:
+        self._store = store
+        self._name = name
+        self._key = keys.MEMORY + name
+
+    def recall(self, fingerprint: bytes) -> Remembered | None:
+        packed = self._store.call("HGET", self._key, fingerprint)
+        return Remembered(*msgpack.unpackb(packed)) if packed else None
+
+    def entries(self) -> Iterator[Entry]:
+        if int(self._store.call("HGET", self._key, _FORMAT_FIELD) or keys.FORMAT) != keys.FORMAT:
+            raise Error(f"what {self._name} remembers was stored by a newer celeriac; upgrade this one to use it")
+        self._store.call("EXPIRE", self._key, MEMORY_DAYS * 86400)
+        for field, packed in self._store.scan(self._key):
+            if field != _FORMAT_FIELD:
+                yield Entry.from_bytes(msgpack.unpackb(packed)[0])
+
+    def _unvisited(self, crawl_id: str, seen: SeenKeys) -> Iterator[tuple[bytes, bytes]]:
+        """What a limit left in the frontier. The pages that link there will be unchanged next time, and not parsed."""
+        waiting = (row.split(b"\0", 1)[1] for row in self._store.call("ZRANGE", keys.part(crawl_id, "later"), 0, -1))
+        for raw in itertools.chain(self._store.members(keys.part(crawl_id, "queue")), waiting):
+            if b" " in raw and (entry := Entry.from_bytes(raw)).kind == "page":
+                yield seen.of_entry(entry), Remembered.of(entry).to_bytes()
+
+    def learn_from(self, crawl_id: str, seen: SeenKeys) -> None:
+        changes = itertools.chain(self._store.scan(keys.part(crawl_id, "changes")), self._unvisited(crawl_id, seen))
+        while part := list(itertools.islice(changes, 500)):
+            pipeline = self._store.redis.pipeline()
+            for fingerprint, packed in [(_FORMAT_FIELD, None), *part]:
+                if packed is None:
+                    command: tuple[bytes | str | int, ...] = ("HSET", self._key, fingerprint, keys.FORMAT)
+                elif packed == FORGET:
+                    command = ("HDEL", self._key, fingerprint)
+                else:
+                    known = Remembered(*msgpack.unpackb(packed))
+                    command = ("HSET" if known.digest or known.misses else "HSETNX", self._key, fingerprint, packed)
+                pipeline.execute_command(*command)
+            pipeline.expire(self._key, MEMORY_DAYS * 86400)
+            with self._store.reporting():
+                pipeline.execute()

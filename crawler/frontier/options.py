@@ -1,0 +1,100 @@
+"""A crawl's options as Redis keeps them: whole for the workers, and as terms for the scripts."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import orjson
+
+from celeriac.crawler.frontier import keys
+from celeriac.crawler.frontier.store import Store, gone, pack
+from celeriac.crawler.sinks.registry import is_file
+from celeriac.crawler.urls.domains import domain_of
+from celeriac.crawler.urls.resolve import host_port, resolve, split
+from celeriac.settings.errors import BadInput
+from celeriac.settings.spec import DEFAULT_DELAY, DomainOptions, Spec
+
+
+def _milliseconds(seconds: float | None) -> int | None:
+    return None if seconds is None else max(round(seconds * 1000), 1 if seconds else 0)
+
+
+def domain_options(spec: Spec) -> dict[str, DomainOptions]:
+    """The spec's overrides, by the name that the frontier knows each domain by."""
+    by_domain = {}
+    for name, options in spec.domains.items():
+        url = resolve(name if "://" in name else f"http://{name}")
+        if url is None:
+            raise BadInput(f"domains: {name!r} is no domain")
+        host = host_port(split(url)[0])[0].rstrip(".")
+        if domain_of(host) != host:
+            raise BadInput(
+                f"domains: all hosts of a domain share one budget, so write {domain_of(host)!r} for {name!r}"
+            )
+        by_domain[host] = options
+    return by_domain
+
+
+@dataclass
+class StoredOptions:
+    given: dict[str, Any]
+    """What whoever started the crawl asked for."""
+    trusted: bool = False
+    """Started from the command line, so the spider's own seeds may be private."""
+    on_finish: dict[str, Any] | None = None
+    from_spider: dict[str, Any] = field(default_factory=dict)
+    """The spider's `options`, once a worker has opened the crawl."""
+    spider_stores: bool = False
+
+    @classmethod
+    def read(cls, store: Store, crawl_id: str) -> Self:
+        stored = store.call("HGET", keys.part(crawl_id, "spec"), "options")
+        if stored is None:
+            raise gone(crawl_id)
+        return cls(**orjson.loads(stored))
+
+    def spec(self) -> Spec:
+        merged = self.from_spider | self.given
+        for name in ("arg", "header", "domains"):
+            if name in self.from_spider and name in self.given:
+                merged[name] = self.from_spider[name] | self.given[name]
+        if "output" in self.from_spider and "output" in self.given:
+            merged["output"] = list(dict.fromkeys(self.from_spider["output"] + self.given["output"]))
+        return Spec.check(merged)
+
+    def fields(self) -> dict[str, bytes]:
+        overrides = {
+            f"terms {domain}": pack({"delay": _milliseconds(options.delay), "cap": options.domain_concurrency})
+            for domain, options in domain_options(self.spec()).items()
+        }
+        return {"options": orjson.dumps(self), **overrides}
+
+    def terms(self) -> dict[str, Any]:
+        spec = self.spec()
+        flags = {
+            "overrides": bool(spec.domains),
+            "robots": not spec.ignore_robots,
+            "levelled": spec.max_depth is not None,
+            "bloom": spec.dedup == "bloom",
+            "persistent": spec.persistent,
+            "changed_only": spec.changed_only,
+            "on_finish": self.on_finish is not None,
+            "stores": self.spider_stores or not all(map(is_file, spec.output)),
+        }
+        return {name: True for name, is_set in flags.items() if is_set} | {
+            "delay": _milliseconds(spec.delay),
+            "outside_delay": _milliseconds(DEFAULT_DELAY),
+            "cap": spec.domain_concurrency,
+            "timeout": _milliseconds(spec.timeout),
+            "threshold": spec.breaker_threshold,
+            "cooldown": _milliseconds(spec.breaker_cooldown),
+            "max_pages": spec.max_pages,
+            "max_requests": spec.max_requests,
+            "max_time": _milliseconds(spec.max_time),
+            "max_in_flight": spec.max_in_flight,
+            "log_budget": int(spec.log_budget),
+            "keep": _milliseconds(spec.keep),
+        }
+
+    def write(self, store: Store, crawl_id: str, revision: int) -> bool:
+        """Returns False if the stored options are no longer those of `revision`."""
+        return bool(store.run("configure", crawl=crawl_id, revision=revision, spec=self.fields(), terms=self.terms()))

@@ -1,0 +1,47 @@
+"""The fleet's copies of robots.txt, as one crawl's user agent reads them."""
+
+from celeriac.crawler.frontier import keys
+from celeriac.crawler.frontier.store import Store
+from celeriac.crawler.parsing.robots import Robots
+from celeriac.settings.spec import Spec
+
+MAX_CRAWL_DELAY = 600
+_CACHED_BYTES = 4 << 20
+
+
+class RobotsCache:
+    def __init__(self, store: Store, spec: Spec) -> None:
+        self._store = store
+        self._agent = spec.user_agent
+        self._longest_delay = max(MAX_CRAWL_DELAY, spec.delay)
+        self._cache: dict[str, tuple[int, Robots]] = {}
+        self._bytes = 0
+
+    def body(self, origin: str) -> bytes | None:
+        body: bytes | None = self._store.call("GET", keys.ROBOTS + origin)
+        return body
+
+    def parse(self, body: bytes) -> Robots:
+        return Robots(body, self._agent)
+
+    def rules(self, origin: str, version: int) -> Robots | None:
+        """None if the fleet has no copy."""
+        cached = self._cache.get(origin)
+        if cached and cached[0] == version:
+            return cached[1]
+        if (body := self.body(origin)) is None:
+            return None
+        self._bytes += len(body) + 200
+        if self._bytes > _CACHED_BYTES:
+            self._cache, self._bytes = {}, len(body)
+        self._cache[origin] = version, (robots := self.parse(body))
+        return robots
+
+    def is_too_slow(self, robots: Robots) -> bool:
+        """A site that asks for hours between requests is left alone: neither disobeyed, nor waited for."""
+        return (robots.delay or 0) > self._longest_delay
+
+    def refusal(self, robots: Robots, url: str) -> str | None:
+        if self.is_too_slow(robots):
+            return f"robots.txt asks for a Crawl-delay of {robots.delay:g} s; a delay that long lets the crawl in"
+        return None if robots.allows(url) else "robots.txt disallows it"

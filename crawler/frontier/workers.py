@@ -1,0 +1,77 @@
+"""The fleet's roll of crawling workers, and the autoscaler's decisions about them."""
+
+import dataclasses
+from dataclasses import dataclass, field
+
+import orjson
+
+from celeriac.crawler.frontier import keys
+from celeriac.crawler.frontier.store import Store, unpack
+from celeriac.crawler.scaling import Decision
+
+_SILENCE_MS = 10_000
+_DECISIONS_KEPT = 100
+_DECISIONS_LIFE = 86400
+
+
+@dataclass(frozen=True)
+class WorkerInfo:
+    """A worker's last heartbeat. `utilization` and `load` run from 0 to 1."""
+
+    name: str
+    concurrency: int
+    active: int = 0
+    spiders: list[str] = field(default_factory=list)
+    min_concurrency: int | None = None
+    max_concurrency: int | None = None
+    """None for a worker of a fixed size."""
+    utilization: float = 0.0
+    load: float = 0.0
+    pinned: list[str] = field(default_factory=list)
+    general: bool = True
+    """Whether it fetches the domains that are pinned to nobody."""
+    max_queues: int = 32
+    broker: str | None = None
+    """Without its password; None where it is the Redis itself."""
+
+
+@dataclass(frozen=True)
+class Fleet:
+    workers: list[WorkerInfo]
+    decisions: list[Decision]
+    """The newest comes last."""
+
+
+def beat(store: Store, worker: WorkerInfo, changed: bool) -> None:
+    store.run("heartbeat", name=worker.name, worker=dataclasses.asdict(worker), changed=changed)
+
+
+def sign_off(store: Store, name: str) -> None:
+    store.run("heartbeat", name=name, changed=True)
+
+
+def live_workers(store: Store) -> list[WorkerInfo]:
+    now, known = store.now(), {each.name for each in dataclasses.fields(WorkerInfo)}
+    beats = [unpack(packed) for _, packed in sorted(store.scan(keys.WORKERS))]
+    return [
+        WorkerInfo(**{name: value for name, value in each.items() if name in known})
+        for each in beats
+        if each["seen"] + _SILENCE_MS >= now
+    ]
+
+
+def note_decision(store: Store, decision: Decision) -> None:
+    store.call("RPUSH", keys.DECISIONS, orjson.dumps(decision))
+    store.call("LTRIM", keys.DECISIONS, -_DECISIONS_KEPT, -1)
+    store.call("HINCRBY", keys.SCALING, decision.action, 1)
+    for key in (keys.DECISIONS, keys.SCALING):
+        store.call("EXPIRE", key, _DECISIONS_LIFE)
+
+
+def decision_counts(store: Store) -> dict[str, int]:
+    return {action.decode(): int(count) for action, count in store.scan(keys.SCALING)}
+
+
+def read_fleet(store: Store) -> Fleet:
+    decisions = [Decision(**orjson.loads(each)) for each in store.call("LRANGE", keys.DECISIONS, 0, -1)]
+    return Fleet(live_workers(store), decisions)

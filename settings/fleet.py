@@ -1,0 +1,110 @@
+"""The options of a fleet and its processes, and of the command that launches a crawl."""
+
+import os
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from celeriac.settings.errors import BadInput
+from celeriac.settings.model import Flag, Options
+from celeriac.settings.spec import RESULTS, WHERE, FailureReason
+from celeriac.settings.values import OneOrMore, PositiveSeconds, Seconds, Words
+
+DEFAULT_DATA_DIR = ".celeriac"
+MIN_SLOTS = 8
+MAX_SLOTS = 512
+CHECKPOINTS, SCALING = "Checkpoints", "Scaling"
+
+from_host: dict[str, Any] = {}
+"""The fleet's settings as a host such as Django has them."""
+
+Slots = Annotated[int, Field(ge=1, le=10_000)]
+Load = Annotated[float, Field(ge=0, le=100)]
+
+
+class FleetSettings(Options):
+    """What all of a shared fleet's processes have in common. Each comes from a CELERIAC_ variable."""
+
+    redis_url: str | None = None
+    broker_url: str | None = None
+    spiders: Annotated[list[str], OneOrMore] = []
+    max_queues: Annotated[int, Field(ge=0, le=1000)] = 32
+
+    @classmethod
+    def from_environment(cls, **given: Any) -> Self:
+        """What is `given` wins, then the host's settings, then the environment."""
+        values: dict[str, Any] = {name: os.environ.get(f"CELERIAC_{name.upper()}") for name in cls.model_fields}
+        values["spiders"] = values["spiders"] and values["spiders"].split(",")
+        layers = (values, from_host, given)
+        return cls.check({name: value for layer in layers for name, value in layer.items() if value not in (None, "")})
+
+    @property
+    def redis(self) -> str:
+        if not self.redis_url:
+            raise BadInput("no Redis is named: give its URL, or set CELERIAC_REDIS_URL")
+        return self.redis_url
+
+
+class Target(Options):
+    """Which fleet a command talks to."""
+
+    data_dir: Annotated[
+        str | None, Flag(WHERE, "DIR", f"Where the private fleet keeps its data: {DEFAULT_DATA_DIR} unless given.")
+    ] = None
+    redis: Annotated[str | None, Flag(WHERE, "URL", "A shared fleet's Redis: CELERIAC_REDIS_URL unless given.")] = None
+
+
+class CheckpointOptions(Options):
+    checkpoints: Annotated[str | None, Flag(CHECKPOINTS, "DIR", "A folder or fsspec URL for snapshots.")] = None
+    checkpoint_interval: Annotated[PositiveSeconds, Flag(CHECKPOINTS, "SECONDS", "Time between snapshots.")] = 60
+
+
+class BeatOptions(CheckpointOptions):
+    scale_interval: Annotated[PositiveSeconds, Flag(SCALING, "SECONDS", "Time between the autoscaler's looks.")] = 1
+    scale_cooldown: Annotated[
+        Seconds,
+        Flag(SCALING, "SECONDS", "Least time after a resize until a worker grows; twice that until it shrinks."),
+    ] = 3
+    scale_up_below: Annotated[Load, Flag(SCALING, "LOAD", "Grow only while CPU and memory use are under this.")] = 0.8
+    scale_down_above: Annotated[Load, Flag(SCALING, "LOAD", "Shrink while CPU or memory use is over this.")] = 0.95
+
+    @model_validator(mode="after")
+    def _thresholds_are_in_order(self) -> Self:
+        if self.scale_up_below > self.scale_down_above:
+            raise ValueError("scale_up_below must not be above scale_down_above, or pools would swing to and fro")
+        return self
+
+
+class WorkerOptions(Options):
+    concurrency: Annotated[Slots | None, Flag(SCALING, "N", "A fixed number of slots, instead of autoscaling.")] = None
+    min_concurrency: Annotated[Slots | None, Flag(SCALING, "N", f"Fewest slots: {MIN_SLOTS} unless given.")] = None
+    max_concurrency: Annotated[Slots | None, Flag(SCALING, "N", f"Most slots: {MAX_SLOTS} unless given.")] = None
+
+    @model_validator(mode="after")
+    def _sizes_agree(self) -> Self:
+        if self.concurrency and (self.min_concurrency or self.max_concurrency):
+            raise ValueError("concurrency fixes the size, so it does not go with min_concurrency or max_concurrency")
+        if self.min_concurrency and self.max_concurrency and self.min_concurrency > self.max_concurrency:
+            raise ValueError("min_concurrency is above max_concurrency")
+        return self
+
+    def bounds(self, usual_least: int = MIN_SLOTS, usual_most: int = MAX_SLOTS) -> tuple[int, int]:
+        least = self.min_concurrency or min(usual_least, self.max_concurrency or usual_least)
+        return least, self.max_concurrency or max(usual_most, least)
+
+
+class Launch(Target, CheckpointOptions):
+    """The options of `celeriac crawl` that are about the command, not the crawl."""
+
+    fail_on: Annotated[
+        list[FailureReason | Literal["any"]],
+        Words,
+        Flag(RESULTS, "REASON", "Exit with 3 if a URL failed for this reason, or for `any`.", repeat=True),
+    ] = []
+    name: Annotated[
+        str | None, Flag(WHERE, "NAME", "What to call the crawl; an unfinished one of that name is resumed.")
+    ] = None
+    restart: Annotated[bool, Flag(WHERE, None, "Stop the name's unfinished crawl and start a new one.")] = False
+    concurrency: Annotated[Slots | None, Flag(WHERE, "N", "Fix the private fleet's slots, in total.")] = None
+    broker: Annotated[str | None, Flag(WHERE, "URL", "Another broker, such as RabbitMQ, for Celery's messages.")] = None
+    detach: Annotated[bool, Flag(WHERE, None, "Hand the crawl to the shared fleet, print its id, and return.")] = False

@@ -1,0 +1,47 @@
+"""The spec's options as Python keywords, for editors and type checkers. A test keeps this in step with `Spec`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypedDict
+
+Several = str | Sequence[str]
+Seconds = float | str
+
+
+class Keywords(TypedDict, total=False):
+    scope: Literal["host", "domain", "prefix", "any"]
+    include: Several
+    exclude: Several
+    ignore_params: Several
+    keep_trailing_slash: bool
+    sitemaps: bool
+    check_links: bool
+    changed_only: bool
+    persistent: bool
+    max_depth: int | None
+    max_pages: int | None
+    max_requests: int | None
+    max_time: Seconds | None
+    max_in_flight: int | None
+    max_bytes: int | str
+    timeout: Seconds
+    retries: int
+    delay: Seconds
+    domain_concurrency: int
+    breaker_threshold: int
+    breaker_cooldown: Seconds
+    ignore_robots: bool
+    allow_network: Several
+    user_agent: str
+    header: Mapping[str, str] | Several
+    ca_bundle: str | None
+    proxy: Several
+    fetcher: str
+    output: Several
+    extract: Several
+    keep: Seconds | None
+    log_budget: int | str
+    dedup: Literal["exact", "bloom"]
+    expected_urls: int
+    error_rate: float
+    rules: Sequence[Mapping[str, Any]]
+    domains: Mapping[str, Mapping[str, Any]]
