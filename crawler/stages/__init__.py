@@ -1,1 +1,1 @@
-"""The work of the tasks: fetch, parse and store a batch; open and close a crawl."""
+"""What a worker does with a ticket or a batch. `engine` is the way in."""

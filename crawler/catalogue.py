@@ -1,0 +1,49 @@
+"""Finds the crawls that a Redis holds."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from celeriac.crawler.crawl import Crawl
+from celeriac.crawler.frontier import keys
+from celeriac.crawler.frontier.store import Store, unpack
+from celeriac.settings.errors import NotFound, near_miss
+
+
+def latest_id(store: Store, name: str) -> str | None:
+    found = store.call("GET", keys.NAME + name)
+    return found.decode() if found else None
+
+
+def records(store: Store) -> Iterator[tuple[str, dict[str, Any]]]:
+    ids = [each.decode() for each in store.call("ZRANGE", keys.CRAWLS, 0, -1)]
+    for start in range(0, len(ids), 500):
+        some = ids[start : start + 500]
+        for crawl_id, packed in zip(some, store.call("MGET", *(keys.CRAWL + each for each in some)), strict=True):
+            if packed and (record := unpack(packed))["format"] == keys.FORMAT:
+                yield crawl_id, record
+
+
+def all_crawls(store: Store) -> list[Crawl]:
+    """The newest first."""
+    by_age = sorted(records(store), key=lambda pair: -pair[1]["started"])
+    return [Crawl(store, crawl_id, record["name"]) for crawl_id, record in by_age]
+
+
+def find(store: Store, name_or_id: str) -> Crawl:
+    crawl_id = latest_id(store, name_or_id) or name_or_id
+    if crawl_id.isalnum() and store.call("EXISTS", keys.CRAWL + crawl_id):
+        return Crawl(store, crawl_id, store.crawl_record(crawl_id)["name"])
+    crawls = all_crawls(store)
+    # The name's latest crawl may have been deleted, or have expired, before an earlier one.
+    if earlier := next((crawl for crawl in crawls if crawl.name == name_or_id), None):
+        return earlier
+    raise NotFound(f"there is no crawl {name_or_id!r}{near_miss(name_or_id, {crawl.name for crawl in crawls})}")
+
+
+def delete_all(store: Store, name_or_id: str) -> int:
+    """Deletes the crawl of that id, or every crawl of that name and what it remembers. Returns how many."""
+    crawls = [crawl for crawl in all_crawls(store) if name_or_id in (crawl.id, crawl.name)]
+    for crawl in crawls:
+        crawl.delete()
+    store.call("UNLINK", keys.MEMORY + name_or_id)
+    return len(crawls)

@@ -1,0 +1,1 @@
+"""Snapshots of a crawl, for when Redis itself is lost."""

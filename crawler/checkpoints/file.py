@@ -1,0 +1,61 @@
+"""A checkpoint's bytes: a line with the format's version, a zstd stream of MessagePack rows, and a SHA-256 of both."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
+
+import msgpack
+
+from celeriac.crawler.zstd import zstd
+from celeriac.settings.errors import BadInput
+
+FORMAT = 1
+_HEAD = re.compile(rb"celeriac checkpoint (\d{1,9})\n")
+_DIGEST_BYTES = 32
+_BLOCK = 1 << 18
+
+
+def write_rows(out: IO[bytes], rows: Iterable[Any]) -> None:
+    digest, compressor = hashlib.sha256(), zstd.ZstdCompressor(1)
+
+    def write(data: bytes) -> None:
+        digest.update(data)
+        out.write(data)
+
+    write(b"celeriac checkpoint %d\n" % FORMAT)
+    for row in rows:
+        write(compressor.compress(msgpack.packb(row)))
+    write(compressor.flush())
+    out.write(digest.digest())
+
+
+def _blocks(file: IO[bytes], end: int) -> Iterator[bytes]:
+    while (left := end - file.tell()) > 0:
+        yield file.read(min(left, _BLOCK))
+
+
+def read_rows(file: IO[bytes], name: str) -> Iterator[Any]:
+    """Checks the whole file before it returns."""
+    end = file.seek(0, os.SEEK_END) - _DIGEST_BYTES
+    file.seek(0)
+    head = _HEAD.fullmatch(first := file.readline(64))
+    if head and int(head[1]) > FORMAT:
+        raise BadInput(
+            f"{name} was written by a newer celeriac (format {int(head[1])}); upgrade this one to restore it"
+        )
+    digest = hashlib.sha256(first)
+    for block in _blocks(file, end):
+        digest.update(block)
+    if not head or file.read() != digest.digest():
+        raise BadInput(f"{name} is damaged or cut off")
+    file.seek(len(first))
+    return _rows(file, end)
+
+
+def _rows(file: IO[bytes], end: int) -> Iterator[Any]:
+    decompressor, unpacker = zstd.ZstdDecompressor(), msgpack.Unpacker(max_buffer_size=0)
+    for block in _blocks(file, end):
+        unpacker.feed(decompressor.decompress(block))
+        yield from unpacker

@@ -1,0 +1,112 @@
+"""The handle on a crawl."""
+
+import os
+from collections.abc import Iterator
+from typing import get_args
+
+from celeriac.crawler import exporter
+from celeriac.crawler.frontier import inbox, keys, listings
+from celeriac.crawler.frontier.entries import Entry
+from celeriac.crawler.frontier.found import Found
+from celeriac.crawler.frontier.listings import Failure
+from celeriac.crawler.frontier.options import StoredOptions
+from celeriac.crawler.frontier.seen import SeenKeys
+from celeriac.crawler.frontier.store import Store
+from celeriac.crawler.items import Items
+from celeriac.crawler.reports.domains import DomainStatus, read_domains
+from celeriac.crawler.reports.explain import Explainer, Explanation
+from celeriac.crawler.reports.failures import read_failures
+from celeriac.crawler.reports.status import Status, read_status
+from celeriac.crawler.reports.telemetry import Hub, wait_for_stop
+from celeriac.crawler.request import Request
+from celeriac.crawler.urls.resolve import split
+from celeriac.settings.errors import BadInput, Error, NotFound, Timeout, near_miss
+from celeriac.settings.spec import FailureReason
+
+
+class Crawl:
+    """Made by a client. It holds no state of its own, so any thread may use it."""
+
+    def __init__(self, store: Store, crawl_id: str, name: str) -> None:
+        self._store = store
+        self.id = crawl_id
+        self.name = name
+
+    def __repr__(self) -> str:
+        return f"<Crawl {self.name} {self.id}>"
+
+    def status(self) -> Status:
+        return read_status(self._store, self.id)
+
+    def telemetry(self) -> Iterator[Status]:
+        """Yields a status every half second, until and including that of the stopped crawl."""
+        return (snapshot.status for snapshot in Hub(self._store, self.id).snapshots())
+
+    def wait(self, timeout: float | None = None) -> Status:
+        """Returns the final status once the crawl has stopped, or raises Timeout."""
+        if not wait_for_stop(self._store, self.id, timeout):
+            raise Timeout(f"{self.name} has not stopped after {timeout:g} s")
+        return self.status()
+
+    def items(self, after: int = 0, follow: bool = True) -> Items:
+        """The items, from the first or `after` a cursor, to the end of the crawl or, without `follow`, of its log."""
+        return Items(self._store, self.id, after, follow)
+
+    def export(self, target: str | os.PathLike[str], follow: bool = False) -> int:
+        """Writes all items to a file or a database, and returns how many. With `follow`, until the crawl stops."""
+        return exporter.export(self._store, self.id, os.fspath(target), follow)
+
+    def domains(self) -> list[DomainStatus]:
+        """The busiest first."""
+        return sorted(read_domains(self._store, self.id), key=lambda each: (-each.requests, each.domain))
+
+    def failures(self, skipped: bool = False) -> list[Failure]:
+        """The URLs that failed and, with `skipped`, those that were left alone on purpose, in order of URL."""
+        return sorted(read_failures(self._store, self.id, skipped), key=lambda each: each.url)
+
+    def explain(self, url: str) -> Explanation:
+        return Explainer(self._store, self.id, url).explain()
+
+    def add(self, *seeds: str | Request) -> None:
+        """More seeds for a crawl that has not stopped."""
+        add_seeds(self._store, self, inbox.chunks(seeds, trusted=False))
+
+    def pause(self) -> None:
+        """Starts no more requests. What is in progress is still stored."""
+        self._store.run("pause", crawl=self.id)
+
+    def resume(self) -> None:
+        """Lets a paused or stopped crawl go on, if it has anything to go on with."""
+        self._store.run("resume", crawl=self.id)
+
+    def stop(self) -> None:
+        """Returns at once. The frontier is kept for `resume`."""
+        self._store.run("stop", crawl=self.id)
+
+    def delete(self) -> None:
+        """Removes the crawl in any state. If it is its name's latest, what `changed_only` remembers goes too."""
+        try:
+            self._store.run("delete", crawl=self.id)
+        except NotFound:
+            return
+
+    def retry(self, reason: str | None = None) -> int:
+        """Queues the failed requests again, all or those of one reason, and reopens the crawl. Returns how many."""
+        if reason is not None and reason not in get_args(FailureReason):
+            raise BadInput(f"no URL can fail as {reason!r}{near_miss(reason, get_args(FailureReason))}")
+        spec = StoredOptions.read(self._store, self.id).spec()
+        found = Found(SeenKeys(spec), spec.max_depth is not None)
+        for _, listing in self._store.scan(keys.part(self.id, "failures")):
+            failure, raw = listings.read(listing)
+            if raw and reason in (None, failure.reason):
+                entry = Entry.from_bytes(raw)
+                entry.attempts, entry.probes, entry.chain = 0, 0, entry.chain[:1]
+                origin, path = split(entry.request.url)
+                found.add(entry, origin, [path], revive=True, outside=entry.kind == "check")
+        return sum(self._store.run("revive", crawl=self.id, found=part) for part in found.finish())
+
+
+def add_seeds(store: Store, crawl: Crawl, chunks: list[bytes], reopen: bool = False) -> None:
+    for start in range(0, len(chunks), 20):
+        if not store.run("add", crawl=crawl.id, chunks=chunks[start : start + 20], reopen=reopen):
+            raise Error(f"{crawl.name} has stopped, so it takes no more seeds; resume it, or start a new crawl")

@@ -1,0 +1,124 @@
+"""Copies a crawl's item log to a file, each item exactly once."""
+
+import hashlib
+import os
+import secrets
+import stat
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
+from pathlib import Path
+
+import orjson
+
+from celeriac.crawler.frontier.log import Position, Subscriber, saved_cursors
+from celeriac.crawler.frontier.options import StoredOptions
+from celeriac.crawler.frontier.store import Store
+from celeriac.crawler.reports.status import is_spent
+from celeriac.crawler.sinks.protocol import FileSink
+from celeriac.crawler.sinks.registry import OutputChanged, check_target, is_archive, is_file, open_database, open_file
+from celeriac.crawler.sinks.targets import STDOUT
+from celeriac.settings.errors import BadInput, Error
+
+Around = Callable[[], AbstractContextManager[None]]
+"""Entered for each write."""
+
+
+def _cursor_name(target: str) -> str:
+    return f"file {hashlib.sha256(os.fsencode(target)).hexdigest()[:16]}"
+
+
+def is_half_written(store: Store, crawl_id: str, target: str) -> bool:
+    cursor = saved_cursors(store, crawl_id).get(_cursor_name(target))
+    return target != STDOUT and cursor is not None and not cursor.get("whole")
+
+
+def _stdout_was_emptied() -> bool:
+    about = os.fstat(sys.stdout.fileno())
+    return stat.S_ISREG(about.st_mode) and about.st_size == 0
+
+
+class Exporter:
+    """The cursor is saved with the file's length. With `resume`, the file is cut back to that and written on."""
+
+    def __init__(self, store: Store, crawl_id: str, target: str, spool_dir: Path, resume: bool) -> None:
+        self._store = store
+        self._crawl_id = crawl_id
+        self._target = target
+        self._spool_dir = spool_dir
+        self._resume = resume
+        name = _cursor_name(target) if resume else f"export {secrets.token_hex(8)}"
+        self._subscriber = Subscriber(store, crawl_id, name, Position())
+        self._sink = self._open(saved_cursors(store, crawl_id).get(name))
+        self._subscriber.save(offset=self._sink.flush(), whole=False)
+
+    def _open(self, saved: dict[str, int] | None) -> FileSink:
+        if saved and not (self._target == STDOUT and _stdout_was_emptied()):
+            self._subscriber.position = Position(saved["items"], saved["entry"])
+            self._subscriber.check()
+            with suppress(OutputChanged):
+                return open_file(self._target, saved["offset"], self._spool_dir)
+        self._subscriber.position = Position()
+        self._subscriber.check()  # before the file is emptied
+        return open_file(self._target, 0, self._spool_dir)
+
+    def run(self, follow: bool, enough: threading.Event | None = None, around: Around = nullcontext) -> int:
+        """Copies to the end of the log or, with `follow`, of the crawl or until `enough`. Returns the item count."""
+        try:
+            self._copy(follow, enough, around)
+            self._copy(False, None, around)
+            self._sink.finish(not self._resume or is_spent(self._store.crawl_record(self._crawl_id)))
+            self._subscriber.save(whole=self._store.crawl_record(self._crawl_id)["state"] == "stopped")
+        finally:
+            self._sink.close()
+            if not self._resume:
+                with suppress(Error):
+                    self._subscriber.leave()
+        return self._subscriber.position.items
+
+    def _copy(self, follow: bool, enough: threading.Event | None, around: Around) -> None:
+        for chunks in self._subscriber.rounds(follow):
+            if chunks:
+                with around():
+                    self._sink.write({key: orjson.loads(item) for chunk in chunks for key, item in chunk.items})
+                self._sink.archive([exchange for chunk in chunks for exchange in chunk.exchanges])
+                self._subscriber.position = chunks[-1].end
+                self._subscriber.save(offset=self._sink.flush())
+            if enough and enough.is_set():
+                return
+
+
+def _to_database(store: Store, crawl_id: str, target: str, follow: bool) -> int:
+    subscriber, sink = Subscriber(store, crawl_id, f"export {secrets.token_hex(8)}", Position()), open_database(target)
+    try:
+        subscriber.check()
+        subscriber.save()
+        for chunks in subscriber.rounds(follow):
+            for chunk in chunks:
+                if chunk.items:
+                    sink.write({key: orjson.loads(item) for key, item in chunk.items})
+                subscriber.position = chunk.end
+                subscriber.save()
+    finally:
+        sink.close()
+        with suppress(Error):
+            subscriber.leave()
+    return subscriber.position.items
+
+
+def check_export(store: Store, crawl_id: str, target: str) -> str:
+    target = target if target == STDOUT else check_target(target)
+    if is_archive(target) and not any(map(is_archive, StoredOptions.read(store, crawl_id).spec().output)):
+        raise BadInput("only a crawl that was started with a WARC output has kept its responses")
+    return target
+
+
+def export(store: Store, crawl_id: str, target: str, follow: bool) -> int:
+    """Writes all of a crawl's items, from the first."""
+    target = check_export(store, crawl_id, target)
+    if not is_file(target):
+        return _to_database(store, crawl_id, target, follow)
+    with tempfile.TemporaryDirectory(prefix="celeriac-") as folder:
+        return Exporter(store, crawl_id, target, Path(folder) / "spool", resume=False).run(follow)

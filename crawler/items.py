@@ -1,0 +1,54 @@
+"""A crawl's items, for a program to read."""
+
+import secrets
+from collections.abc import Generator, Iterator
+from contextlib import suppress
+from typing import Self
+
+import orjson
+
+from celeriac.crawler.frontier.log import Position, Subscriber
+from celeriac.crawler.frontier.store import Store
+from celeriac.crawler.sinks.protocol import Item
+from celeriac.settings.errors import BadInput, Error
+
+
+def _numbered(subscriber: Subscriber, after: int, follow: bool) -> Generator[tuple[int, Item], None, None]:
+    subscriber.seek(after)
+    subscriber.save()
+    try:
+        for chunks in subscriber.rounds(follow):
+            for chunk in chunks:
+                for number, (_, encoded) in enumerate(chunk.items, subscriber.position.items + 1):
+                    if number > after:
+                        yield number, orjson.loads(encoded)
+                subscriber.position = chunk.end
+                subscriber.save()
+    finally:
+        with suppress(Error):  # a cursor that is left behind expires
+            subscriber.leave()
+
+
+class Items(Iterator[Item]):
+    """While it is open, the log keeps what it has yet to read, so a slow reader holds a large crawl back."""
+
+    def __init__(self, store: Store, crawl_id: str, after: int, follow: bool) -> None:
+        if not isinstance(after, int) or after < 0:
+            raise BadInput(f"after is a cursor, which counts the items already read, not {after!r}")
+        subscriber = Subscriber(store, crawl_id, f"items {secrets.token_hex(8)}", Position())
+        self._items = _numbered(subscriber, after, follow)
+        self.cursor = after
+        """How many items have been read. Give it as `after` to go on from here."""
+
+    def __next__(self) -> Item:
+        self.cursor, item = next(self._items)
+        return item
+
+    def close(self) -> None:
+        self._items.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()

@@ -1,0 +1,29 @@
+"""Sends and keeps cookies, in jars that the fleet shares."""
+
+from celeriac.crawler.fetching.cookies import cookie_changes, cookie_header
+from celeriac.crawler.fetching.headers import merge_cookies
+from celeriac.crawler.frontier.jars import Jars, LocalJars
+from celeriac.crawler.request import Request
+from celeriac.crawler.response import Response
+from celeriac.crawler.spider import Send, Spider
+
+
+class Cookies:
+    """For one request to `domain`, whose jars are at `version`."""
+
+    def __init__(self, jars: Jars | LocalJars, domain: str, version: int) -> None:
+        self._jars = jars
+        self._domain = domain
+        self._version = version
+
+    def __call__(self, request: Request, send: Send, spider: Spider) -> Response:
+        name = request.jar or ""
+        jar = self._jars.read(self._domain, name, self._version)
+        if header := cookie_header(jar, request.url):
+            request.headers["Cookie"] = merge_cookies(header, request.headers.get("Cookie", ""))
+        response = send(request)
+        if values := response.headers.getlist("Set-Cookie"):
+            changes = {key: new for key, new in cookie_changes(request.url, values).items() if jar.get(key) != new}
+            if changes:
+                self._jars.change(self._domain, name, changes)
+        return response

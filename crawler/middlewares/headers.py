@@ -1,0 +1,41 @@
+"""The user agent, and the headers and logins that only some hosts may see."""
+
+from collections.abc import Callable
+
+from celeriac.crawler.frontier.marks import ANY_LOGIN, login_mark, seed_mark
+from celeriac.crawler.frontier.options import domain_options
+from celeriac.crawler.request import Request
+from celeriac.crawler.response import Response
+from celeriac.crawler.spider import Send, Spider
+from celeriac.crawler.urls.domains import domain_of
+from celeriac.crawler.urls.resolve import host_port, split
+from celeriac.settings.secrets import fill
+from celeriac.settings.spec import Spec
+
+
+def _filled(headers: dict[str, str]) -> dict[str, str]:
+    return {name: fill(value) for name, value in headers.items()}
+
+
+class CrawlHeaders:
+    """A request's own header wins, then its domain's, then the crawl's."""
+
+    def __init__(self, spec: Spec, look_up: Callable[[str], str | None]) -> None:
+        self._look_up = look_up
+        self._agent = fill(spec.user_agent)
+        self._for_seeds = _filled(spec.header)
+        self._by_domain = {name: _filled(own.header) for name, own in domain_options(spec).items() if own.header}
+
+    def __call__(self, request: Request, send: Send, spider: Spider) -> Response:
+        origin = split(request.url)[0]
+        host = host_port(origin)[0]
+        layers = [self._by_domain.get(domain_of(host), {})] if self._by_domain else []
+        if self._for_seeds and self._look_up(seed_mark(host)) is not None:
+            layers.append(self._for_seeds)
+        if self._look_up(ANY_LOGIN) is not None and (login := self._look_up(login_mark(origin))):
+            layers.append({"Authorization": login})
+        for layer in (*layers, {"User-Agent": self._agent}):
+            for name, value in layer.items():
+                if name not in request.headers:
+                    request.headers[name] = value
+        return send(request)

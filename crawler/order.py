@@ -1,0 +1,67 @@
+"""A crawl as a program asks for it, checked before anything is sent to Redis."""
+
+import secrets
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, get_args
+
+from celeriac.crawler import starting
+from celeriac.crawler.crawl import Crawl
+from celeriac.crawler.frontier import inbox
+from celeriac.crawler.frontier.options import StoredOptions
+from celeriac.crawler.frontier.store import Store
+from celeriac.crawler.request import Request
+from celeriac.crawler.sinks.registry import is_file
+from celeriac.crawler.spider import Spider
+from celeriac.crawler.spiders import is_reference, name_of
+from celeriac.crawler.starting import IfExists
+from celeriac.crawler.urls.seed import parse_seed
+from celeriac.settings.errors import BadInput, near_miss
+
+
+class Order:
+    """`options` are a spec's keys, with `args` for `arg`; `on_finish` is in the form that is stored."""
+
+    def __init__(
+        self,
+        seeds: str | Request | Iterable[str | Request],
+        name: str | None,
+        if_exists: IfExists,
+        on_finish: dict[str, Any] | None,
+        options: Mapping[str, Any],
+    ) -> None:
+        if if_exists not in get_args(IfExists):
+            raise BadInput(f"if_exists is 'resume', 'restart' or 'error', not {if_exists!r}")
+        listed = [seeds] if isinstance(seeds, str | Request) else list(seeds)
+        if wrong := [seed for seed in listed if not isinstance(seed, str | Request)]:
+            raise BadInput(f"a seed is a URL or a Request, not {wrong[0]!r:.80}")
+        self._chunks = inbox.chunks(listed, trusted=False)
+        self._if_exists = if_exists
+        self._options = StoredOptions(_given(options), on_finish=on_finish)
+        self._spider = self._options.given.get("spider")
+        if name is None and self._options.given.get("changed_only"):
+            raise BadInput("changed_only compares a crawl with its name's last one, so give it a name")
+        first = [parse_seed(seed if isinstance(seed, str) else seed.url) for seed in listed[:1]]
+        stem = self._spider or (starting.place_of(first[0]) if first else "crawl")
+        self._name = starting.check_name(f"{stem}-{secrets.token_hex(4)}" if name is None else name)
+
+    def place(self, store: Store, spiders: Collection[str] | None = None) -> Crawl:
+        """`spiders` are all that the fleet has, where that is known."""
+        if spiders is not None and self._spider and self._spider not in spiders:
+            hint = near_miss(self._spider, spiders) or "; define it before celeriac.local(), or give it in spiders="
+            raise BadInput(f"the fleet has no spider {self._spider!r}{hint}")
+        return starting.start(store, self._name, self._options, self._chunks, self._if_exists)[0]
+
+
+def _given(options: Mapping[str, Any]) -> dict[str, Any]:
+    values = {name: value for name, value in options.items() if value is not None or name == "keep"}
+    if "args" in values:
+        values["arg"] = values.pop("args")
+    spider = values.get("spider")
+    if isinstance(spider, type) and issubclass(spider, Spider):
+        values["spider"] = name_of(spider)
+    elif isinstance(spider, str) and is_reference(spider):
+        raise BadInput(f"spider is the name of one that the workers registered, not a place such as {spider!r}")
+    given = starting.check_options(values)
+    if any(map(is_file, given.get("output", ()))):
+        raise BadInput("workers write databases, not files; for a file, use crawl.export(path, follow=True)")
+    return given

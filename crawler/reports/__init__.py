@@ -1,0 +1,1 @@
+"""What can be asked about a crawl. Nothing here changes one."""

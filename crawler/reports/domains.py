@@ -1,0 +1,50 @@
+"""A crawl's counters for each domain."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from celeriac.crawler.clock import timestamp
+from celeriac.crawler.frontier import keys
+from celeriac.crawler.frontier.store import Store, unpack
+from celeriac.crawler.reports.waiting import domain_waits_on, fleet_wait, gates_of, has_open_circuit
+
+
+@dataclass(frozen=True)
+class DomainStatus:
+    domain: str
+    requests: int
+    responses: int
+    errors: int
+    """Requests with no response, or with a status of 400 or more."""
+    latency: float | None
+    """The mean, in seconds."""
+    last_fetch: str | None
+    queued: int
+    circuit: Literal["closed", "open"]
+    waiting_on: str | None
+
+
+def read_domains(store: Store, crawl_id: str) -> Iterator[DomainStatus]:
+    """In no order, and read in parts."""
+    record, now = store.crawl_record(crawl_id), store.now()
+    is_running = record["state"] == "running"
+    shared_cause = fleet_wait(record, store.record(keys.FLEET) or {})
+    rows = store.scan(keys.part(crawl_id, "domains"))
+    while part := {name.decode(): unpack(packed) for name, packed in itertools.islice(rows, 500)}:
+        for (name, domain), gate in zip(part.items(), gates_of(store, list(part)), strict=True):
+            requests = domain.get("requests", 0)
+            yield DomainStatus(
+                domain=name,
+                requests=requests,
+                responses=domain.get("responses", 0),
+                errors=domain.get("errors", 0),
+                latency=round(domain["latency_us"] / requests / 1e6, 4) if requests else None,
+                last_fetch=timestamp(domain["last_fetch"]) if "last_fetch" in domain else None,
+                queued=domain["queued"],
+                circuit="open" if has_open_circuit(gate) else "closed",
+                waiting_on=shared_cause or domain_waits_on(domain, gate, now)
+                if is_running and domain["queued"]
+                else None,
+            )

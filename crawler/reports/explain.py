@@ -1,0 +1,112 @@
+"""Why a URL was or was not crawled. There is no record for each URL: this works it out."""
+
+import dataclasses
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from celeriac.crawler.fetching.guard import Guard
+from celeriac.crawler.frontier import keys, listings
+from celeriac.crawler.frontier.entries import Entry
+from celeriac.crawler.frontier.marks import Marks, trust_mark
+from celeriac.crawler.frontier.options import StoredOptions
+from celeriac.crawler.frontier.robots import RobotsCache
+from celeriac.crawler.frontier.seen import SeenKeys
+from celeriac.crawler.frontier.store import Store
+from celeriac.crawler.urls.resolve import host_port, split, without_login
+from celeriac.crawler.urls.scope import Scope
+from celeriac.crawler.urls.seed import parse_seed
+from celeriac.crawler.urls.traps import trap
+
+Outcome = Literal["stored", "queued", "redirected", "failed", "skipped", "unseen"]
+
+_DOUBT = "under Bloom dedup this is not sure: the filter may take a URL for another, and keeps no refusals"
+
+
+@dataclass(frozen=True)
+class Explanation:
+    url: str
+    outcome: Outcome
+    reason: str | None = None
+    target: str | None = None
+    """Where it redirected."""
+    detail: str | None = None
+    certain: bool = True
+
+
+class Explainer:
+    def __init__(self, store: Store, crawl_id: str, url: str) -> None:
+        self._store = store
+        self._id = crawl_id
+        self._url = without_login(parse_seed(url))[0]
+        self._origin = split(self._url)[0]
+        self._spec = StoredOptions.read(store, crawl_id).spec()
+        self._seen = SeenKeys(self._spec)
+        self._fingerprint = self._seen.fingerprint(self._url)
+
+    def explain(self) -> Explanation:
+        if listed := self._listed():
+            return listed
+        spaces = ("page", "sitemap", "check", "depth", "rejected")
+        answers = self._store.run(
+            "is_seen", crawl=self._id, keys=[self._seen.key(self._fingerprint, s) for s in spaces]
+        )
+        space = next((space for space, is_seen in zip(spaces, answers, strict=True) if is_seen), None)
+        if space in ("page", "sitemap", "check") and self._is_open():
+            return Explanation(self._url, "queued")
+        # The commit that took it out of the queue may have come since the first look.
+        if listed := self._listed():
+            return listed
+        found = self._from_space(space)
+        is_guess = self._seen.bloom and (space or found.outcome == "unseen")
+        return dataclasses.replace(found, detail=_DOUBT, certain=False) if is_guess else found
+
+    def _listed(self) -> Explanation | None:
+        outcome: Outcome
+        for part, outcome in (("failures", "failed"), ("skips", "skipped")):
+            if listing := self._store.call("HGET", keys.part(self._id, part), self._fingerprint):
+                failure = listings.read(listing)[0]
+                return Explanation(self._url, outcome, failure.reason, detail=failure.error)
+        target = self._store.call("HGET", keys.part(self._id, "redirects"), self._fingerprint)
+        return Explanation(self._url, "redirected", target=target[8:].decode()) if target else None
+
+    def _open_entries(self) -> Iterator[bytes]:
+        store, origin = self._store, self._origin.encode()
+        yield from store.members(keys.part(self._id, "queue"), b"[" + origin + b" ", b"(" + origin + b"!")
+        rows = store.call("ZRANGE", keys.part(self._id, "later"), 0, -1)
+        for batch in store.call("SMEMBERS", keys.part(self._id, "batches")):
+            rows += [row for field, row in store.scan(keys.BATCH + batch.decode()) if field != b"record"]
+        yield from (entry for row in rows if (entry := row.partition(b"\0")[2]).startswith(origin + b" "))
+
+    def _is_open(self) -> bool:
+        return any(self._seen.fingerprint(Entry.url_of(raw)) == self._fingerprint for raw in self._open_entries())
+
+    def _from_space(self, space: str | None) -> Explanation:
+        url = self._url
+        if space == "page":
+            return Explanation(url, "stored", detail="or found unchanged" if self._spec.changed_only else None)
+        if space == "sitemap":
+            return Explanation(url, "skipped", "content-type", detail="it was read as a sitemap")
+        if space == "check":
+            return Explanation(url, "skipped", "scope", detail="it was checked as a link, and works")
+        if space == "depth":
+            return Explanation(
+                url, "skipped", "depth", detail=f"it is more than {self._spec.max_depth} links from a seed"
+            )
+        if space == "rejected":
+            return Explanation(url, "skipped", "rejected", detail="check_url refused it")
+        reason, detail = self._rule_against() or (None, "no page that was crawled links to it")
+        return Explanation(url, "skipped" if reason else "unseen", reason, detail=detail)
+
+    def _rule_against(self) -> tuple[str, str] | None:
+        spec, url, marks = self._spec, self._url, Marks(self._store, self._id)
+        if not Scope(spec, marks.get).holds(url):
+            return "scope", f"it is outside the crawl's scope ({spec.scope}), or its include and exclude patterns"
+        if why := trap(url):
+            return "trap", why
+        guard = Guard(spec.allow_network, lambda host, port: marks.get(trust_mark(host, port)) is not None)
+        if not guard.allows_written(*host_port(self._origin)):
+            return "private-address", "its address is private, and in no network that the crawl allows"
+        cache = RobotsCache(self._store, spec)
+        robots = None if spec.ignore_robots else cache.rules(self._origin, 0)
+        return ("robots", why) if robots and (why := cache.refusal(robots, url)) else None

@@ -1,0 +1,125 @@
+"""A crawl's state and counters."""
+
+import bisect
+import dataclasses
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from celeriac.crawler.clock import timestamp
+from celeriac.crawler.frontier import keys
+from celeriac.crawler.frontier.options import StoredOptions
+from celeriac.crawler.frontier.seen import Bloom
+from celeriac.crawler.frontier.store import Store
+from celeriac.crawler.reports.waiting import crawl_waits_on
+
+State = Literal["idle", "running", "paused", "stopping", "stopped"]
+
+LATENCY_BOUNDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, float("inf"))
+CHECKPOINT_AT = "checkpoint_at"
+
+
+@dataclass(frozen=True)
+class Stats:
+    requests_sent: int = 0
+    requests_failed: int = 0
+    """No response came."""
+    responses_ok: int = 0
+    responses_error: int = 0
+    items_scraped: int = 0
+    items_dropped: int = 0
+    urls_enqueued: int = 0
+    urls_filtered: int = 0
+    """Links that were not queued: seen before, or refused."""
+    bytes_downloaded: int = 0
+    pages_unchanged: int = 0
+    active_workers: int = 0
+
+
+@dataclass(frozen=True)
+class BloomStatus:
+    capacity: int
+    urls: int
+    bytes: int
+    error_rate: float
+    """The estimated share of new URLs that is now lost."""
+    over_capacity: bool
+
+
+@dataclass(frozen=True)
+class Status:
+    """A crawl at one moment. Later versions may add fields, and values of `reason` and `waiting_on`."""
+
+    id: str
+    name: str
+    state: State
+    reason: str | None
+    error: str | None
+    spider: str | None
+    started_at: str
+    finished_at: str | None
+    pages: int
+    queued: int
+    in_flight: int
+    backlog: dict[str, int]
+    """The batches in each stage."""
+    waiting_on: str | None
+    failed: dict[str, int]
+    """The URLs that failed, by reason."""
+    skipped: int
+    stats: Stats
+    bloom: BloomStatus | None
+    checkpoint_at: str | None
+
+
+def latency_bucket(seconds: float) -> str:
+    return f"latency {LATENCY_BOUNDS[bisect.bisect_left(LATENCY_BOUNDS, seconds)]}"
+
+
+def read_counters(store: Store, crawl_id: str) -> dict[str, int]:
+    return {name.decode(): int(count) for name, count in store.call("HGETALL", keys.part(crawl_id, "stats")).items()}
+
+
+def is_spent(record: dict[str, Any]) -> bool:
+    """Whether a crawl has finished or reached a limit, so that the same command starts a new one."""
+    return record["state"] == "stopped" and record["reason"] not in ("requested", "error")
+
+
+def _state(store: Store, crawl_id: str, record: dict[str, Any]) -> State:
+    state: State = record["state"]
+    has_nothing = state == "running" and record.get("opened") and not record["open"] and not record["batches"]
+    return "idle" if has_nothing and not store.call("EXISTS", keys.part(crawl_id, "inbox")) else state
+
+
+def _bloom(store: Store, crawl_id: str, count: int) -> BloomStatus:
+    spec = StoredOptions.read(store, crawl_id).spec()
+    bloom = Bloom(spec.expected_urls, spec.error_rate)
+    # The count leaves out the URLs that the filter took for seen, which are many once it is full.
+    return BloomStatus(bloom.capacity, count, -(-bloom.bits // 8), bloom.error_rate_at(count), count >= bloom.capacity)
+
+
+def read_status(store: Store, crawl_id: str) -> Status:
+    record = store.crawl_record(crawl_id)
+    counters, fleet = read_counters(store, crawl_id), store.record(keys.FLEET) or {}
+    state = _state(store, crawl_id, record)
+    counters["active_workers"] = 0 if state == "stopped" else fleet.get("workers", 0)
+    failed = {name.split()[1]: count for name, count in counters.items() if name.startswith("failed ") and count}
+    return Status(
+        id=crawl_id,
+        name=record["name"],
+        state=state,
+        reason=record.get("reason"),
+        error=record.get("error"),
+        spider=record.get("spider"),
+        started_at=timestamp(record["started"]),
+        finished_at=timestamp(record["finished"]) if "finished" in record else None,
+        pages=record["pages"],
+        queued=record["queued"],
+        in_flight=record["flight"],
+        backlog={stage: record["backlog"][stage] for stage in ("fetch", "parse", "store")},
+        waiting_on=crawl_waits_on(store, crawl_id, record, fleet) if state in ("running", "stopping") else None,
+        failed=dict(sorted(failed.items(), key=lambda pair: -pair[1])),
+        skipped=store.call("HLEN", keys.part(crawl_id, "skips")),
+        stats=Stats(**{each.name: counters.get(each.name, 0) for each in dataclasses.fields(Stats)}),
+        bloom=_bloom(store, crawl_id, record["seen"]) if record["terms"].get("bloom") else None,
+        checkpoint_at=timestamp(counters[CHECKPOINT_AT]) if CHECKPOINT_AT in counters else None,
+    )

@@ -1,0 +1,60 @@
+"""Signals. Attach a receiver with `@signal.connect`; it takes `(sender, **kwargs)` and runs in the worker.
+
+The sender is the spider, or for the two engine signals the worker's name. A receiver that raises is logged, and
+harms nothing else.
+"""
+
+import logging
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import blinker
+
+from celeriac.crawler.events import log
+from celeriac.crawler.mistakes import describe
+
+__all__ = [
+    "engine_started",
+    "engine_stopped",
+    "item_dropped",
+    "item_error",
+    "item_scraped",
+    "request_dropped",
+    "request_error",
+    "request_scheduled",
+    "response_received",
+    "spider_closed",
+    "spider_error",
+    "spider_idle",
+    "spider_opened",
+]
+
+_Receiver = TypeVar("_Receiver", bound=Callable[..., Any])
+
+
+class _Signal(blinker.NamedSignal):
+    def connect(self, receiver: _Receiver, sender: Any = blinker.ANY, weak: bool = False) -> _Receiver:
+        """Unlike blinker, holds on to the receiver, so that a lambda or a nested function stays connected."""
+        return super().connect(receiver, sender, weak)
+
+    def emit(self, sender: Any, **kwargs: Any) -> None:
+        for receiver in self.receivers_for(sender) if self.receivers else ():
+            try:
+                receiver(sender, **kwargs)
+            except Exception as error:
+                log("receiver-failed", logging.ERROR, signal=self.name, error=describe(error))
+
+
+engine_started = _Signal("engine_started", "A worker is ready.")
+engine_stopped = _Signal("engine_stopped", "A worker is ending.")
+spider_opened = _Signal("spider_opened", "A crawl has opened.")
+spider_idle = _Signal("spider_idle", "Nothing is left to fetch. `sender.crawl.add(...)` keeps the crawl going.")
+spider_closed = _Signal("spider_closed", "A crawl has closed: `reason`.")
+spider_error = _Signal("spider_error", "The spider raised on a page: `error`, `request`, and `response` or None.")
+request_scheduled = _Signal("request_scheduled", "A request was queued: `request`.")
+request_dropped = _Signal("request_dropped", "A request was turned away: `request`, `reason`.")
+request_error = _Signal("request_error", "A request got no usable response: `request`, `error`, `reason`.")
+response_received = _Signal("response_received", "A response came, whatever its status: `request`, `response`.")
+item_scraped = _Signal("item_scraped", "An item was committed: `item`.")
+item_dropped = _Signal("item_dropped", "A pipeline dropped an item: `item`, and the pipeline's name as `reason`.")
+item_error = _Signal("item_error", "A pipeline raised: `item`, `error`.")

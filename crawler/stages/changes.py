@@ -1,0 +1,50 @@
+"""`changed_only`: conditional requests, and what a page's visit adds to the name's memory."""
+
+import hashlib
+from typing import Literal, NamedTuple
+
+import msgpack
+from urllib3 import HTTPHeaderDict
+
+from celeriac.crawler.frontier.entries import Entry
+from celeriac.crawler.frontier.memory import FORGET, MAX_MISSES, Remembered
+from celeriac.crawler.request import Request
+from celeriac.crawler.response import Response
+from celeriac.crawler.spider import Send, Spider
+from celeriac.crawler.stages.pages import Fetched
+
+
+class Conditional:
+    """A middleware that lets the server answer 304."""
+
+    def __init__(self, known: Remembered) -> None:
+        self._known = known
+
+    def __call__(self, request: Request, send: Send, spider: Spider) -> Response:
+        for name, value in (("If-None-Match", self._known.etag), ("If-Modified-Since", self._known.modified)):
+            if value:
+                request.headers.setdefault(name, value)
+        return send(request)
+
+
+class Change(NamedTuple):
+    kind: Literal["new", "changed", "same", "gone", "still-gone"] | None
+    remember: bytes
+
+
+def compare(entry: Entry, page: Fetched, body: bytes) -> Change:
+    """What became of a page since the last crawl. An outage or a refusal says nothing of that."""
+    bare = Remembered.of(entry)
+    known = Remembered(*msgpack.unpackb(page.remembered)) if page.remembered else bare
+    if page.ending == "done":
+        return Change("same", known.to_bytes())
+    if page.ending == "body":
+        headers, digest = HTTPHeaderDict(page.headers), hashlib.blake2b(body, digest_size=16).digest()
+        now = Remembered(bare.entry, digest, headers.get("ETag"), headers.get("Last-Modified"))
+        return Change("same" if digest == known.digest else "changed" if known.digest else "new", now.to_bytes())
+    if page.reason == "http-status" and page.status in (404, 410):
+        # It is still asked for, since the page that links to it may never change again.
+        missing = bare._replace(misses=known.misses + 1, gone=known.gone or bool(known.digest))
+        kind: Literal["gone", "still-gone"] | None = "gone" if known.digest else "still-gone" if known.gone else None
+        return Change(kind, missing.to_bytes() if missing.misses < MAX_MISSES else FORGET)
+    return Change(None, bare.to_bytes())

@@ -1,0 +1,95 @@
+"""The fetch stage: one slot leases and fetches a crawl's URLs, one after another, until the batch is due."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from celeriac.crawler.events import log
+from celeriac.crawler.frontier.batches import FetchBatch, Lease
+from celeriac.crawler.stages.errands import probe, read_robots
+from celeriac.crawler.stages.pages import Fetched, pack_fetched
+from celeriac.crawler.stages.run import Run
+from celeriac.crawler.stages.runs import Runs
+from celeriac.crawler.stages.visit import Visit
+
+BATCH_PAGES = 32
+_BATCH_BYTES = 4 << 20
+_HUNGRY_AGE = 0.25
+_FED_AGE = 3.0
+_SLOW_REQUEST = 1.0
+
+
+class Fetching:
+    def __init__(self, runs: Runs, batch: FetchBatch, is_draining: Callable[[], bool]) -> None:
+        self._runs = runs
+        self._is_draining = is_draining
+        self._pages: dict[int, Fetched] = {}
+        self._lock = threading.Lock()
+        self._due = time.monotonic() + _FED_AGE
+        self._began = self._asked = time.monotonic()
+        self._batch = batch
+
+    def work(self) -> str | None:
+        """Returns the id of the batch to parse, if any page came of it."""
+        lease = self._batch.lease({})
+        if lease is None:
+            return None
+        while lease:
+            run = self._runs.get(self._batch.crawl, lease.revision)
+            run.catch_up(lease.marks)
+            self._asked = time.monotonic()
+            self._due = min(self._due, self._began + _age_limit(run, lease))
+            report = self._serve(run, lease) | {"serial": lease.serial}
+            _log_trouble(run, lease, report)
+            if self._is_over() or "robots_lost" in report:
+                return self._hand_on(report)
+            lease = self._batch.lease(report)
+        return self._hand_on({})
+
+    def _serve(self, run: Run, lease: Lease) -> dict[str, Any]:
+        if lease.robots is not None:
+            return read_robots(run, lease, lease.robots)
+        if lease.entry is None:
+            return probe(run, lease, lease.good_path or "/")
+        visit = Visit(run, lease, lease.entry)
+        if page := visit.make():
+            if page.reason == "no-callback":
+                log("worker-lacks", logging.WARNING, crawl=run.crawl.name, what=page.error)
+            with self._lock:
+                self._pages[lease.index] = page
+        return visit.report
+
+    def _is_over(self) -> bool:
+        pages = list(self._pages.values())
+        is_full = len(pages) >= BATCH_PAGES or sum(page.size for page in pages) >= _BATCH_BYTES
+        return is_full or time.monotonic() >= self._due or self._is_draining()
+
+    def _hand_on(self, report: dict[str, Any] | None) -> str | None:
+        with self._lock:
+            if not self._pages and report is None:
+                return None
+            new = self._batch.hand_on(list(self._pages), pack_fetched(list(self._pages.values())), report)
+            self._pages = {}
+            return new
+
+    def tend(self) -> None:
+        """Called from another thread. While a server keeps the slot waiting, finished pages go on without it."""
+        if self._pages and time.monotonic() >= max(self._due, self._asked + _SLOW_REQUEST):
+            self._hand_on(None)
+
+
+def _log_trouble(run: Run, lease: Lease, report: dict[str, Any]) -> None:
+    if lease.probe and report.get("health"):
+        action = "circuit-closed" if report["health"] == "up" else "circuit-open"
+        log(action, logging.WARNING, crawl=run.crawl.name, origin=lease.origin)
+    if report.get("quiet"):
+        log("retry-after", crawl=run.crawl.name, domain=lease.domain, seconds=report["quiet"] / 1000)
+
+
+def _age_limit(run: Run, lease: Lease) -> float:
+    """A batch must not sit on its links while their domain could run out of URLs."""
+    spec = run.spec
+    enough = min(4 * spec.domain_concurrency, _FED_AGE / spec.delay if spec.delay else BATCH_PAGES * 100)
+    return _FED_AGE if lease.queued >= enough else _HUNGRY_AGE

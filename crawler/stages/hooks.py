@@ -1,0 +1,40 @@
+"""Runs a spider's hooks over one response."""
+
+from urllib3 import HTTPHeaderDict
+
+from celeriac.crawler.frontier.entries import Entry
+from celeriac.crawler.parsing.records import Records
+from celeriac.crawler.request import Request
+from celeriac.crawler.response import Response
+from celeriac.crawler.spider import Spider, overrides
+from celeriac.crawler.stages.pages import Fetched
+from celeriac.crawler.stages.yields import Yields
+from celeriac.crawler.urls.resolve import resolve_all
+
+
+def accepts(spider: Spider, request: Request, status: int, headers: HTTPHeaderDict) -> bool:
+    if request.callback and not overrides(spider, "check_headers"):
+        return 200 <= status < 300
+    return bool(spider.check_headers(request.url, status, headers))
+
+
+def response_of(entry: Entry, page: Fetched, body: bytes) -> Response:
+    response = Response(entry.request, page.status or 200, HTTPHeaderDict(page.headers), body)
+    response.url = page.url or response.url
+    response.depth, response.parent, response.redirected_from = entry.depth, entry.parent, entry.redirected_from
+    response.fetched_at = page.fetched_at
+    return response
+
+
+def run_hooks(spider: Spider, records: Records, response: Response, yields: Yields) -> None:
+    """What the default `parse` would follow goes to `yields.urls`, which spares a Request for each link."""
+    callback = response.request.callback or "parse"
+    if callback != "parse" or overrides(spider, "parse"):
+        yields.take(getattr(spider, callback)(response))
+        return
+    if records.may_follow(response):
+        links = spider.find_links(response) or ()
+        if overrides(spider, "find_links"):
+            links = dict.fromkeys(resolve_all(yields.bounded(links), response.scanned.base, response.encoding))
+        yields.urls += links
+    yields.take(spider.extract(response))

@@ -1,0 +1,108 @@
+"""Opens a crawl, and admits the seeds that come to its inbox later."""
+
+from collections import defaultdict
+
+from celeriac.crawler import signals
+from celeriac.crawler.events import log
+from celeriac.crawler.frontier import inbox
+from celeriac.crawler.frontier.batches import Batch
+from celeriac.crawler.frontier.entries import Entry
+from celeriac.crawler.frontier.inbox import Delivery
+from celeriac.crawler.frontier.options import StoredOptions
+from celeriac.crawler.frontier.store import Store
+from celeriac.crawler.request import Request
+from celeriac.crawler.spider import Spider, overrides
+from celeriac.crawler.spiders import options_of, seeds_of
+from celeriac.crawler.stages.intake import Intake
+from celeriac.crawler.stages.pages import Parsed
+from celeriac.crawler.stages.run import Run
+from celeriac.crawler.stages.store import Items, announce, commit, refine, save
+from celeriac.crawler.stages.yields import Yields
+from celeriac.crawler.urls.resolve import split, without_login
+from celeriac.crawler.urls.seed import parse_seed
+from celeriac.settings.errors import BadInput
+
+
+def adopt_options(store: Store, crawl_id: str, kind: type[Spider]) -> int:
+    """Adds the spider's options to the crawl's, since only a worker may know them. Returns the revision."""
+    own = options_of(kind), kind.store is not Spider.store
+    while True:
+        revision: int = store.crawl_record(crawl_id)["revision"]
+        options = StoredOptions.read(store, crawl_id)
+        if (options.from_spider, options.spider_stores) == own:
+            return revision
+        options.from_spider, options.spider_stores = own
+        options.write(store, crawl_id, revision)
+
+
+def open_batch(run: Run, batch: Batch) -> None:
+    intake, parsed = Intake(run), Parsed()
+    deliveries = list(inbox.read(run.store, batch.crawl))
+    for delivery in deliveries:
+        for url in (*delivery.seeds, *(request.url for request in delivery.requests)):
+            intake.mark_seed(url, delivery.trusted)
+    seeds = [seed for delivery in deliveries for seed in delivery.seeds]
+    requests = [request for delivery in deliveries for request in delivery.requests]
+    items: Items = []
+    if not batch.opened:
+        yields = _open_spider(run, intake, seeds, deliveries)
+        seeds, requests = yields.urls, requests + yields.requests
+        items = refine(run.spider, [(f"open-{n}", item) for n, item in enumerate(yields.items)])
+        parsed.stats["items_dropped"] += len(yields.items) - len(items)
+        save(run, items)
+    _queue(intake, seeds, requests)
+    if not batch.opened and run.spec.changed_only:
+        _queue_remembered(run, batch, intake)
+    parsed.parts = intake.found.finish()
+    commit(run, batch, parsed, items, inbox_read=len(deliveries))
+    if not batch.opened:
+        log("crawl-opened", crawl=run.crawl.name, id=batch.crawl, spider=run.spec.spider)
+        signals.spider_opened.emit(run.spider)
+
+
+def _open_spider(run: Run, intake: Intake, seeds: list[str], deliveries: list[Delivery]) -> Yields:
+    spider = run.spider
+    if not deliveries:
+        seeds = seeds_of(spider)
+        for seed in seeds:
+            intake.mark_seed(seed, run.options.trusted)
+    spider.seeds = seeds
+    yields = Yields(spider, len(seeds))
+    if not overrides(spider, "open"):
+        if not (seeds or deliveries or run.spec.persistent):
+            raise BadInput("there is nothing to crawl: neither the crawl nor its spider has seeds")
+        yields.urls = seeds
+        return yields
+    yields.take(spider.open())
+    yields.urls = list(map(parse_seed, yields.urls))
+    for request in yields.requests:
+        request.url = parse_seed(request.url)
+    for url in (*yields.urls, *(request.url for request in yields.requests)):
+        intake.mark_seed(url, trusted=False)
+    return yields
+
+
+def _queue(intake: Intake, seeds: list[str], requests: list[Request]) -> None:
+    paths = defaultdict(list)
+    for origin, path in map(split, seeds):
+        paths[origin].append(path)
+    like = Entry(Request(""))
+    for origin, some in paths.items():
+        intake.queue(like, origin, some)
+    for request in requests:
+        origin, path = split(request.url)
+        intake.queue(Entry(request), origin, [path])
+
+
+def _queue_remembered(run: Run, batch: Batch, intake: Intake) -> None:
+    # The marks go first, because the scope is read from them. Where a seed led last time is part of it.
+    seeds = {without_login(seed)[0] for seed in run.spider.seeds}
+    for entry in run.memory.entries():
+        if entry.redirected_from in seeds:
+            intake.widen_scope(entry.request.url)
+    for part in intake.found.take_parts():
+        verdicts, _, marks = batch.admit(part)
+        announce(run, part, verdicts)
+        run.catch_up(marks)
+    for entry in run.memory.entries():
+        intake.offer(entry, [entry.request.url])

@@ -1,0 +1,112 @@
+"""One crawl as one worker process has it: its options, its spider, and what is cached or kept open for it."""
+
+import secrets
+import threading
+from contextvars import ContextVar
+
+from celeriac.crawler.crawl import Crawl
+from celeriac.crawler.fetching.guard import Guard
+from celeriac.crawler.fetching.protocol import Fetcher, FetcherSetup
+from celeriac.crawler.fetching.registry import check_fetcher, make_fetcher
+from celeriac.crawler.frontier.jars import Jars
+from celeriac.crawler.frontier.marks import Marks, trust_mark
+from celeriac.crawler.frontier.memory import Memory
+from celeriac.crawler.frontier.options import StoredOptions
+from celeriac.crawler.frontier.robots import RobotsCache
+from celeriac.crawler.frontier.seen import SeenKeys
+from celeriac.crawler.frontier.state import SharedState
+from celeriac.crawler.frontier.store import Store
+from celeriac.crawler.middlewares.headers import CrawlHeaders
+from celeriac.crawler.middlewares.proxies import Proxies
+from celeriac.crawler.parsing.records import Records
+from celeriac.crawler.sinks.protocol import Sink
+from celeriac.crawler.sinks.registry import is_archive, is_file, open_database
+from celeriac.crawler.spider import Spider, overrides
+from celeriac.crawler.stages.known import KnownLinks
+from celeriac.crawler.urls.scope import Scope
+
+item_in_hand: ContextVar[str | None] = ContextVar("item_in_hand", default=None)
+"""The id of the item that is in the pipelines."""
+
+
+class Run:
+    """Built for one revision of the options. A `previous` run hands on its spider."""
+
+    def __init__(self, store: Store, crawl: Crawl, revision: int, kind: type[Spider], previous: "Run | None") -> None:
+        self.store = store
+        self.crawl = crawl
+        self.revision = revision
+        self.options = StoredOptions.read(store, crawl.id)
+        self.spec = spec = self.options.spec()
+        check_fetcher(spec.fetcher)
+        self.levelled = spec.max_depth is not None
+        self.archives = any(map(is_archive, spec.output))
+        self.seen = SeenKeys(spec)
+        self.records = Records(spec)
+        self.memory = Memory(store, crawl.name)
+        self.robots = RobotsCache(store, spec)
+        self._generation = (0, 0)
+        self._forget()
+        self._guard = Guard(spec.allow_network, lambda host, port: self.marks.get(trust_mark(host, port)) is not None)
+        self.proxies = Proxies(spec)
+        self._lock = threading.Lock()
+        self._fetchers: dict[tuple[str, bool], Fetcher] = {}
+        self._sinks: dict[str, Sink] = {}
+        self.spider: Spider = self._spider(kind, previous)
+
+    def _forget(self) -> None:
+        self.known = KnownLinks()
+        self.jars = Jars(self.store, self.crawl.id)
+        self.marks = Marks(self.store, self.crawl.id)
+        self.scope = Scope(self.spec, self.marks.get)
+        self.headers = CrawlHeaders(self.spec, self.marks.get)
+
+    def _spider(self, kind: type[Spider], previous: "Run | None") -> Spider:
+        kept = previous.spider if previous and previous.spec.arg == self.spec.arg else None
+        spider = kept or kind.__new__(kind)
+        vars(spider).update(
+            args=self.spec.arg,
+            state=SharedState(self.store, self.crawl.id),
+            crawl=self.crawl,
+            _records=self.records,
+            _claim=self._claim,
+        )
+        if not kept:
+            kind.__init__(spider)
+        return spider
+
+    def _claim(self, key: str) -> bool:
+        # The item's id is what is kept, so that a batch which is repeated gets the same answers.
+        mine = (item_in_hand.get() or secrets.token_hex(8)).encode()
+        return bool(
+            self.store.run("put", crawl=self.crawl.id, part="firsts", field=key, value=mine, if_new=True) == mine
+        )
+
+    def catch_up(self, marks: int, epoch: int | None = None) -> None:
+        """A restore, or a Redis that restarted, may have taken back what was cached."""
+        generation = (self._generation[0] if epoch is None else epoch, self.store.connections_lost)
+        if generation != self._generation:
+            self._generation = generation
+            self._forget()
+        self.marks.catch_up(marks)
+
+    def fetcher(self, name: str, with_session: bool) -> Fetcher:
+        key = name, with_session and overrides(self.spider, "session")
+        with self._lock:
+            if key not in self._fetchers:
+                setup = FetcherSetup(self._guard, self.spec.ca_bundle, self.spider.session if key[1] else None)
+                self._fetchers[key] = make_fetcher(name, setup)
+            return self._fetchers[key]
+
+    def sinks(self) -> list[Sink]:
+        with self._lock:
+            for target in self.spec.output:
+                if target not in self._sinks and not is_file(target):
+                    self._sinks[target] = open_database(target)
+            return list(self._sinks.values())
+
+    def close(self) -> None:
+        for fetcher in self._fetchers.values():
+            fetcher.close()
+        for sink in self._sinks.values():
+            sink.close()

@@ -1,0 +1,49 @@
+"""From robots.txt to sitemaps, and from sitemaps to pages. What they list is at depth 0, like a seed."""
+
+from celeriac.crawler.frontier.entries import Entry
+from celeriac.crawler.parsing.sitemaps import read_sitemap
+from celeriac.crawler.request import Request
+from celeriac.crawler.stages.intake import Intake
+from celeriac.crawler.stages.run import Run
+from celeriac.crawler.urls.resolve import resolve, split
+from celeriac.crawler.urls.traps import trap
+
+MAX_NESTING = 5
+
+
+def is_guess(entry: Entry) -> bool:
+    """Whether nobody said that the URL exists, so that its absence is no failure."""
+    return entry.kind == "robots" or (entry.kind == "sitemap" and entry.parent is None)
+
+
+def _queue(run: Run, intake: Intake, url: str, parent: str | None, nesting: int) -> None:
+    entry = Entry(Request(url, meta={"nesting": nesting}), 0, parent, "sitemap")
+    origin, path = split(url)
+    if why := trap(url) or (nesting > MAX_NESTING and f"sitemap indexes are nested more than {MAX_NESTING} deep"):
+        intake.skip(entry, "trap", why)
+    elif parent and not run.scope.has_site(origin):
+        intake.skip(entry, "scope", "a sitemap on a host outside the scope")
+    else:
+        intake.queue(entry, origin, [path])
+
+
+def take_robots(run: Run, intake: Intake, entry: Entry, body: bytes) -> None:
+    url = entry.request.url
+    listed = [found for href in run.robots.parse(body).sitemaps if (found := resolve(href, url))]
+    for sitemap in listed:
+        _queue(run, intake, sitemap, url, 0)
+    if not listed:
+        _queue(run, intake, f"{split(entry.redirected_from or url)[0]}/sitemap.xml", None, 0)
+
+
+def take_sitemap(run: Run, intake: Intake, entry: Entry, body: bytes) -> None:
+    """Past the protocol's limits it raises, having queued what was within them."""
+    url, pages = entry.request.url, []
+    try:
+        for listed in read_sitemap(body, url):
+            if listed.is_sitemap:
+                _queue(run, intake, listed.url, url, entry.request.meta.get("nesting", 0) + 1)
+            else:
+                pages.append(listed.url)
+    finally:
+        intake.offer(Entry(Request(""), 0, url), pages)

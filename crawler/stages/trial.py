@@ -1,0 +1,131 @@
+"""One page through a spider, with no Redis and no fleet."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import NamedTuple
+
+import orjson
+
+from celeriac.crawler.clock import timestamp
+from celeriac.crawler.fetching.guard import Guard
+from celeriac.crawler.fetching.protocol import FetcherSetup, Terms
+from celeriac.crawler.fetching.registry import make_fetcher
+from celeriac.crawler.frontier.jars import LocalJars
+from celeriac.crawler.frontier.marks import seed_marks, trust_mark
+from celeriac.crawler.middlewares.chain import through
+from celeriac.crawler.middlewares.cookies import Cookies
+from celeriac.crawler.middlewares.headers import CrawlHeaders
+from celeriac.crawler.middlewares.proxies import Proxies
+from celeriac.crawler.mistakes import describe, is_pages_fault
+from celeriac.crawler.parsing.records import Records
+from celeriac.crawler.parsing.robots import MAX_ROBOTS_BYTES, Robots
+from celeriac.crawler.request import Request
+from celeriac.crawler.response import Response
+from celeriac.crawler.sinks.protocol import Item
+from celeriac.crawler.spider import Middleware, Send, Spider, overrides
+from celeriac.crawler.stages.hooks import accepts, run_hooks
+from celeriac.crawler.stages.redirects import MAX_REDIRECTS, redirected
+from celeriac.crawler.stages.store import refine
+from celeriac.crawler.stages.trip import REDIRECTS, copy_of
+from celeriac.crawler.stages.yields import Yields
+from celeriac.crawler.urls.domains import domain_of
+from celeriac.crawler.urls.resolve import host_port, location, resolve, split, without_login
+from celeriac.crawler.urls.scope import Scope
+from celeriac.crawler.urls.traps import trap
+from celeriac.settings.errors import Error
+from celeriac.settings.spec import Spec
+
+
+class Tried(NamedTuple):
+    url: str
+    status: int
+    items: list[Item]
+    requests: list[tuple[Request, str | None]]
+    """Each with the reason for which a crawl would skip it."""
+
+
+class Trial:
+    def __init__(self, spec: Spec, kind: type[Spider], seed: str) -> None:
+        self._spec = spec
+        self._kind = kind
+        self._url = without_login(seed)[0]
+        self._marks = seed_marks(seed, trusted=True)
+        self._scope = Scope(spec, self._marks.get)
+        self._headers = CrawlHeaders(spec, self._marks.get)
+        self._proxies = Proxies(spec)
+        self._records = Records(spec)
+        self._spider = kind.__new__(kind)
+        vars(self._spider).update(args=spec.arg, _records=self._records)
+
+    def make(self, callback: str | None) -> Tried:
+        try:
+            self._kind.__init__(self._spider)
+            Yields(self._spider).take(request := Request(self._url, callback))
+            return self._parse(self._page(request))
+        except BaseException as error:
+            if not is_pages_fault(error):
+                raise
+            spider = f"spider {self._spec.spider} at " if self._spec.spider else ""
+            raise Error(f"{spider}{self._url}: {describe(error)}") from None
+
+    def _fetch(self, request: Request, terms: Terms, middlewares: Sequence[Middleware], fetcher: str) -> Response:
+        """Follows redirects."""
+        first, jars = request.url, LocalJars()
+        guard = Guard(self._spec.allow_network, lambda host, port: trust_mark(host, port) in self._marks)
+        for _ in range(MAX_REDIRECTS + 1):
+            host = host_port(split(request.url)[0])[0]
+            has_session = overrides(self._spider, "session") and host == host_port(split(first)[0])[0]
+            setup = FetcherSetup(guard, self._spec.ca_bundle, self._spider.session if has_session else None)
+            with ExitStack() as stack:
+
+                def send(request: Request, setup: FetcherSetup = setup, stack: ExitStack = stack) -> Response:
+                    stack.callback((made := make_fetcher(request.fetcher or fetcher, setup)).close)
+                    return made.fetch(request, terms)
+
+                steps: list[Middleware] = [
+                    self._headers,
+                    *middlewares,
+                    Cookies(jars, domain_of(host), 0),
+                    self._proxies,
+                ]
+                response = through(steps, send, self._spider)(copy_of(request))
+            if response.status not in REDIRECTS:
+                response.redirected_from, response.fetched_at = first if request.url != first else None, timestamp()
+                return response
+            if not (target := location(response.headers.get("Location", ""), response.url)):
+                raise Error(f"{response.url} redirects to no http or https URL")
+            request = redirected(request, response.status, without_login(target)[0])
+        raise Error(f"it redirects more than {MAX_REDIRECTS} times")
+
+    def _obey_robots(self, request: Request, send: Send, spider: Spider) -> Response:
+        spec, url = self._spec, f"{split(request.url)[0]}/robots.txt"
+        terms = Terms(spec.timeout, MAX_ROBOTS_BYTES, lambda status, headers: status < 300, truncate=True)
+        answer = self._fetch(Request(url), terms, (), "http" if spec.fetcher == "browser" else spec.fetcher)
+        if answer.status >= 500 or not Robots(answer.body, spec.user_agent).allows(request.url):
+            raise Error(f"{url} ({answer.status}) does not allow {request.url}; --ignore-robots fetches it anyway")
+        return send(request)
+
+    def _page(self, request: Request) -> Response:
+        spec, spider = self._spec, self._spider
+        steps = [*([] if spec.ignore_robots else [self._obey_robots]), *spider.middlewares]
+        terms = Terms(spec.timeout, spec.max_bytes, lambda status, headers: status not in REDIRECTS)
+        response = self._fetch(request, terms, steps, spec.fetcher)
+        if not accepts(spider, response.request, response.status, response.headers):
+            raise Error(f"the answer is {response.status} {response.content_type or ''}, which a crawl would not parse")
+        return response
+
+    def _refusal(self, url: str | None) -> str | None:
+        if url is None or not self._scope.holds(url):
+            return "scope"
+        return "trap" if trap(url) else None if self._spider.check_url(url) else "rejected"
+
+    def _parse(self, response: Response) -> Tried:
+        for seed in (self._url, response.url):
+            self._marks |= dict.fromkeys(self._scope.marks_of_seed(seed), "")
+        run_hooks(self._spider, self._records, response, yields := Yields(self._spider))
+        kept = refine(self._spider, [(str(n), item) for n, item in enumerate(yields.items)])
+        requests = []
+        for request in (*map(Request, yields.urls), *yields.requests):
+            request.url = (url := resolve(request.url, response.url)) or request.url
+            requests.append((request, self._refusal(url)))
+        return Tried(response.url, response.status, [orjson.loads(item) for _, item in kept], requests)

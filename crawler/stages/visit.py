@@ -1,0 +1,209 @@
+"""A leased entry's request, and how it ended."""
+
+from typing import Any
+
+from urllib3 import HTTPHeaderDict
+
+from celeriac.crawler import signals
+from celeriac.crawler.clock import timestamp
+from celeriac.crawler.fetching.protocol import FetchError, Terms
+from celeriac.crawler.frontier.batches import Lease
+from celeriac.crawler.frontier.entries import Entry
+from celeriac.crawler.middlewares.cookies import Cookies
+from celeriac.crawler.middlewares.retries import PassingErrors, backoff
+from celeriac.crawler.mistakes import is_pages_fault
+from celeriac.crawler.parsing.media import looks_like_html
+from celeriac.crawler.parsing.robots import MAX_ROBOTS_BYTES
+from celeriac.crawler.parsing.sitemaps import MAX_SITEMAP_BYTES
+from celeriac.crawler.response import Response
+from celeriac.crawler.spider import Middleware, Retry, overrides
+from celeriac.crawler.stages.blame import blame
+from celeriac.crawler.stages.changes import Conditional
+from celeriac.crawler.stages.errands import plain_fetcher
+from celeriac.crawler.stages.hooks import accepts
+from celeriac.crawler.stages.pages import Ending, Fetched
+from celeriac.crawler.stages.run import Run
+from celeriac.crawler.stages.trip import REDIRECTS, Trip, copy_of
+from celeriac.crawler.urls.resolve import host_port, location, split, without_login
+from celeriac.settings.secrets import redact
+
+_SKIP_REASONS = ("private-address", "robots")
+_LACKING_WAIT = 5
+
+
+class Visit:
+    def __init__(self, run: Run, lease: Lease, raw: bytes) -> None:
+        self._run = run
+        self._lease = lease
+        self._entry = Entry.from_bytes(raw)
+        self._page = Fetched(raw, lease.domain)
+        self._verdict: tuple[HTTPHeaderDict, int, bool] | None = None
+        self._mistake: BaseException | None = None
+        self._conditional: Conditional | None = None
+        self.report: dict[str, Any] = {"unsent": True}
+
+    def make(self) -> Fetched | None:
+        """None if the entry must go back to the frontier as it is."""
+        run, lease, entry = self._run, self._lease, self._entry
+        callback = entry.request.callback
+        if lease.verdict:
+            return self._fail(lease.verdict["reason"], lease.verdict["message"])
+        if callback and not hasattr(run.spider, callback):
+            self._page.wait = _LACKING_WAIT
+            return self._end("again", "no-callback", f"callback {callback!r}")
+        if entry.kind == "robots" and (body := run.robots.body(lease.origin)) is not None:
+            self._page.keep_body(body)
+            return self._end("body")
+        if lease.robots_until and entry.kind != "robots":
+            if (robots := run.robots.rules(lease.origin, lease.robots_until)) is None:
+                self.report["robots_lost"] = True
+                return None
+            if refusal := run.robots.refusal(robots, entry.request.url):
+                return self._fail("robots", refusal)
+        self._request()
+        return self._page
+
+    def _end(self, ending: Ending, reason: str = "", error: str | None = None) -> Fetched:
+        self._page.ending, self._page.reason, self._page.error = ending, reason, error
+        return self._page
+
+    def _fail(self, reason: str, error: str) -> Fetched:
+        return self._end("skipped" if reason in _SKIP_REASONS else "failed", reason, error)
+
+    def _accepts(self, status: int, headers: HTTPHeaderDict) -> bool:
+        """Whether the body is wanted. The spider is asked once, unless a middleware brings another response."""
+        if not self._verdict or self._verdict[0] is not headers or self._verdict[1] != status:
+            try:
+                self._verdict = headers, status, self._decide(status, headers)
+            except Exception as error:  # a fetcher would take it for its own
+                self._mistake, self._verdict = error, (headers, status, False)
+        return self._verdict[2]
+
+    def _decide(self, status: int, headers: HTTPHeaderDict) -> bool:
+        entry, spider = self._entry, self._run.spider
+        if status in REDIRECTS or entry.kind == "check" or (status == 304 and self._conditional):
+            return False
+        return accepts(spider, entry.request, status, headers) if entry.kind == "page" else 200 <= status < 300
+
+    def _middlewares(self) -> list[Middleware]:
+        run, entry = self._run, self._entry
+        steps: list[Middleware] = [
+            PassingErrors(lambda answer: self._accepts(answer.status, answer.headers)),
+            run.headers,
+        ]
+        if run.spec.changed_only and entry.kind == "page" and entry.request.unique:
+            known = run.memory.recall(run.seen.of_entry(entry))
+            self._page.remembered = known.to_bytes() if known else None
+            if known and known.digest and entry.request.method == "GET":
+                steps.append(conditional := Conditional(known))
+                self._conditional = conditional
+        if entry.kind in ("page", "sitemap"):
+            steps += run.spider.middlewares
+        return [*steps, Cookies(run.jars, self._lease.domain, self._lease.cookies)]
+
+    def _trip(self) -> Trip:
+        run, entry = self._run, self._entry
+        limit = {"robots": MAX_ROBOTS_BYTES, "sitemap": MAX_SITEMAP_BYTES}.get(entry.kind, run.spec.max_bytes)
+        terms = Terms(run.spec.timeout, limit, self._accepts, truncate=entry.kind == "robots")
+        # A session's login follows no redirect to another host, and goes to no link that is only checked.
+        first = entry.redirected_from
+        strayed = first is not None and host_port(split(first)[0])[0] != host_port(self._lease.origin)[0]
+        outside = entry.kind == "check" and not run.scope.has_site(self._lease.origin)
+        return Trip(run, self._lease, terms, with_session=not strayed and not outside)
+
+    def _request(self) -> None:
+        run, entry, request = self._run, self._entry, self._entry.request
+        if entry.kind != "page":
+            request = copy_of(request)
+            request.fetcher = plain_fetcher(run)
+        trip = self._trip()
+        try:
+            try:
+                response = trip.make(request, self._middlewares())
+            finally:
+                self._note(trip)
+            self._answered(response)
+            self._page.entry = entry.to_bytes()
+        except Retry as retry:
+            self._retry(trip, retry)
+        except FetchError as error:
+            self._fail(error.reason, str(error))
+        except BaseException as error:
+            if not is_pages_fault(error):
+                raise
+            self._mistake = error
+        if self._mistake:
+            self._fail("spider-error", blame(run, self._mistake, entry.request, trip.response))
+        self.report = trip.report()
+        if self._page.status == 200 and not self._lease.has_good and request.method == "GET":
+            self.report["good_path"] = split(request.url)[1]
+
+    def _note(self, trip: Trip) -> None:
+        page, entry, spider = self._page, Entry.from_bytes(self._page.entry), self._run.spider
+        for each in (entry, self._entry):
+            each.attempts += 1
+            each.probes += self._lease.probe
+        # From the entry as it was leased, in case a middleware has left something in its meta that cannot be stored.
+        page.entry, page.latency, page.fetched_at = entry.to_bytes(), trip.latency, timestamp()
+        if trip.error:
+            page.status = trip.error.status
+            signals.request_error.emit(spider, request=trip.sent, error=trip.error, reason=trip.error.reason)
+        elif trip.response and trip.sent:
+            page.status, page.headers = trip.response.status, list(trip.response.headers.items())
+            if self._run.archives:
+                page.sent_headers = [(name, _archived(name, value)) for name, value in trip.sent.headers.items()]
+            signals.response_received.emit(spider, request=trip.sent, response=trip.response)
+
+    def _retry(self, trip: Trip, retry: Retry) -> None:
+        tries, status = self._entry.attempts - self._entry.probes, self._page.status
+        if tries <= self._run.spec.retries:
+            self._page.wait = retry.after if retry.after is not None else trip.quiet or backoff(tries)
+            self._end("again")
+        elif trip.error:
+            self._fail(trip.error.reason, str(trip.error))
+        elif status and status >= 400:
+            self._fail("http-status", f"the server answered {status}")
+        else:
+            self._mistake = retry
+
+    def _answered(self, response: Response) -> None:
+        page, entry, status = self._page, self._entry, response.status
+        page.status, page.headers = status, list(response.headers.items())
+        entry.request.meta = response.request.meta
+        if self._accepts(status, response.headers):
+            page.url = response.url if response.url != entry.request.url else None
+            page.keep_body(response.body)
+            if self._is_no_page(response):
+                self._end("skipped", "content-type", "it has no content type, and does not start as HTML does")
+            else:
+                self._end("body")
+        elif status in REDIRECTS:
+            self._redirected(response)
+        elif (status == 304 and self._conditional) or (entry.kind == "check" and status < 400):
+            self._end("done")
+        elif status >= 300:
+            self._fail("http-status", f"the server answered {status}")
+        elif overrides(self._run.spider, "check_headers"):
+            self._end("skipped", "rejected", "check_headers refused it")
+        else:
+            self._end("skipped", "content-type", f"{status} {response.content_type or 'with no content type'}")
+
+    def _is_no_page(self, response: Response) -> bool:
+        by_default = self._entry.kind == "page" and not self._entry.request.callback
+        if not by_default or response.content_type or overrides(self._run.spider, "check_headers"):
+            return False
+        return not looks_like_html(response.body)
+
+    def _redirected(self, response: Response) -> None:
+        written = next(iter(response.headers.getlist("Location")), None)
+        if written is None:
+            self._fail("bad-response", f"a {response.status} redirect with no Location")
+        elif (target := location(written, response.url)) is None:
+            self._fail("bad-response", f"a redirect to {written!r:.200}, which is no http or https URL")
+        else:
+            self._page.url = without_login(target)[0]
+            self._end("redirect")
+
+
+def _archived(name: str, value: str) -> str:
+    return "***" if name.lower() in ("authorization", "proxy-authorization") else redact(value)

@@ -1,0 +1,120 @@
+"""Starts a crawl, or resumes its name's unfinished one."""
+
+import hashlib
+import secrets
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from celeriac.crawler.catalogue import latest_id
+from celeriac.crawler.crawl import Crawl, add_seeds
+from celeriac.crawler.frontier import keys
+from celeriac.crawler.frontier.options import StoredOptions, domain_options
+from celeriac.crawler.frontier.seen import SeenKeys
+from celeriac.crawler.frontier.store import Store
+from celeriac.crawler.parsing.records import Records
+from celeriac.crawler.reports.status import is_spent
+from celeriac.crawler.sinks.registry import check_target
+from celeriac.crawler.urls.resolve import split
+from celeriac.settings.errors import BadInput, NotFound
+from celeriac.settings.spec import FIXED_AT_START, Spec
+
+IfExists = Literal["resume", "restart", "error"]
+
+MAX_NAME = 200
+_DRAFT_LIFE = 600
+
+
+def check_options(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The options as they are stored, after every check that needs no worker."""
+    spec = Spec.check(values)
+    Records(spec)
+    SeenKeys(spec)
+    domain_options(spec)
+    given = spec.model_dump(mode="json", exclude_unset=True, by_alias=True)
+    if spec.output:
+        given["output"] = list(dict.fromkeys(map(check_target, spec.output)))
+    return given
+
+
+def check_name(name: str) -> str:
+    if not isinstance(name, str) or not 0 < len(name) <= MAX_NAME or not name.isprintable() or name != name.strip():
+        raise BadInput(f"a crawl's name is 1 to {MAX_NAME} printable characters with no space at either end")
+    return name
+
+
+def place_of(url: str) -> str:
+    return split(url)[0].partition("://")[2].replace(":", "-")[:100]
+
+
+def name_from(seeds: Sequence[str], spider: str | None) -> str:
+    """The same for the same seeds, and different for others."""
+    places = sorted({split(seed) for seed in seeds})
+    stem = spider or (place_of("".join(places[0])) if places else "crawl")
+    if not places or (not spider and len(places) == 1 and places[0][1] == "/"):
+        return stem
+    return f"{stem}-{hashlib.sha256(repr(places).encode()).hexdigest()[:6]}"
+
+
+def start(
+    store: Store, name: str, options: StoredOptions, seeds: list[bytes], if_exists: IfExists
+) -> tuple[Crawl, bool]:
+    """`seeds` are the inbox's chunks. Returns the crawl, and whether it is a new one."""
+    store.check_server()
+    while True:
+        previous = latest_id(store, name)
+        try:
+            record = store.crawl_record(previous) if previous else None
+            if previous and record and not is_spent(record):
+                old = Crawl(store, previous, name)
+                if if_exists == "error":
+                    raise BadInput(f"the crawl {name} is unfinished, and if_exists is 'error'")
+                if if_exists == "restart":
+                    old.stop()
+                elif _resume(store, old, record, options, seeds):
+                    return old, False
+                else:
+                    continue
+        except NotFound:
+            pass
+        if not seeds and not options.given.get("spider") and not options.given.get("persistent"):
+            raise BadInput("there is nothing to crawl: give a URL, seeds or a spider")
+        if crawl := _create(store, name, previous, options, seeds):
+            return crawl, True
+
+
+def _resume(store: Store, crawl: Crawl, record: dict[str, Any], options: StoredOptions, seeds: list[bytes]) -> bool:
+    old = StoredOptions.read(store, crawl.id)
+    new = StoredOptions(
+        options.given, old.trusted, options.on_finish or old.on_finish, old.from_spider, old.spider_stores
+    )
+    before, after = old.spec(), new.spec()
+    for option in FIXED_AT_START if record.get("opened") else ("spider",):
+        if getattr(before, option) != getattr(after, option):
+            raise BadInput(
+                f"{crawl.name} is unfinished, and began with {option} {getattr(before, option)!r}, not "
+                f"{getattr(after, option)!r}; to start afresh, use --restart (in Python, if_exists='restart')"
+            )
+    if not new.write(store, crawl.id, record["revision"]):
+        return False
+    add_seeds(store, crawl, seeds, reopen=True)
+    crawl.resume()
+    return True
+
+
+def _create(store: Store, name: str, previous: str | None, options: StoredOptions, seeds: list[bytes]) -> Crawl | None:
+    crawl_id = secrets.token_hex(8)
+    inbox, spec = keys.part(crawl_id, "inbox"), keys.part(crawl_id, "spec")
+    pipeline = store.redis.pipeline(transaction=False)
+    for field, value in options.fields().items():
+        pipeline.execute_command("HSET", spec, field, value)
+    pipeline.expire(spec, _DRAFT_LIFE)
+    for chunk in seeds:
+        pipeline.rpush(inbox, chunk)
+        pipeline.expire(inbox, _DRAFT_LIFE)
+    with store.reporting():
+        pipeline.execute()
+    spider, terms = options.given.get("spider"), options.terms()
+    if store.run("create", id=crawl_id, name=name, previous=previous or "", spider=spider, terms=terms):
+        return Crawl(store, crawl_id, name)
+    store.call("UNLINK", inbox, spec)
+    return None

@@ -1,0 +1,49 @@
+"""Which URLs belong to a crawl."""
+
+import re
+from collections.abc import Callable
+
+from celeriac.crawler.urls.domains import domain_of
+from celeriac.crawler.urls.resolve import host_port, split
+from celeriac.settings.spec import Spec
+
+
+class Scope:
+    """Each seed leaves a mark, and a URL is in scope if one of its own marks was left. `look_up` finds a mark."""
+
+    def __init__(self, spec: Spec, look_up: Callable[[str], str | None]) -> None:
+        self._kind = spec.scope
+        self._look_up = look_up
+        self._include = [re.compile(pattern) for pattern in spec.include]
+        self._exclude = [re.compile(pattern) for pattern in spec.exclude]
+        self.by_origin = spec.scope != "prefix" and not (spec.include or spec.exclude)
+        """Whether all URLs of one origin get the same answer."""
+
+    def _site(self, origin: str) -> str:
+        host = host_port(origin)[0].rstrip(".")
+        return f"in {domain_of(host) if self._kind == 'domain' else host}"
+
+    def marks_of_seed(self, url: str) -> list[str]:
+        origin, rest = split(url)
+        site = self._site(origin)
+        return [site, f"{site}{rest.partition('?')[0].rpartition('/')[0]}/"] if self._kind == "prefix" else [site]
+
+    def has_site(self, origin: str) -> bool:
+        """Whether any URL of the origin could be in scope."""
+        return self._kind == "any" or self._look_up(self._site(origin)) is not None
+
+    def excludes(self, url: str) -> bool:
+        return any(pattern.search(url) for pattern in self._exclude)
+
+    def holds(self, url: str) -> bool:
+        origin, rest = split(url)
+        if not self.has_site(origin) or self.excludes(url):
+            return False
+        if self._include and not any(pattern.search(url) for pattern in self._include):
+            return False
+        if self._kind != "prefix":
+            return True
+        folder = self._site(origin)
+        return any(
+            self._look_up(folder := f"{folder}{name}/") is not None for name in rest.partition("?")[0].split("/")
+        )
