@@ -1,1 +1,1 @@
-"""The Celery app, its thin tasks, and the parts that celeriac adds to a worker."""
+"""The Celery side: the app, its thin tasks, and the parts of a worker and of beat."""

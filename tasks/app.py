@@ -1,0 +1,70 @@
+"""The Celery app. It is never the current one in a host application, and it shares no task with that one's."""
+
+import os
+import threading
+from functools import cached_property
+from typing import Any
+
+from celery import Celery
+
+from celeriac.crawler.frontier.store import Store
+from celeriac.crawler.spider import Spider
+from celeriac.crawler.stages.engine import Engine
+from celeriac.settings.celery_config import celery_config
+from celeriac.settings.fleet import BeatOptions, FleetSettings
+from celeriac.tasks import routing
+from celeriac.tasks.control import Controller
+from celeriac.tasks.notify import Notifier
+from celeriac.tasks.tasks import register_tasks
+from celeriac.tasks.worker_flags import worker_flags
+
+_PATIENCE = 30
+
+
+class App(Celery):  # type: ignore[misc]
+    """Without `settings`, it reads them from the environment when they are first needed."""
+
+    def __init__(self, settings: FleetSettings | None = None) -> None:
+        super().__init__("celeriac", set_as_current=False, fixups=[], backend="disabled")
+        self._settings = settings
+        self._engines: dict[int, Engine] = {}
+        self._engine_lock = threading.Lock()
+        self.spiders: dict[str, type[Spider]] = {}
+        self.pins: list[str] = []
+        self.beat_options = BeatOptions.model_construct()
+        self.add_defaults(self._defaults)
+        self.user_options["worker"].update(worker_flags())
+        register_tasks(self)
+
+    @property
+    def settings(self) -> FleetSettings:
+        return self._settings or FleetSettings.from_environment()
+
+    def _defaults(self) -> dict[str, Any]:
+        names = (routing.FETCH, routing.PARSE, routing.STORE, routing.CONTROL, routing.CHECKPOINT)
+        queues = {"task_queues": list(map(routing.queue, names)), "task_default_queue": routing.STORE}
+        # `celery -A celeriac worker --help` reads the configuration too, and needs no Redis.
+        return queues | (celery_config(self.settings) if self.settings.redis_url else {})
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(self.settings.redis)
+
+    @cached_property
+    def controller(self) -> Controller:
+        return Controller(self, self.store, self.beat_options)
+
+    @property
+    def engine(self) -> Engine:
+        """This process's own, since the prefork pool's children inherit the app but none of its threads."""
+        pid = os.getpid()
+        if pid not in self._engines:
+            with self._engine_lock:
+                if pid not in self._engines:
+                    store = Store(self.settings.redis, _PATIENCE)
+                    self._engines[pid] = Engine(store, self.spiders, Notifier(self.settings).send)
+        return self._engines[pid]
+
+    @cached_property
+    def Worker(self) -> Any:
+        return self.subclass_with_self("celeriac.tasks.worker:CrawlWorker")

@@ -1,0 +1,48 @@
+"""Celery's beat, and beside it the small worker that runs its tasks: they must not wait for a crawling slot."""
+
+import os
+import socket
+import threading
+from typing import Any
+
+from celery.apps.worker import Worker
+from celery.beat import Scheduler, Service
+
+from celeriac.settings.fleet import BeatOptions
+from celeriac.tasks import routing
+from celeriac.tasks.app import App
+from celeriac.tasks.worker import quiet_celery
+
+_LEAST_LIFE = 5
+
+
+def _every(task: str, interval: float) -> dict[str, Any]:
+    return {task: {"task": task, "schedule": interval, "options": {"expires": max(interval, _LEAST_LIFE)}}}
+
+
+def run_beat(app: App, options: BeatOptions, **logging: Any) -> int:
+    """Returns the exit status. `logging` may hold Celery's `loglevel` and `logfile`."""
+    app.beat_options = options
+    schedule, queues = _every("celeriac.autoscale", options.scale_interval), [routing.CONTROL]
+    if options.checkpoints:
+        app.controller.checkpoints.prepare()
+        # A queue of its own, so that a second beat with no folder does not swallow the ticks.
+        schedule |= _every("celeriac.checkpoint", options.checkpoint_interval)
+        queues.append(routing.CHECKPOINT)
+    app.conf.beat_schedule = schedule
+    worker = Worker(
+        app=app,
+        hostname=f"beat-{os.getpid()}@{socket.gethostname()}",
+        queues=queues,
+        pool_cls="threads",
+        concurrency=3,
+        quiet=True,
+        without_mingle=True,
+        without_gossip=True,
+        **logging,
+    )
+    quiet_celery(worker.loglevel)
+    service = Service(app, max_interval=1, scheduler_cls=Scheduler, remote_control=False)
+    threading.Thread(target=service.start, name="celeriac-beat", daemon=True).start()
+    worker.start()
+    return int(worker.exitcode or 0)

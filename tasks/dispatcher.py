@@ -1,0 +1,103 @@
+"""The thread in each worker that turns work in Redis into Celery messages. It sleeps until there is some."""
+
+import logging
+import threading
+import time
+from contextlib import closing
+from typing import Any
+
+from celeriac.crawler.events import log
+from celeriac.crawler.frontier import keys
+from celeriac.crawler.frontier.batches import Ticket
+from celeriac.crawler.frontier.store import Store, unpack
+from celeriac.tasks import routing
+from celeriac.tasks.pulse import Pulse
+
+_SETTLING = 0.3
+"""How long the workers may take to subscribe to a new queue. Until then its tickets use the shared one."""
+_PAUSE_PER_WORKER = 0.001
+"""Every dispatcher wakes for every change, so the more there are, the longer each lets changes gather."""
+_NEXT = {"fetch": ("store", "parse"), "parse": ("store",)}  # a chain is sent last task first
+
+
+class Dispatcher:
+    def __init__(self, consumer: Any, pulse: Pulse) -> None:
+        self._consumer = consumer
+        self._app = consumer.app
+        self._store: Store = consumer.app.store
+        self._pulse = pulse
+        self._since: dict[str, float] = {}
+        self._declared: set[str] = set()
+        self._chains = {
+            stage: [dict(self._app.signature(f"celeriac.{s}")) for s in rest] for stage, rest in _NEXT.items()
+        }
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="celeriac-dispatcher", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._pulse.sign_off()
+
+    def _run(self) -> None:
+        last_error = None
+        while not self._stopping.is_set():
+            try:
+                self._serve()
+            except Exception as error:  # Redis's or the broker's; whatever was not sent is dealt again
+                if (said := f"{type(error).__name__}: {error}") != last_error:
+                    log("dispatch-failed", logging.WARNING, error=said)
+                last_error = said
+                self._stopping.wait(0.5)
+
+    def _serve(self) -> None:
+        wakes = self._store.redis.pubsub()
+        with closing(wakes), self._app.connection_for_write() as connection:
+            wakes.subscribe(keys.WAKE)
+            producer, self._declared = self._app.amqp.Producer(connection, auto_declare=False), set()
+            while not self._stopping.is_set():
+                until_beat = self._pulse.tick()
+                orders = unpack(self._store.run("dispatch"))
+                self._follow_queues(orders["queues"], orders["pinned"])
+                for message in orders["messages"]:
+                    self._send(producer, message, orders["pinned"])
+                for batch in orders["lapsed"]:
+                    log("lease-lapsed", logging.WARNING, **batch)
+                time.sleep(min(0.05, _PAUSE_PER_WORKER * orders["workers"]))
+                timeout = max(0, min(until_beat, orders["sleep"] / 1000))
+                while wakes.get_message(timeout=timeout):
+                    timeout = 0
+
+    def _follow_queues(self, domains: list[str], pinned: dict[str, int]) -> None:
+        now, before = time.monotonic(), self._since
+        self._since = {domain: before.get(domain, now) for domain in domains if domain not in pinned}
+        if self._pulse.general and self._since.keys() != before.keys():
+            self._declared.clear()
+            self._consumer.call_soon(self._subscribe)
+
+    def _subscribe(self) -> None:
+        """Runs in the consumer's own thread."""
+        consumer, queues = self._consumer, self._app.amqp.queues
+        wanted = {*self._since, *self._pulse.pins}
+        present = {domain for name in queues.consume_from if (domain := routing.domain_of_queue(name))}
+        for name in map(routing.queue_of_domain, wanted - present):
+            queues.add(routing.queue(name))
+            consumer.add_task_queue(name)
+        for name in map(routing.queue_of_domain, present - wanted):
+            consumer.cancel_task_queue(name)
+            queues.pop(name, None)
+
+    def _send(self, producer: Any, message: dict[str, str], pinned: dict[str, int]) -> None:
+        stage, options = message["stage"], {}
+        if stage == "fetch":
+            domain = Ticket.read(message["ticket"]).domain
+            is_served = domain in pinned or time.monotonic() - self._since.get(domain, float("inf")) > _SETTLING
+            queue = routing.queue(routing.queue_of_domain(domain if is_served else ""))
+            # kombu would declare a queue that expires again for each message.
+            options = {"queue": queue, "declare": [] if queue.name in self._declared else [queue]}
+            self._declared.add(queue.name)
+        self._app.tasks[f"celeriac.{stage}"].apply_async(
+            (message.get("ticket") or message["batch"],), chain=self._chains.get(stage), producer=producer, **options
+        )

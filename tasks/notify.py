@@ -1,0 +1,69 @@
+"""`on_finish`: an application's signature, routed where it is given and sent by the worker that closes the crawl."""
+
+import json
+import uuid
+from collections.abc import Iterator
+from typing import Any
+
+from celery import Celery
+from celery.canvas import Signature
+from kombu import Exchange, Queue
+from kombu.exceptions import OperationalError
+from kombu.utils import json as kombu_json
+
+from celeriac.settings.celery_config import broker_config
+from celeriac.settings.errors import BadInput, Unavailable
+from celeriac.settings.fleet import FleetSettings
+
+# Those that decide under which Redis key the application's workers look for a message.
+_KEY_OPTIONS = ("global_keyprefix", "priority_steps", "sep")
+
+
+def _tasks(signature: Signature) -> Iterator[Signature]:
+    if signature.subtask_type == "chord":
+        raise BadInput("on_finish cannot be a chord, which needs the application's result backend; start it in a task")
+    if signature.subtask_type in ("chain", "group"):
+        for task in signature.tasks:
+            yield from _tasks(task)
+    else:
+        yield signature
+
+
+def describe(signature: Signature) -> dict[str, Any]:
+    """Runs in the application, which alone knows its routes."""
+    if not isinstance(signature, Signature):
+        raise BadInput(f"on_finish takes a Celery signature, such as my_task.s(), not {signature!r:.80}")
+    app, queues = signature.app, {}
+    try:
+        copy = app.signature(kombu_json.loads(kombu_json.dumps(signature)))
+    except TypeError as error:
+        raise BadInput(f"the arguments of on_finish cannot be stored as JSON: {error}") from None
+    for task in _tasks(copy):
+        known = app.tasks.get(task.task)
+        own = {name: value for name, value in known._get_exec_options().items() if value is not None} if known else {}
+        route = app.amqp.router.route(own | task.options, task.task, task.args, task.kwargs, known)
+        queue = route["queue"]
+        queues[queue.name] = {"durable": queue.durable, "queue_arguments": queue.queue_arguments}
+        # With a fixed id, the application can tell a repeat.
+        task.options.setdefault("task_id", str(uuid.uuid4()))
+        task.options.update(queue=queue.name, exchange="", routing_key=queue.name, priority=route.get("priority"))
+    transport = {name: value for name, value in app.conf.broker_transport_options.items() if name in _KEY_OPTIONS}
+    return {"signature": kombu_json.dumps(copy), "queues": json.loads(json.dumps(queues)), "transport": transport}
+
+
+class Notifier:
+    def __init__(self, settings: FleetSettings) -> None:
+        self._settings = settings
+
+    def send(self, on_finish: dict[str, Any], status: dict[str, Any]) -> None:
+        """Through an app of its own, since ours would put its prefix on the application's queue."""
+        app, config = Celery(set_as_current=False, fixups=[], backend="disabled"), broker_config(self._settings)
+        config["broker_transport_options"] |= on_finish["transport"]
+        queues = [Queue(name, Exchange(""), name, **options) for name, options in on_finish["queues"].items()]
+        app.conf.update(config, task_queues=queues, task_default_queue=queues[0].name)
+        try:
+            with app.connection_for_write() as connection:
+                signature = app.signature(kombu_json.loads(on_finish["signature"]))
+                signature.apply_async((status,), producer=app.amqp.Producer(connection, auto_declare=False))
+        except OperationalError as error:
+            raise Unavailable(f"cannot send on_finish: {error}") from None

@@ -1,0 +1,160 @@
+"""The crawling worker, whether `celeriac worker` or `celery -A celeriac worker` starts it."""
+
+import logging
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from celery import bootsteps, current_app
+from celery import signals as celery_signals
+from celery.apps.worker import Worker
+from celery.concurrency import get_implementation, thread
+from celery.utils.text import str_to_list
+from celery.worker.control import control_command, nok, ok
+
+from celeriac.crawler import signals
+from celeriac.crawler.events import log
+from celeriac.crawler.spiders import SpiderRef, registry
+from celeriac.crawler.urls.domains import domain_of
+from celeriac.settings.errors import BadInput, Unavailable
+from celeriac.settings.fleet import WorkerOptions
+from celeriac.tasks import routing
+from celeriac.tasks.control import RESIZE
+from celeriac.tasks.dispatcher import Dispatcher
+from celeriac.tasks.pool import ResizableThreads
+from celeriac.tasks.pulse import Pulse
+
+_PROCESSES_PER_CORE = 4
+# Each of these writes a line for every task, or for every queue that comes and goes.
+_CHATTY = ("celery.app.trace", "celery.worker.strategy", "celery.worker.consumer.consumer", "celery.beat")
+
+
+def quiet_celery(level: int) -> None:
+    for name in _CHATTY if level > logging.DEBUG else ():
+        logging.getLogger(name).setLevel(max(level, logging.WARNING))
+
+
+@control_command(name=RESIZE, args=[("slots", int)], signature="SLOTS")  # type: ignore[untyped-decorator]
+def _resize(state: Any, slots: int) -> Any:
+    """Sets the size of a celeriac worker's pool."""
+    # A size and not a step, so that a command which arrives twice, or late, does no harm.
+    consumer = state.consumer
+    before = consumer.pool.num_processes
+    try:
+        consumer.pool.grow(slots - before) if slots > before else consumer.pool.shrink(before - slots)
+    except ValueError as error:  # the prefork pool cannot shrink while its processes are busy
+        return nok(str(error))
+    finally:
+        consumer._update_prefetch_count(consumer.pool.num_processes - before)
+    return ok(f"pool resized to {slots}")
+
+
+class DispatcherStep(bootsteps.StartStopStep):  # type: ignore[misc]
+    """Part of the consumer, so that a worker which has lost its broker is not counted on."""
+
+    requires = ("celery.worker.consumer.tasks:Tasks",)
+    obj: Dispatcher | None = None
+
+    def start(self, consumer: Any) -> None:
+        self.obj = Dispatcher(consumer, Pulse(consumer.controller))
+        self.obj.start()
+
+    def stop(self, consumer: Any) -> None:
+        dispatcher, self.obj = self.obj, None
+        if dispatcher:
+            dispatcher.stop()
+
+    shutdown = stop
+
+
+def _pins(queues: list[str]) -> list[str]:
+    pins = [domain for name in queues if (domain := routing.domain_of_queue(name))]
+    for name in queues:
+        if name not in (routing.FETCH, routing.PARSE, routing.STORE) and not routing.domain_of_queue(name):
+            raise BadInput(
+                f"there is no queue {name!r}; to pin a domain, use -Q {routing.queue_of_domain('example.org')}"
+            )
+    for host in pins:
+        if domain_of(host) != host:
+            raise BadInput(f"a queue is for a whole domain, so use -Q {routing.queue_of_domain(domain_of(host))}")
+    return pins
+
+
+class CrawlWorker(Worker):  # type: ignore[misc]
+    def __init__(self, *, spiders: Sequence[SpiderRef] = (), queues: Any = None, pool_cls: Any = None, **options: Any):
+        app = self.app
+        self._check_redis()
+        app.spiders.update(registry([*app.settings.spiders, *spiders]))
+        # Celery makes a worker's app the current one. A spider that sends the host's tasks needs the host's.
+        self._host = current_app._get_current_object()
+        names = list(str_to_list(queues) or [routing.FETCH])
+        app.pins, self.general = _pins(names), routing.FETCH in names
+        for name in names:
+            app.amqp.queues.add(routing.queue(name))
+        pool = get_implementation(pool_cls or "threads")
+        pool = ResizableThreads if pool is thread.TaskPool else pool
+        self.has_processes = pool.__module__.endswith("prefork")
+        self.bounds = self._bounds(pool, options)
+        if options.get("autoscale") or options.get("beat"):
+            raise BadInput(
+                "in place of --autoscale and --beat, use --min-concurrency, --max-concurrency and celeriac beat"
+            )
+        app.steps["consumer"].add(DispatcherStep)
+        # There are no revoked tasks to hear of, and asking the others for them would cost a second.
+        options |= {"without_mingle": True, "without_gossip": True}
+        super().__init__(queues=[*names, routing.PARSE, routing.STORE], pool_cls=pool, **options)
+        quiet_celery(self.loglevel)
+        self._restore_host()
+        celery_signals.worker_process_init.connect(self._restore_host)
+        celery_signals.worker_process_shutdown.connect(self._shut_engine)
+        celery_signals.worker_shutting_down.connect(self._drain)
+
+    def _check_redis(self) -> None:
+        try:
+            self.app.store.check_server()
+        except Unavailable as error:
+            log("redis-unavailable", logging.WARNING, error=error)
+
+    def _bounds(self, pool: Any, options: dict[str, Any]) -> tuple[int, int] | None:
+        """The least and the most slots, or None for a fixed size. It sets the size to start with."""
+        names = ("concurrency", "min_concurrency", "max_concurrency")
+        if options.get("concurrency") == "auto":
+            options["concurrency"] = os.cpu_count()
+        sizes = WorkerOptions.check({name: options[name] for name in names if options.get(name)})
+        if pool.__module__.endswith("solo"):
+            options["concurrency"] = 1
+        if options.get("concurrency"):
+            return None
+        cores = os.cpu_count() or 1
+        bounds = sizes.bounds(cores, cores * _PROCESSES_PER_CORE) if self.has_processes else sizes.bounds()
+        options["concurrency"] = bounds[0]
+        return bounds
+
+    @property
+    def slots(self) -> int:
+        return int(self.pool.num_processes)
+
+    def _restore_host(self, **_: Any) -> None:
+        self._host.set_current()
+        self._host.set_default()
+
+    def _drain(self, **_: Any) -> None:
+        self.app.engine.draining = True
+
+    def _shut_engine(self, **_: Any) -> None:
+        self.app.engine.shut_down()
+
+    def on_consumer_ready(self, consumer: Any) -> None:
+        super().on_consumer_ready(consumer)
+        if not consumer.restart_count:
+            log("worker-started", worker=self.hostname, slots=self.slots, spiders=",".join(self.app.spiders) or None)
+            signals.engine_started.emit(self.hostname)
+
+    def on_stopped(self) -> None:
+        super().on_stopped()
+        self.end()
+
+    def end(self) -> None:
+        self._shut_engine()
+        log("worker-stopped", worker=self.hostname)
+        signals.engine_stopped.emit(self.hostname)

@@ -1,0 +1,17 @@
+"""The options that celeriac adds to `celery worker`."""
+
+from click import Option
+
+from celeriac.settings.fleet import WorkerOptions
+from celeriac.settings.model import flags_of
+
+SPIDERS_HELP = "A file, folder or module of spiders to register: CELERIAC_SPIDERS unless given. Repeatable."
+
+
+def worker_flags() -> list[Option]:
+    bounds = [
+        Option([f"--{name.replace('_', '-')}"], metavar=flag.metavar, help=flag.help)
+        for name, flag in flags_of(WorkerOptions).items()
+        if name != "concurrency"
+    ]
+    return [*bounds, Option(["--spiders"], metavar="REF", multiple=True, help=SPIDERS_HELP)]
