@@ -4,7 +4,7 @@ import logging
 import pytest
 from pydantic import BaseModel
 
-from celeriac.crawler.pipelines import drop_repeats, require, validate
+from celeriac.pipelines import drop_repeats, require, validate
 from celeriac.settings.errors import BadInput
 
 

@@ -1,0 +1,99 @@
+"""The commands that change a crawl."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from celeriac.cli.flags import Command, as_json
+from celeriac.cli.show import count, print_json, say
+from celeriac.cli.target import Opened, opened, target_options
+from celeriac.crawler.catalogue import delete_all
+from celeriac.crawler.crawl import Crawl, add_seeds
+from celeriac.crawler.frontier import inbox
+from celeriac.settings.errors import BadInput, Error, NotFound
+from celeriac.settings.spec import Spec
+
+_PATIENCE = 60
+
+
+def _report(fleet: Opened, crawl: Crawl, as_json: bool) -> None:
+    status = crawl.status()
+    if as_json:
+        print_json(status)
+    elif not fleet.is_live and status.state in ("running", "stopping"):
+        say(f"{crawl.name} has no fleet now. It goes on when its crawl command is run again.")
+    else:
+        say(f"{crawl.name} is {status.state}" + (f" ({status.reason})." if status.reason else "."))
+
+
+def _verb(act: Callable[[Crawl], None]) -> click.Command:
+    @click.command(act.__name__, cls=Command)
+    @click.argument("name")
+    @as_json
+    @target_options
+    def command(name: str, as_json: bool, **target: Any) -> None:
+        with opened(target) as fleet:
+            act(crawl := fleet.crawl(name))
+            _report(fleet, crawl, as_json)
+
+    return command
+
+
+pause_command, resume_command, stop_command = map(_verb, (Crawl.pause, Crawl.resume, Crawl.stop))
+
+
+@click.command("add", cls=Command)
+@click.argument("name")
+@click.argument("urls", metavar="URL...", nargs=-1, required=True)
+@as_json
+@target_options
+def add_command(name: str, urls: tuple[str, ...], as_json: bool, **target: Any) -> None:
+    chunks = inbox.chunks(urls, trusted=True)
+    with opened(target) as fleet:
+        add_seeds(fleet.store, crawl := fleet.crawl(name), chunks)
+        _report(fleet, crawl, as_json)
+
+
+@click.command("retry", cls=Command)
+@click.argument("name")
+@click.option("--reason", metavar="REASON", help="Only the URLs that failed for this reason.")
+@as_json
+@target_options
+def retry_command(name: str, reason: str | None, as_json: bool, **target: Any) -> None:
+    with opened(target) as fleet:
+        say(f"Queued {count((crawl := fleet.crawl(name)).retry(reason), 'request')} again.")
+        _report(fleet, crawl, as_json)
+
+
+@click.command("wait", cls=Command)
+@click.argument("name")
+@click.option("--timeout", metavar="SECONDS", help="Give up after this long, with exit status 1.")
+@as_json
+@target_options
+def wait_command(name: str, timeout: str | None, as_json: bool, **target: Any) -> None:
+    try:
+        seconds = None if timeout is None else Spec.check({"delay": timeout}).delay
+    except BadInput as error:
+        raise BadInput(str(error).replace("delay", "--timeout", 1)) from None
+    with opened(target) as fleet:
+        crawl = fleet.crawl(name)
+        if not fleet.is_live and crawl.status().state != "stopped":
+            raise Error(f"{crawl.name} is unfinished and has no fleet now; run its crawl command again")
+        fleet.store.patience = min(_PATIENCE, seconds if seconds is not None else _PATIENCE)
+        crawl.wait(seconds)
+        _report(fleet, crawl, as_json)
+
+
+@click.command("delete", cls=Command)
+@click.argument("name")
+@as_json
+@target_options
+def delete_command(name: str, as_json: bool, **target: Any) -> None:
+    """Remove every crawl of a name and what it remembers, or the one crawl of an id."""
+    try:
+        with opened(target) as fleet:
+            deleted = delete_all(fleet.store, name)
+    except NotFound:
+        deleted = 0
+    print_json({"deleted": deleted}) if as_json else say(f"Deleted {count(deleted, 'crawl')}.")

@@ -1,0 +1,120 @@
+"""`crawl` and `demo`."""
+
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any
+
+import click
+
+from celeriac.cli.flags import Command, option, options_of
+from celeriac.cli.following import Following
+from celeriac.cli.plan import Plan, make_plan, merged
+from celeriac.cli.show import say
+from celeriac.cli.target import data_path
+from celeriac.crawler.catalogue import latest_id
+from celeriac.crawler.crawl import Crawl
+from celeriac.crawler.exporter import is_half_written
+from celeriac.crawler.frontier import inbox
+from celeriac.crawler.frontier.store import Store
+from celeriac.crawler.frontier.workers import live_workers
+from celeriac.crawler.reports.status import is_spent
+from celeriac.crawler.spiders import registry
+from celeriac.crawler.starting import start
+from celeriac.private.fleet import private_fleet
+from celeriac.settings.errors import BadInput, near_miss
+from celeriac.settings.fleet import FleetSettings, Launch
+from celeriac.settings.model import Flag
+from celeriac.settings.secrets import redact
+from celeriac.settings.spec import WHAT, Spec
+
+_DEMO = {"name": "demo", "restart": True, "delay": 0.02}
+
+spec_option = option("spec", Flag(WHAT, "FILE", "A TOML, YAML or JSON file of these options, seeds and rules."))
+seeds_option = option(
+    "seeds", Flag(WHAT, "FILE", "More seeds, from a text, CSV or TSV file, or - for standard input.", repeat=True)
+)
+
+
+def _crawl_options(function: Callable[..., int]) -> Callable[..., int]:
+    return seeds_option(spec_option(options_of(Spec)(options_of(Launch)(function))))
+
+
+@click.command("crawl", cls=Command)
+@click.argument("urls", metavar="[URL]...", nargs=-1)
+@_crawl_options
+def crawl_command(urls: tuple[str, ...], seeds: tuple[str, ...], spec: str | None, **flags: Any) -> int:
+    """Crawl from seeds. If the name's latest crawl is unfinished, resume it.
+
+    Without --redis this starts a private fleet, and leaves no process behind. Exit status: 0 when the crawl ended in
+    order, 1 when no page could be fetched or it could not go on, 2 for bad input, 3 by --fail-on, 130 after Ctrl-C.
+    """
+    return _run(make_plan(urls, seeds, merged(spec, flags), flags))
+
+
+@click.command("demo", cls=Command)
+@click.option("--serve", is_flag=True, help="Only serve the site, until Ctrl-C, for other commands to crawl.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), metavar="N", help="The site's port: with --serve, 8765 unless given."
+)
+@_crawl_options
+def demo_command(serve: bool, port: int | None, seeds: tuple[str, ...], spec: str | None, **flags: Any) -> int:
+    """Serve a small bundled shop on loopback, and crawl it with next to no delay."""
+    from celeriac.demo.server import SERVE_PORT, serving
+
+    if serve and (seeds or spec or any(flags.values())):
+        raise BadInput("--serve crawls nothing, so it takes only --port")
+    with serving(SERVE_PORT if serve and port is None else port or 0) as site:
+        if serve:
+            say(f"Serving the demo site at {site.url} (Ctrl-C ends it)")
+            site.thread.join()
+        plan = make_plan([site.url], seeds, merged(spec, flags, _DEMO), flags)
+        if plan.launch.detach:
+            raise BadInput("the demo site ends with this command, so it cannot --detach")
+        return _run(plan)
+
+
+def _run(plan: Plan) -> int:
+    if plan.redis:
+        with closing(Store(plan.redis)) as store:
+            _check_fleet(store, plan)
+            crawl = _start(store, plan)
+            if plan.launch.detach:
+                print(crawl.id)
+                return 0
+            return Following(store, crawl, plan, None).follow()
+    if plan.launch.checkpoints:
+        from celeriac.crawler.checkpoints.folder import Checkpoints
+
+        (checkpoints := Checkpoints(plan.launch.checkpoints)).prepare()
+    spiders = registry([*FleetSettings.from_environment().spiders, *filter(None, [plan.spider])])
+    with private_fleet(data_path(plan.launch), plan.launch, spiders) as fleet:
+        crawl = _start(fleet.store, plan)
+        status = Following(fleet.store, crawl, plan, fleet).follow()
+        has_ended = is_spent(fleet.store.crawl_record(crawl.id))
+    if has_ended and plan.launch.checkpoints:
+        checkpoints.remove(plan.name)
+    return status
+
+
+def _check_fleet(store: Store, plan: Plan) -> None:
+    workers, spider, broker = live_workers(store), plan.options.given.get("spider"), plan.launch.broker
+    known = {name for worker in workers for name in worker.spiders}
+    if not workers:
+        say("warning: no worker is running; the crawl waits for one (celeriac worker)")
+    elif spider and spider not in known:
+        say(f"warning: no worker has the spider {spider!r}, so the crawl waits for one{near_miss(spider, known)}")
+    if broker and any(worker.broker is None for worker in workers):
+        say(f"warning: the workers choose the broker, and some were not given {redact(broker)}")
+
+
+def _start(store: Store, plan: Plan) -> Crawl:
+    last = latest_id(store, plan.name)
+    has_ended = last and not plan.launch.restart and is_spent(store.crawl_record(last))
+    if last and has_ended and any(is_half_written(store, last, target) for target in plan.files):
+        say(f"{plan.name} has ended, but its output was left half-written; completing it")
+        return Crawl(store, last, plan.name)
+    chunks = inbox.packed(plan.seeds, trusted=True)
+    crawl, is_new = start(store, plan.name, plan.options, chunks, "restart" if plan.launch.restart else "resume")
+    if not is_new:
+        say(f"Resuming {plan.name}")
+    return crawl

@@ -1,0 +1,127 @@
+"""The commands that run a shared fleet, or look after one."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import click
+
+from celeriac.cli.flags import Command, as_json, checked, given, options_of, spelling
+from celeriac.cli.show import print_json, print_table, say
+from celeriac.cli.target import opened, shared_url, target_options
+from celeriac.crawler.frontier.workers import read_fleet
+from celeriac.settings.errors import BadInput, NotFound
+from celeriac.settings.fleet import BeatOptions, FleetSettings, Launch, Target, WorkerOptions
+
+_SHOWN_DECISIONS = 10
+
+broker_option = options_of(Launch, lambda name: name == "broker")
+
+
+def fleet_settings(values: Mapping[str, Any]) -> FleetSettings:
+    """For a process that joins a fleet: the shared one, or a private one that is running."""
+    target = checked(Target, values)
+    if not (url := shared_url(target)):
+        try:
+            with opened(values, brief=False) as fleet:
+                url = fleet.store.url if fleet.is_live else None
+        except NotFound:
+            url = None
+    if not url:
+        raise BadInput("there is no fleet to join: give --redis URL, or set CELERIAC_REDIS_URL")
+    return FleetSettings.from_environment(redis_url=url, broker_url=values.get("broker"))
+
+
+@click.command("worker", cls=Command, context_settings={"ignore_unknown_options": True})
+@options_of(WorkerOptions)
+@click.option(
+    "--spiders", metavar="REF", multiple=True, help="A file, folder or module of spiders to register. Repeatable."
+)
+@target_options
+@broker_option
+@click.argument("for_celery", metavar="[CELERY OPTIONS]", nargs=-1, type=click.UNPROCESSED)
+def worker_command(for_celery: tuple[str, ...], spiders: tuple[str, ...], **values: Any) -> int:
+    """Run a crawling worker, on the threads pool unless --pool names another.
+
+    It is autoscaled while `celeriac beat` runs, unless --concurrency is given. Other options go to `celery worker`,
+    such as --hostname, --loglevel, or -Q celeriac.fetch.example.org to pin a domain.
+    """
+    from celery.bin.base import CLIContext
+    from celery.bin.worker import worker
+
+    from celeriac.tasks.app import App
+
+    sizes = given(checked(WorkerOptions, values).model_dump())
+    app = App(fleet_settings(values))
+    ours = [f"{spelling(name)}={size}" for name, size in sizes.items()] + [f"--spiders={ref}" for ref in spiders]
+    worker.params.extend(app.user_options["worker"])
+    args = ["--pool=threads", "--loglevel=INFO", *ours, *for_celery]
+    return int(
+        worker.main(args, "celeriac worker", standalone_mode=False, obj=CLIContext(app, False, None, quiet=True)) or 0
+    )
+
+
+@click.command("beat", cls=Command)
+@options_of(BeatOptions)
+@target_options
+@broker_option
+def beat_command(**values: Any) -> int:
+    """Schedule and run the autoscaler and the checkpointer. Two of these tick as one."""
+    from celeriac.tasks.app import App
+    from celeriac.tasks.beat import run_beat
+
+    options = checked(BeatOptions, values)
+    return run_beat(App(fleet_settings(values)), options, loglevel="INFO")
+
+
+@click.command("fleet", cls=Command)
+@as_json
+@target_options
+def fleet_command(as_json: bool, **target: Any) -> None:
+    with opened(target) as opening:
+        fleet = read_fleet(opening.store)
+    if as_json:
+        print_json(fleet)
+        return
+    if not fleet.workers:
+        print("No worker is running.")
+    else:
+        rows = [
+            (
+                w.name,
+                w.concurrency,
+                w.active,
+                w.max_concurrency and f"{w.min_concurrency} to {w.max_concurrency}",
+                f"{w.load:.0%}",
+                " ".join(w.pinned) or None,
+                " ".join(w.spiders) or None,
+            )
+            for w in fleet.workers
+        ]
+        print_table(("worker", "slots", "active", "autoscaled", "load", "pinned", "spiders"), rows)
+    if decisions := fleet.decisions[-_SHOWN_DECISIONS:]:
+        print()
+        print_table(
+            ("decided", "worker", "action", "from", "to", "in use", "load", "runnable"),
+            [
+                (d.at, d.worker, d.action, d.current, d.desired, f"{d.utilization:.0%}", f"{d.load:.0%}", d.queue_size)
+                for d in decisions
+            ],
+        )
+
+
+@click.command("restore", cls=Command)
+@click.argument("name")
+@click.option("--checkpoints", metavar="DIR", required=True, help="The folder or fsspec URL that beat was given.")
+@click.option("--previous", is_flag=True, help="Use the checkpoint before the last.")
+@as_json
+@target_options
+def restore_command(name: str, checkpoints: str, previous: bool, as_json: bool, **target: Any) -> None:
+    from celeriac.crawler.checkpoints.folder import Checkpoints
+
+    with opened(target, create=True) as fleet:
+        status = Checkpoints(checkpoints).restore(fleet.store, name, previous).status()
+    if as_json:
+        print_json(status)
+    else:
+        then = "" if fleet.is_live else " Run its crawl command to go on."
+        say(f"Restored {name}: {status.pages:,} pages done, {status.queued:,} URLs queued.{then}")

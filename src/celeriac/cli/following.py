@@ -1,0 +1,87 @@
+"""Follows a crawl to its end: writes its files, shows its progress, and handles Ctrl-C."""
+
+import signal
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext, suppress
+from typing import NoReturn
+
+from celeriac.cli.plan import Plan
+from celeriac.cli.progress import Progress
+from celeriac.cli.show import say
+from celeriac.cli.summary import exit_status, summarise
+from celeriac.cli.target import data_path
+from celeriac.crawler.crawl import Crawl
+from celeriac.crawler.exporter import Exporter
+from celeriac.crawler.frontier.store import Store
+from celeriac.crawler.reports.telemetry import Hub
+from celeriac.crawler.sinks.targets import STDOUT
+from celeriac.private.fleet import PrivateFleet
+
+_PATIENCE = 60
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM, which ends a crawl as Ctrl-C does."""
+
+
+def _terminate(*_: object) -> NoReturn:
+    raise _Terminated
+
+
+class Following:
+    def __init__(self, store: Store, crawl: Crawl, plan: Plan, fleet: PrivateFleet | None) -> None:
+        self._store = store
+        self._crawl = crawl
+        self._plan = plan
+        self._fleet = fleet
+        self._progress = Progress()
+        self._enough = threading.Event()
+        if not fleet:
+            store.patience = _PATIENCE
+
+    def follow(self) -> int:
+        """Returns the exit status."""
+        plan, interrupt = self._plan, None
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, _terminate)
+        with ThreadPoolExecutor(len(plan.files) or 1) as pool:
+            writers = [pool.submit(self._write, target) for target in plan.files]
+            try:
+                self._watch(writers)
+            except KeyboardInterrupt as error:
+                interrupt = error
+                self._drain()
+            finally:
+                self._enough.set()
+                self._progress.end()
+        for writer in writers:
+            if problem := writer.exception():
+                self._drain()
+                raise problem
+        status = self._crawl.status()
+        summarise(self._store, status, plan, self._progress.seconds)
+        if interrupt:
+            return 128 + (signal.SIGTERM if isinstance(interrupt, _Terminated) else signal.SIGINT)
+        return exit_status(status, plan.launch.fail_on)
+
+    def _write(self, target: str) -> None:
+        spool = data_path(self._plan.launch).expanduser().absolute() / "spool" / self._crawl.id
+        exporter = Exporter(self._store, self._crawl.id, target, spool, resume=True)
+        exporter.run(True, self._enough, self._progress.out_of_the_way if target == STDOUT else nullcontext)
+
+    def _watch(self, writers: list[Future[None]]) -> None:
+        for snapshot in Hub(self._store, self._crawl.id).snapshots():
+            self._progress.show(snapshot)
+            if self._fleet:
+                self._fleet.check()
+            if any(writer.done() and writer.exception() for writer in writers):
+                return
+
+    def _drain(self) -> None:
+        if self._fleet:
+            self._progress.end()
+            with suppress(KeyboardInterrupt):
+                self._fleet.drain(
+                    lambda: say("Finishing the requests in flight (Ctrl-C again leaves them for next time)")
+                )

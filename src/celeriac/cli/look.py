@@ -1,0 +1,167 @@
+"""The commands that show a crawl."""
+
+import dataclasses
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import click
+
+from celeriac.cli.flags import Command, as_json
+from celeriac.cli.show import count, print_json, print_table, printable, say
+from celeriac.cli.summary import bloom_line, failure_lines
+from celeriac.cli.target import opened, target_options
+from celeriac.crawler.catalogue import all_crawls
+from celeriac.crawler.reports.status import Status
+from celeriac.crawler.sinks.spreadsheet import write_csv
+from celeriac.crawler.sinks.targets import STDOUT
+from celeriac.settings.errors import BadInput
+from celeriac.settings.secrets import redact
+
+_PATIENCE = 60
+
+
+def _print_each(records: Iterable[object]) -> None:
+    for record in records:
+        print_json(record)
+
+
+def _state(status: Status) -> str:
+    return f"{status.state} ({status.reason})" if status.reason else status.state
+
+
+@click.command("list", cls=Command)
+@as_json
+@target_options
+def list_command(as_json: bool, **target: Any) -> None:
+    with opened(target) as fleet:
+        statuses = [crawl.status() for crawl in all_crawls(fleet.store)]
+    if as_json:
+        _print_each(statuses)
+    else:
+        print_table(
+            ("name", "id", "state", "pages", "queued", "failed", "started"),
+            [(s.name, s.id, _state(s), s.pages, s.queued, sum(s.failed.values()), s.started_at) for s in statuses],
+        )
+
+
+def _status_rows(status: Status) -> Iterator[tuple[str, object]]:
+    stats = status.stats
+    yield from {
+        "name": status.name,
+        "id": status.id,
+        "spider": status.spider,
+        "state": _state(status),
+        "waiting on": status.waiting_on,
+        "error": status.error,
+        "started": status.started_at,
+        "finished": status.finished_at,
+        "pages": f"{status.pages:,}" + f", and {stats.pages_unchanged:,} unchanged" * bool(stats.pages_unchanged),
+        "items": f"{stats.items_scraped:,} stored, {stats.items_dropped:,} dropped",
+        "queued": status.queued,
+        "in flight": status.in_flight,
+        "batches": ", ".join(f"{n} in {stage}" for stage, n in status.backlog.items() if n) or None,
+        "failed": ", ".join(f"{n:,} {reason}" for reason, n in status.failed.items()) or 0,
+        "skipped": status.skipped,
+        "requests": f"{stats.requests_sent:,} sent: {stats.responses_ok:,} ok, {stats.responses_error:,} error, "
+        f"{stats.requests_failed:,} unanswered",
+        "downloaded": f"{stats.bytes_downloaded / 1e6:,.1f} MB",
+        "workers": stats.active_workers,
+        "bloom filter": status.bloom and bloom_line(status.bloom),
+        "checkpoint": status.checkpoint_at,
+    }.items()
+
+
+@click.command("status", cls=Command)
+@click.argument("name")
+@as_json
+@target_options
+def status_command(name: str, as_json: bool, **target: Any) -> None:
+    with opened(target) as fleet:
+        status = fleet.crawl(name).status()
+    print_json(status) if as_json else print_table(None, [row for row in _status_rows(status) if row[1] is not None])
+
+
+@click.command("domains", cls=Command)
+@click.argument("name")
+@as_json
+@target_options
+def domains_command(name: str, as_json: bool, **target: Any) -> None:
+    with opened(target) as fleet:
+        domains = fleet.crawl(name).domains()
+    if as_json:
+        _print_each(domains)
+        return
+    rows = [
+        (
+            d.domain,
+            d.requests,
+            d.responses,
+            d.errors,
+            round((d.latency or 0) * 1000),
+            d.queued,
+            d.circuit,
+            d.waiting_on,
+            d.last_fetch,
+        )
+        for d in domains
+    ]
+    print_table(
+        ("domain", "requests", "responses", "errors", "latency ms", "queued", "circuit", "waiting on", "last fetch"),
+        rows,
+    )
+
+
+@click.command("failures", cls=Command)
+@click.argument("name")
+@click.option("--skipped", is_flag=True, help="Also list the URLs that were left alone on purpose.")
+@as_json
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV, for a spreadsheet.")
+@target_options
+def failures_command(name: str, skipped: bool, as_json: bool, as_csv: bool, **target: Any) -> None:
+    if as_json and as_csv:
+        raise BadInput("give --json or --csv, not both")
+    with opened(target) as fleet:
+        failures = fleet.crawl(name).failures(skipped)
+    if as_json:
+        _print_each(failures)
+    elif as_csv:
+        rows = [dataclasses.asdict(each) | {"referrers": " ".join(each.referrers or ())} for each in failures]
+        write_csv(lambda: rows, sys.stdout.buffer)
+    elif not failures:
+        say("No URL has failed.")
+    else:
+        print("\n".join(printable(line) for failure in failures for line in failure_lines(failure)))
+
+
+@click.command("explain", cls=Command)
+@click.argument("name")
+@click.argument("url")
+@as_json
+@target_options
+def explain_command(name: str, url: str, as_json: bool, **target: Any) -> None:
+    with opened(target) as fleet:
+        found = fleet.crawl(name).explain(url)
+    if as_json:
+        print_json(found)
+    else:
+        notes = [
+            found.reason and f" ({found.reason})",
+            found.target and f" to {found.target}",
+            found.detail and f": {found.detail}",
+        ]
+        print(printable(found.outcome + "".join(filter(None, notes))))
+
+
+@click.command("export", cls=Command)
+@click.argument("name")
+@click.option("-o", "--output", metavar="TARGET", default=STDOUT, help="A file or a database URL, as for crawl.")
+@click.option("--follow", is_flag=True, help="Go on until the crawl stops.")
+@target_options
+def export_command(name: str, output: str, follow: bool, **target: Any) -> None:
+    with opened(target) as fleet:
+        crawl = fleet.crawl(name)
+        fleet.store.patience = _PATIENCE if follow else 0
+        written = crawl.export(output, follow and fleet.is_live)
+    if output != STDOUT:
+        say(f"Wrote {count(written, 'item')} to {redact(output)}")

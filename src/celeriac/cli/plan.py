@@ -1,0 +1,150 @@
+"""Turns the options of `crawl`, and its spec and seed files, into a checked plan. Nothing is started or written."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from celeriac.cli.flags import given, naming_flags
+from celeriac.cli.show import say
+from celeriac.cli.target import shared_url
+from celeriac.crawler.fetching.registry import check_fetcher
+from celeriac.crawler.frontier.options import StoredOptions
+from celeriac.crawler.sinks.registry import is_file
+from celeriac.crawler.sinks.targets import STDOUT
+from celeriac.crawler.spider import Spider
+from celeriac.crawler.spiders import is_reference, load_one, name_of, options_of, seeds_of
+from celeriac.crawler.starting import check_name, check_options, name_from
+from celeriac.crawler.urls.seed import parse_seed, seed_url
+from celeriac.settings.errors import BadInput, near_miss
+from celeriac.settings.fleet import Launch
+from celeriac.settings.secrets import fill
+from celeriac.settings.spec import Spec
+
+_SHOWN_PROBLEMS = 20
+_PRIVATE_ONLY = ("concurrency", "checkpoints", "checkpoint_interval")
+
+
+@dataclass
+class Plan:
+    name: str
+    seeds: list[str]
+    options: StoredOptions
+    launch: Launch
+    spider: type[Spider] | None
+    redis: str | None
+    """None for a private fleet."""
+
+    @property
+    def files(self) -> list[str]:
+        """The outputs that the command itself writes."""
+        return list(filter(is_file, self.options.given.get("output", [STDOUT])))
+
+
+def _beside(spec: Path, reference: Any) -> Any:
+    """A file that a spec names is looked for beside it first."""
+    is_there = isinstance(reference, str) and (spec.parent / reference.partition(":")[0]).is_file()
+    return str(spec.parent / reference) if is_there else reference
+
+
+def _read_spec(path: Path) -> dict[str, Any]:
+    from celeriac.settings.specfile import read_spec
+
+    values = read_spec(path)
+    if "args" in values:
+        values["arg"] = values.pop("args")
+    known = ["seeds", *Spec.model_fields, *Launch.model_fields]
+    for key in values:
+        if key not in known:
+            raise BadInput(f"{path}: unknown key {key!r}{near_miss(str(key), known)}")
+    return values | {name: _beside(path, values[name]) for name in ("spider", "seeds", "ca_bundle") if name in values}
+
+
+def merged(spec: str | None, flags: Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """Flags win over the spec, and header by header."""
+    typed, written = given(flags), _read_spec(Path(spec)) if spec else {}
+    for name in {"header", "arg"} & typed.keys() & written.keys():
+        old, new = (getattr(Spec.check({name: layer[name]}), name) for layer in (written, typed))
+        typed[name] = old | new
+    if {"redis", "data_dir"} & typed.keys():
+        written = {name: value for name, value in written.items() if name not in ("redis", "data_dir")}
+    return {**(defaults or {}), **written, **typed}
+
+
+def _seed_file(path: str) -> list[str]:
+    from celeriac.crawler.urls.seeds import read_seeds
+
+    found = read_seeds(path)
+    for problem in found.problems[:_SHOWN_PROBLEMS]:
+        say(f"warning: {problem}")
+    if len(found.problems) > _SHOWN_PROBLEMS:
+        say(f"warning: and {len(found.problems) - _SHOWN_PROBLEMS:,} more lines without a URL")
+    return found.urls
+
+
+def _spec_seeds(seeds: Any) -> list[str]:
+    if isinstance(seeds, str):
+        return _seed_file(seeds) if Path(seeds).is_file() or not seed_url(seeds) else [parse_seed(seeds)]
+    if not isinstance(seeds, list) or not all(isinstance(seed, str) for seed in seeds):
+        raise BadInput("seeds: write a list of URLs, or the name of a file that holds them")
+    return list(map(parse_seed, seeds))
+
+
+def local_options(values: dict[str, Any], spider: type[Spider] | None) -> StoredOptions:
+    """For a crawl that runs on this machine, where more can be checked than for a shared fleet."""
+    options = StoredOptions(check_options(values), trusted=True)
+    spec = StoredOptions(options.given, from_spider=options_of(spider) if spider else {}).spec()
+    check_options(spec.model_dump(mode="json", exclude_unset=True, by_alias=True))
+    check_fetcher(spec.fetcher)
+    texts = [*spec.output, *spec.header.values(), *spec.proxy]
+    for text in texts + [text for own in spec.domains.values() for text in (*own.header.values(), *own.proxy)]:
+        fill(text)
+    if spec.ca_bundle and not Path(spec.ca_bundle).exists():
+        raise BadInput(f"ca_bundle: there is no file {spec.ca_bundle}")
+    return options
+
+
+def take_spider(values: dict[str, Any], by_name: bool = False) -> type[Spider] | None:
+    """Loads the spider and leaves its name in `values`. It comes first: its file may register sinks and fetchers."""
+    reference = Spec.check({"spider": values.get("spider")}).spider
+    if not reference or (by_name and not is_reference(reference)):
+        return None
+    spider = load_one(reference)
+    values["spider"] = name_of(spider)
+    seeds_of(spider)
+    return spider
+
+
+def _check_launch(plan: Plan) -> None:
+    launch = plan.launch
+    for name in _PRIVATE_ONLY if plan.redis else ():
+        if name in launch.model_fields_set:
+            raise BadInput(f"{name}: it is for a private fleet; on a shared one, give it to celeriac worker or beat")
+    if "checkpoint_interval" in launch.model_fields_set and not launch.checkpoints:
+        raise BadInput("checkpoint_interval: it needs --checkpoints, a folder for the snapshots")
+    if launch.detach and not plan.redis:
+        raise BadInput("--detach needs a shared fleet: give --redis URL, or set CELERIAC_REDIS_URL")
+    if launch.detach and plan.options.given.get("output") and plan.files:
+        raise BadInput("with --detach nobody is there to write a file; use celeriac export NAME --follow -o FILE")
+    if launch.detach and launch.fail_on:
+        raise BadInput("--fail-on needs the crawl's end, which --detach does not wait for")
+
+
+def make_plan(urls: Sequence[str], seed_files: Sequence[str], values: dict[str, Any], typed: Mapping[str, Any]) -> Plan:
+    written = values.pop("seeds", [])
+    with naming_flags(given(typed)):
+        launch = Launch.check({name: values.pop(name) for name in Launch.model_fields if name in values})
+        redis = shared_url(launch)
+        spider = take_spider(values, by_name=bool(redis))
+        if isinstance(bundle := values.get("ca_bundle"), str) and Path(bundle).exists():
+            values["ca_bundle"] = str(Path(bundle).absolute())
+        options = StoredOptions(check_options(values), trusted=True) if redis else local_options(values, spider)
+        seeds = list(map(parse_seed, urls)) or _spec_seeds(written)
+        seeds += [seed for path in seed_files for seed in _seed_file(path)]
+        has_start = seeds or (spider.seeds or spider.open is not Spider.open if spider else values.get("spider"))
+        if not (has_start or launch.name or options.given.get("persistent")):
+            raise BadInput("there is nothing to crawl: give a URL, --seeds, or a spec or spider that has seeds")
+        name = check_name(launch.name if launch.name is not None else name_from(seeds, values.get("spider")))
+        plan = Plan(name, seeds, options, launch, spider, redis)
+        _check_launch(plan)
+    return plan

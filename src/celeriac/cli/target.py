@@ -1,0 +1,47 @@
+"""From --redis or --data-dir to the Redis that a command talks to."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from celeriac.cli.flags import checked, options_of
+from celeriac.crawler.catalogue import find
+from celeriac.crawler.crawl import Crawl
+from celeriac.crawler.frontier.store import Store
+from celeriac.private.fleet import saved_data
+from celeriac.settings.errors import BadInput
+from celeriac.settings.fleet import DEFAULT_DATA_DIR, FleetSettings, Target
+
+target_options = options_of(Target)
+
+
+class Opened(NamedTuple):
+    store: Store
+    is_live: bool
+    """False for a data folder whose fleet is not running, where no crawl can move."""
+
+    def crawl(self, name: str) -> Crawl:
+        return find(self.store, name)
+
+
+def shared_url(target: Target) -> str | None:
+    if target.redis and target.data_dir:
+        raise BadInput("--redis names a shared fleet and --data-dir a private one; give one of them")
+    return None if target.data_dir else FleetSettings.from_environment(redis_url=target.redis).redis_url
+
+
+def data_path(target: Target) -> Path:
+    return Path(target.data_dir or DEFAULT_DATA_DIR)
+
+
+@contextmanager
+def opened(values: Mapping[str, Any], create: bool = False, brief: bool = True) -> Iterator[Opened]:
+    """A running private fleet gives a `brief` command a moment to finish before it ends."""
+    target = checked(Target, values)
+    if url := shared_url(target):
+        with closing(Store(url)) as store:
+            yield Opened(store, True)
+    else:
+        with saved_data(data_path(target), create, brief) as (store, is_live):
+            yield Opened(store, is_live)

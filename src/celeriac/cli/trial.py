@@ -1,0 +1,54 @@
+"""`try`."""
+
+import json
+from typing import Any
+
+import click
+
+from celeriac.cli.crawl import spec_option
+from celeriac.cli.flags import Command, as_json, given, naming_flags, options_of
+from celeriac.cli.plan import local_options, merged, take_spider
+from celeriac.cli.show import count, print_json, printable, say
+from celeriac.crawler.spider import Spider
+from celeriac.crawler.spiders import options_of as spiders_options
+from celeriac.crawler.stages.trial import Trial
+from celeriac.crawler.urls.seed import parse_seed
+from celeriac.settings.spec import Spec
+
+# fmt: off
+_OPTIONS = {
+    "spider", "arg", "scope", "include", "exclude", "max_bytes", "timeout", "ignore_robots", "allow_network",
+    "user_agent", "header", "ca_bundle", "proxy", "fetcher", "extract",
+}
+# fmt: on
+
+
+@click.command("try", cls=Command)
+@click.argument("url")
+@click.option("--callback", metavar="NAME", help="The spider's method that gets the page: parse unless given.")
+@as_json
+@spec_option
+@options_of(Spec, _OPTIONS.__contains__)
+def try_command(url: str, callback: str | None, as_json: bool, spec: str | None, **flags: Any) -> None:
+    """Fetch one page with no fleet, and print the items and requests that come of it.
+
+    The spider's middlewares and pipelines run. Its open, store and close do not, and nothing is stored.
+    """
+    values = {
+        name: value for name, value in merged(spec, flags).items() if name in Spec.model_fields and name != "output"
+    }
+    with naming_flags(given(flags)):
+        spider = take_spider(values)
+        options = local_options(values, spider)
+    options.from_spider = spiders_options(spider) if spider else {}
+    tried = Trial(options.spec(), spider or Spider, parse_seed(url)).make(callback)
+    for item in tried.items:
+        print_json({"item": item}) if as_json else print("item", printable(json.dumps(item, ensure_ascii=False)))
+    for request, refusal in tried.requests:
+        notes = {"callback": request.callback, "meta": request.meta, "priority": request.priority, "skipped": refusal}
+        if as_json:
+            print_json({"request": {"method": request.method, "url": request.url, **notes}})
+        else:
+            said = "".join(f" {name}={value}" for name, value in notes.items() if value)
+            print(printable(f"request {request.method} {request.url}{said}"))
+    say(f"{tried.status} {tried.url}: {count(len(tried.items), 'item')}, {count(len(tried.requests), 'request')}")

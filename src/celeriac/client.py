@@ -1,0 +1,127 @@
+"""An application's way to a fleet."""
+
+import builtins
+import os
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, Unpack
+
+from celeriac.crawler import catalogue
+from celeriac.crawler.crawl import Crawl
+from celeriac.crawler.frontier.limiter import FleetLimiter
+from celeriac.crawler.frontier.store import Store
+from celeriac.crawler.frontier.workers import Fleet, read_fleet
+from celeriac.crawler.order import Order
+from celeriac.crawler.request import Request
+from celeriac.crawler.spider import Spider
+from celeriac.crawler.spiders import SpiderRef, defined_here, registry
+from celeriac.crawler.starting import IfExists
+from celeriac.settings.fleet import FleetSettings, Launch
+from celeriac.settings.keywords import Keywords
+from celeriac.settings.spec import DEFAULT_DELAY
+
+if TYPE_CHECKING:
+    from celery.canvas import Signature
+
+
+class Client:
+    """Made by `connect` or `local`. It is safe to share between threads, and across a fork."""
+
+    def __init__(self, store: Store, spiders: Iterable[str] | None = None) -> None:
+        self._store = store
+        self._spiders = None if spiders is None else set(spiders)
+
+    def crawl(
+        self,
+        seeds: str | Iterable[str | Request] = (),
+        *,
+        name: str | None = None,
+        spider: str | type[Spider] | None = None,
+        args: Mapping[str, Any] | None = None,
+        if_exists: IfExists = "resume",
+        on_finish: "Signature | None" = None,
+        **options: Unpack[Keywords],
+    ) -> Crawl:
+        """Hands a crawl to the fleet, and returns at once. Without a `name`, each call starts a new one.
+
+        `if_exists` says what to do if the name's latest crawl is unfinished. `on_finish` is sent with the final
+        status, as a dict, when the crawl stops.
+        """
+        order = make_order(seeds, name, if_exists, on_finish, {"spider": spider, "args": args, **options})
+        return order.place(self._store, self._spiders)
+
+    def get(self, name_or_id: str) -> Crawl:
+        """The crawl of that id, or the latest of that name. Raises NotFound."""
+        return catalogue.find(self._store, name_or_id)
+
+    def list(self) -> builtins.list[Crawl]:
+        """Every crawl that has not expired, the newest first."""
+        return catalogue.all_crawls(self._store)
+
+    def fleet(self) -> Fleet:
+        """The live workers, and the autoscaler's last decisions."""
+        return read_fleet(self._store)
+
+    def restore(self, name: str, checkpoints: str | os.PathLike[str], previous: bool = False) -> Crawl:
+        """Rebuilds a crawl from its last checkpoint, or the one before that, and lets it run."""
+        from celeriac.crawler.checkpoints.folder import Checkpoints
+
+        return Checkpoints(os.fspath(checkpoints)).restore(self._store, name, previous)
+
+    def limiter(self, delay: float = DEFAULT_DELAY, wait: bool = False) -> FleetLimiter:
+        """The fleet's own gate, for a `LimitedAdapter`. With `wait`, a request waits its turn instead of raising."""
+        return FleetLimiter(self._store, delay, wait)
+
+    def close(self) -> None:
+        """Closes the connections to Redis. Crawls go on."""
+        self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+
+def make_order(
+    seeds: str | Iterable[str | Request],
+    name: str | None,
+    if_exists: IfExists,
+    on_finish: "Signature | None",
+    options: Mapping[str, Any],
+) -> Order:
+    if on_finish is None:
+        return Order(seeds, name, if_exists, None, options)
+    from celeriac.tasks.notify import describe
+
+    return Order(seeds, name, if_exists, describe(on_finish), options)
+
+
+def connect(url: str | None = None) -> Client:
+    """A client of the fleet at a Redis URL: by default that of Django's settings, or CELERIAC_REDIS_URL."""
+    return Client(Store(FleetSettings.from_environment(redis_url=url).redis))
+
+
+@contextmanager
+def local(
+    data_dir: str | os.PathLike[str] | None = None,
+    *,
+    spiders: Sequence[SpiderRef] = (),
+    concurrency: int | None = None,
+) -> Iterator[Client]:
+    """Runs a private fleet for the length of a `with` block, and pauses the crawls that are unfinished at its end.
+
+    Its data is kept in `data_dir`, or else thrown away. Its workers know the spiders that this program has defined
+    so far, and those of `spiders`: classes, files or modules.
+    """
+    from celeriac.private.fleet import private_fleet
+
+    launch = Launch.check({"concurrency": concurrency})
+    known = defined_here() | registry([*FleetSettings.from_environment().spiders, *spiders])
+    with ExitStack() as stack:
+        folder = data_dir or stack.enter_context(tempfile.TemporaryDirectory(prefix="celeriac-"))
+        fleet = stack.enter_context(private_fleet(Path(folder), launch, known))
+        yield Client(fleet.store, known)
+        fleet.drain()

@@ -1,0 +1,1 @@
+"""A small shop to crawl, for `celeriac demo` and the tutorial."""

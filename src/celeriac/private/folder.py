@@ -1,0 +1,109 @@
+"""The data folder. One lock guards it, and whoever holds the lock runs the Redis that has its data open."""
+
+import fcntl
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from celeriac.settings.errors import BadInput, Error, NotFound
+
+FORMAT = 1
+_LOCK_WAIT = 15
+_GUEST_WAIT = 3
+
+
+class Holder(NamedTuple):
+    socket: str
+    is_fleet: bool
+    """Otherwise it has only opened the saved data, and will close it in a moment."""
+
+    @property
+    def url(self) -> str:
+        return f"unix://{self.socket}"
+
+
+class DataFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path.expanduser().absolute()
+        self.redis = self.path / "redis"
+        self.log = self.path / "fleet.log"
+        self._shown = path
+        self._lock: int | None = None
+
+    def create(self) -> None:
+        try:
+            # Cookies and logins are kept in it.
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.redis.mkdir(mode=0o700, exist_ok=True)
+            if not (stamp := self.path / "format").exists() or not stamp.read_text():
+                stamp.write_text(f"{FORMAT}\n")
+        except OSError as error:
+            raise BadInput(f"cannot keep data in {self._shown}: {error.strerror}") from None
+        self.check()
+
+    def check(self) -> None:
+        try:
+            stamp = (self.path / "format").read_text().strip()
+        except OSError:
+            raise NotFound(f"{self._shown} holds no crawls; give --data-dir, or --redis for a shared fleet") from None
+        if stamp != str(FORMAT):
+            raise Error(
+                f"{self._shown} was written by a newer celeriac (format {stamp[:20]}); upgrade this one to open it"
+            )
+
+    def holder(self) -> Holder | None:
+        """The last to hold the lock, unless it ended in order."""
+        try:
+            return Holder(*json.loads((self.path / "lock").read_text()))
+        except (OSError, ValueError):
+            return None
+
+    def lock(self, patience: float) -> Holder | None:
+        """Takes the lock; or returns the fleet that holds it, having given that `patience` seconds to end."""
+        descriptor, started = os.open(self.path / "lock", os.O_RDWR | os.O_CREAT, 0o600), time.monotonic()
+        while True:
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                holder, waited = self.holder(), time.monotonic() - started
+                if waited > _LOCK_WAIT or (holder and holder.is_fleet and waited >= patience):
+                    os.close(descriptor)
+                    if holder and holder.is_fleet:
+                        return holder
+                    raise self.in_use() from None
+                time.sleep(0.02)
+            else:
+                self._lock = descriptor
+                return None
+
+    def in_use(self) -> Error:
+        return Error(f"another celeriac is using {self._shown}; wait for it, or give this one another --data-dir")
+
+    @contextmanager
+    def as_guest(self) -> Iterator[None]:
+        """Asks the running fleet to keep its Redis up a little longer, should it end meanwhile."""
+        with (self.path / "guests").open("a") as guests:
+            fcntl.flock(guests, fcntl.LOCK_SH)
+            yield
+
+    def see_guests_out(self) -> None:
+        deadline = time.monotonic() + _GUEST_WAIT
+        with (self.path / "guests").open("a") as guests:
+            while time.monotonic() < deadline:
+                try:
+                    fcntl.flock(guests, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    return
+                except BlockingIOError:
+                    time.sleep(0.02)
+
+    def announce(self, holder: Holder | None) -> None:
+        (self.path / "lock").write_text(json.dumps(holder) if holder else "")
+
+    def unlock(self) -> None:
+        if self._lock is not None:
+            os.close(self._lock)
+            self._lock = None

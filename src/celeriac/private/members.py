@@ -1,0 +1,45 @@
+"""The private fleet's workers and beat: the usual ones, but for how they end."""
+
+import logging
+import signal
+import sys
+import warnings
+from typing import Any
+
+from celery import signals
+from celery.exceptions import SecurityWarning
+
+# These are imported here, once, rather than by each fork.
+import celeriac.crawler.fetching.http  # noqa: F401
+from celeriac.crawler.spider import Spider
+from celeriac.private.processes import leave
+from celeriac.settings.fleet import BeatOptions, FleetSettings
+from celeriac.tasks.app import App
+from celeriac.tasks.beat import run_beat
+
+
+def _app(settings: FleetSettings) -> App:
+    # The warning about root asks for Celery's --uid, which a private fleet does not have.
+    warnings.simplefilter("ignore", SecurityWarning)
+    return App(settings)
+
+
+def run_private_worker(settings: FleetSettings, spiders: dict[str, type[Spider]], options: dict[str, Any]) -> None:
+    app = _app(settings)
+    app.spiders.update(spiders)
+    worker = app.Worker(quiet=True, redirect_stdouts=False, **options)
+    logging.getLogger("celeriac.spider").addHandler(logging.StreamHandler(sys.stderr))
+
+    def end(*_: object) -> None:
+        # The fleet has been drained, and what is left is recovered, so Celery's slow way out would gain nothing.
+        worker.end()
+        leave(0)
+
+    signals.worker_ready.connect(lambda **_: signal.signal(signal.SIGTERM, end), weak=False)
+    worker.install_platform_tweaks = lambda worker: None
+    worker.start()
+
+
+def run_private_beat(settings: FleetSettings, options: BeatOptions, logging: dict[str, Any]) -> None:
+    signals.worker_ready.connect(lambda **_: signal.signal(signal.SIGTERM, signal.SIG_DFL), weak=False)
+    run_beat(_app(settings), options, **logging)

@@ -1,0 +1,97 @@
+"""The private Redis: the system's own, on a socket that only its owner can open."""
+
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from celeriac.private.folder import DataFolder, Holder
+from celeriac.settings.errors import Error
+
+_LONGEST_SOCKET = 100
+_SOCKET = "redis.sock"
+
+
+def find_server() -> str:
+    if found := shutil.which("valkey-server") or shutil.which("redis-server"):
+        return found
+    command = "brew install valkey" if sys.platform == "darwin" else "sudo apt install redis-server"
+    raise Error(f"celeriac needs valkey-server or redis-server on PATH. To install one, run: {command}")
+
+
+def new_socket() -> str:
+    """Not in the data folder, whose path may be too long for a socket's."""
+    is_short = len(tempfile.gettempdir()) < _LONGEST_SOCKET - 30
+    return str(Path(tempfile.mkdtemp(prefix="celeriac-", dir=None if is_short else "/tmp")) / _SOCKET)
+
+
+def _ask(path: str, command: bytes) -> bytes:
+    with suppress(OSError), socket.socket(socket.AF_UNIX) as link:
+        link.connect(path)
+        link.sendall(command + b"\r\n")
+        return link.recv(256)
+    return b""
+
+
+def clear_away(path: str) -> None:
+    """Shuts down whatever Redis is still at a socket, and removes the socket."""
+    _ask(path, b"SHUTDOWN")
+    with suppress(OSError):
+        Path(path).unlink(missing_ok=True)
+        Path(path).parent.rmdir()
+
+
+class Server:
+    """The caller holds the folder's lock."""
+
+    def __init__(self, folder: DataFolder, holder: Holder) -> None:
+        self._folder = folder
+        self._holder = holder
+        self._process: subprocess.Popen[bytes] | None = None
+        if earlier := folder.holder():  # it was killed, and its Redis may have outlived it
+            clear_away(earlier.socket)
+
+    def start(self) -> None:
+        log = self._folder.path / "redis.log"
+        options = {
+            "port": "0",
+            "unixsocket": self._holder.socket,
+            "unixsocketperm": "600",
+            "appendonly": "yes",
+            "auto-aof-rewrite-min-size": "32mb",
+            "save": "",
+            "loglevel": "warning",
+        }
+        with log.open("wb") as out:
+            self._process = subprocess.Popen(
+                [find_server(), *(word for name, value in options.items() for word in (f"--{name}", value))],
+                cwd=self._folder.redis,
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=out,
+                # Ctrl-C must not reach it: the command still needs it, to end in order.
+                process_group=None if self._holder.is_fleet else 0,
+            )
+        while not _ask(self._holder.socket, b"PING").startswith(b"+PONG"):
+            if self._process.poll() is not None:
+                said = log.read_text(errors="replace").strip().rpartition("\n")[2]
+                raise Error(f"the private Redis did not start: {said} (see {log})")
+            time.sleep(0.003)
+        self._folder.announce(self._holder)
+
+    def has_died(self) -> bool:
+        return self._process is not None and self._process.poll() is not None
+
+    def stop(self) -> None:
+        self._folder.announce(None)
+        clear_away(self._holder.socket)
+        if self._process:
+            try:
+                self._process.wait(10)
+            except subprocess.TimeoutExpired:
+                self._process.kill()
+                self._process.wait()

@@ -1,0 +1,131 @@
+"""The process that owns a private fleet. It restarts what dies, and ends it all when its own parent is gone."""
+
+import gc
+import logging
+import os
+import select
+import signal
+import socket
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from celeriac.crawler.events import log
+from celeriac.crawler.frontier.store import Store
+from celeriac.crawler.spider import Spider
+from celeriac.private.folder import DataFolder, Holder
+from celeriac.private.processes import Child, leave
+from celeriac.private.recovery import pause_all, recover
+from celeriac.private.server import Server
+from celeriac.settings.errors import Error
+from celeriac.settings.fleet import MAX_SLOTS, MIN_SLOTS, BeatOptions, FleetSettings, Launch
+
+READY = b"ready"
+_MAX_WORKERS = 8
+_BEAT_AFTER = 1.0
+"""A crawl that is over by then has not paid for beat's start."""
+_POLL = 0.2
+
+
+def _sizes(concurrency: int | None) -> list[dict[str, int]]:
+    """One worker for each core, since threads share one."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    count = min(cores, _MAX_WORKERS, concurrency or _MAX_WORKERS)
+    if concurrency:
+        return [{"concurrency": concurrency // count + (n < concurrency % count)} for n in range(count)]
+    return [{"min_concurrency": max(2, MIN_SLOTS // count), "max_concurrency": MAX_SLOTS // count}] * count
+
+
+def _detach() -> None:
+    os.setsid()  # so that Ctrl-C reaches the command alone, which then drains the fleet
+    signal.set_wakeup_fd(-1)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGCHLD):
+        signal.signal(number, signal.SIG_DFL)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)  # standard output is for data, whatever a spider prints
+    sys.stdout = sys.stderr = sys.__stderr__
+    logging.getLogger().handlers.clear()
+
+
+def _end_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(2 * _POLL)
+    leave(1)
+
+
+class Supervisor:
+    def __init__(self, folder: DataFolder, holder: Holder, launch: Launch, spiders: dict[str, type[Spider]]) -> None:
+        self._folder = folder
+        self._holder = holder
+        self._launch = launch
+        self._spiders = spiders
+        self._parent = os.getpid()
+        self._children: dict[Child, Callable[[], None]] = {}
+        self._logging = {"loglevel": "INFO", "logfile": str(folder.log).replace("%", "%%")}
+
+    def run(self, link: socket.socket) -> None:
+        """Sends READY or an error over `link`, and stops when anything comes back."""
+        _detach()
+        server, store = Server(self._folder, self._holder), Store(self._holder.url)
+        try:
+            server.start()
+            store.check_server()
+            recover(store)
+            self._folder.log.write_bytes(b"")
+            link.sendall(READY)
+            self._supervise(link, server)
+        except Error as error:
+            link.sendall(str(error).encode())
+        finally:
+            with suppress(Error):
+                pause_all(store)
+            for child in self._children:
+                child.send(signal.SIGTERM)
+            for child in self._children:
+                child.end_within(3)
+            with suppress(Error):
+                recover(store)
+            self._folder.announce(self._holder._replace(is_fleet=False))
+            self._folder.see_guests_out()
+            server.stop()
+
+    def _start(self, work: Callable[[], None]) -> None:
+        supervisor = os.getpid()
+
+        def watched() -> None:
+            threading.Thread(target=_end_with, args=(supervisor,), daemon=True).start()
+            work()
+
+        self._children[Child(watched)] = work
+
+    def _supervise(self, link: socket.socket, server: Server) -> None:
+        from celeriac.private.members import run_private_beat, run_private_worker
+
+        launch = self._launch
+        settings = FleetSettings.check(
+            {
+                "redis_url": self._holder.url,
+                "broker_url": launch.broker,
+                "max_queues": FleetSettings.from_environment().max_queues,
+            }
+        )
+        # The collector would otherwise go over all that was imported, again and again, and unshare its pages.
+        gc.freeze()
+        for n, sizes in enumerate(_sizes(launch.concurrency), 1):
+            options: dict[str, Any] = {"hostname": f"worker{n}@private", **sizes, **self._logging}
+            self._start(partial(run_private_worker, settings, self._spiders, options))
+        beat = BeatOptions(checkpoints=launch.checkpoints, checkpoint_interval=launch.checkpoint_interval)
+        beat_at = time.monotonic() + (_BEAT_AFTER if launch.checkpoints or not launch.concurrency else float("inf"))
+        while not select.select([link], [], [], _POLL)[0] and os.getppid() == self._parent:
+            if time.monotonic() >= beat_at:
+                beat_at = float("inf")
+                self._start(partial(run_private_beat, settings, beat, self._logging))
+            for child in [child for child in self._children if child.has_ended()]:
+                log("process-restarted", logging.WARNING, pid=child.pid)
+                self._start(self._children.pop(child))
+            if server.has_died():
+                server.start()
