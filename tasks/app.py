@@ -33,6 +33,8 @@ class App(Celery):  # type: ignore[misc]
         self.pins: list[str] = []
         self.beat_options = BeatOptions.model_construct()
         self.add_defaults(self._defaults)
+        # Celery would bind each queue to an exchange that is named after the default queue.
+        self.amqp.default_exchange = routing.EXCHANGE
         self.user_options["worker"].update(worker_flags())
         register_tasks(self)
 

@@ -8,12 +8,14 @@ STORE = "celeriac.store"
 CONTROL = "celeriac.control"
 CHECKPOINT = "celeriac.control.checkpoint"
 
+EXCHANGE = Exchange("")
+"""The broker's own, which needs no binding: a binding's key would outlive its queue."""
+
 _DOMAIN_QUEUE_LIFE = 60
 
 
 def queue(name: str) -> Queue:
-    """On the default exchange, which needs no binding: a binding's key would outlive its queue."""
-    return Queue(name, Exchange(""), name, expires=_DOMAIN_QUEUE_LIFE if domain_of_queue(name) else None)
+    return Queue(name, EXCHANGE, name, expires=_DOMAIN_QUEUE_LIFE if domain_of_queue(name) else None)
 
 
 def queue_of_domain(domain: str) -> str:

@@ -91,7 +91,7 @@ class CrawlWorker(Worker):  # type: ignore[misc]
         app.pins, self.general = _pins(names), routing.FETCH in names
         for name in names:
             app.amqp.queues.add(routing.queue(name))
-        pool = get_implementation(pool_cls or "threads")
+        pool = get_implementation(options.pop("pool", None) or pool_cls or "threads")
         pool = ResizableThreads if pool is thread.TaskPool else pool
         self.has_processes = pool.__module__.endswith("prefork")
         self.bounds = self._bounds(pool, options)

@@ -1,6 +1,9 @@
+from contextlib import closing
+
 import pytest
 from hypothesis import settings
 
+from tests.support.fleets import Fleet, Redis, Shell
 from tests.support.sites import Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
@@ -19,3 +22,16 @@ def site():
     yield make
     for each in made:
         each.close()
+
+
+@pytest.fixture
+def shell(tmp_path):
+    with closing(Shell(tmp_path)) as made:
+        yield made
+
+
+@pytest.fixture
+def fleet(shell):
+    """A shared fleet with no worker yet."""
+    with Redis() as server, closing(shell), closing((made := Fleet(shell, server)).client):
+        yield made
