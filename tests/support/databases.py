@@ -13,11 +13,15 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+_FROM_CONDA = ("mongod", "docker-compose")
+"""Debian has no build of these, so a machine without conda may lack them. CI may not."""
 
 
 def program(name, package):
     folders = [*sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True), *ROOT.glob(".tools/*/bin")]
     found = shutil.which(name, path=os.pathsep.join([*os.get_exec_path(), *map(str, folders)]))
+    if not found and name in _FROM_CONDA and not os.environ.get("CI"):
+        pytest.skip(f"{name} is not installed: install {package}")
     if not found:
         pytest.fail(f"{name} is not on PATH, in /usr/lib/postgresql or in .tools: install {package}", pytrace=False)
     return found

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -52,7 +53,7 @@ class Redis(Server):
 
     def command(self):
         words = [word for name, value in self.options.items() for word in (f"--{name.replace('_', '-')}", str(value))]
-        return [program("redis-server", "redis-server"), *words]
+        return [shutil.which("valkey-server") or program("redis-server", "redis-server"), *words]
 
 
 @dataclass

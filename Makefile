@@ -1,0 +1,65 @@
+# make crawl [URL=...] [ARGS=...]   crawl the bundled demo site, or a real one
+# make test                         run every check
+# make test-rabbitmq                run the tests that need a RabbitMQ server
+# make benchmarks [ARGS=...]        measure celeriac beside its peers
+# make constraints                  pin the newest versions in constraints.txt
+
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+export PATH := $(PATH):$(CURDIR)/.tools/redis-server/bin
+
+# Through the environment, so that neither make nor the shell reads anything into a URL.
+unexport URL
+export SEED := $(value URL)
+
+.PHONY: crawl test test-rabbitmq benchmarks constraints
+
+crawl: .venv/installed
+	@scripts/install redis-server
+	@if [ -n "$$SEED" ]; then $(BIN)/celeriac crawl $(ARGS) -- "$$SEED"; else $(BIN)/celeriac demo $(ARGS); fi
+
+test: .venv/installed-dev
+	@scripts/install redis-server chromium postgres mongod docker-compose
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -m "not rabbitmq" --numprocesses 4 --dist loadfile
+
+test-rabbitmq: .venv/installed-dev
+	@scripts/install redis-server rabbitmq-server
+	$(BIN)/pytest -m rabbitmq
+
+benchmarks: .venv/installed .tools/peers/installed
+	@scripts/install redis-server nginx wget manuals
+	$(BIN)/python -m benchmarks $(ARGS)
+
+constraints:
+	$(PYTHON) -m venv --clear .tools/newest
+	.tools/newest/bin/pip install --quiet --editable '.[dev]'
+	{ head -n 1 constraints.txt; .tools/newest/bin/pip freeze --exclude-editable; } > .tools/constraints.txt
+	mv .tools/constraints.txt constraints.txt
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "celeriac needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12" >&2; exit 1; }
+	@PYTHON='$(PYTHON)' scripts/install venv
+	@echo "Making the virtual environment in .venv" >&2
+	@$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing celeriac in .venv" >&2
+	@$(INSTALL) --editable . >&2
+	@touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing celeriac, its extras and its test tools in .venv" >&2
+	@$(INSTALL) --editable '.[dev]' >&2
+	@touch $@ .venv/installed
+
+.tools/peers/installed: benchmarks/peers/requirements.txt
+	@echo "Installing the other crawlers in .tools/peers" >&2
+	@$(PYTHON) -m venv .tools/peers
+	@.tools/peers/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
