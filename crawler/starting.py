@@ -69,6 +69,7 @@ def start(
                 if if_exists == "error":
                     raise BadInput(f"the crawl {name} is unfinished, and if_exists is 'error'")
                 if if_exists == "restart":
+                    _check_has_work(options, seeds)
                     old.stop()
                 elif _resume(store, old, record, options, seeds):
                     return old, False
@@ -76,10 +77,14 @@ def start(
                     continue
         except NotFound:
             pass
-        if not seeds and not options.given.get("spider") and not options.given.get("persistent"):
-            raise BadInput("there is nothing to crawl: give a URL, seeds or a spider")
+        _check_has_work(options, seeds)
         if crawl := _create(store, name, previous, options, seeds):
             return crawl, True
+
+
+def _check_has_work(options: StoredOptions, seeds: list[bytes]) -> None:
+    if not seeds and not options.given.get("spider") and not options.given.get("persistent"):
+        raise BadInput("there is nothing to crawl: give a URL, seeds or a spider")
 
 
 def _resume(store: Store, crawl: Crawl, record: dict[str, Any], options: StoredOptions, seeds: list[bytes]) -> bool:
@@ -88,7 +93,9 @@ def _resume(store: Store, crawl: Crawl, record: dict[str, Any], options: StoredO
         options.given, old.trusted, options.on_finish or old.on_finish, old.from_spider, old.spider_stores
     )
     before, after = old.spec(), new.spec()
-    for option in FIXED_AT_START if record.get("opened") else ("spider",):
+    # One that stopped before it queued anything has built nothing on its options, and they may be why it stopped.
+    is_blank = record["state"] == "stopped" and not record.get("opened") and not record["arrivals"]
+    for option in ("spider",) if is_blank else FIXED_AT_START:
         if getattr(before, option) != getattr(after, option):
             raise BadInput(
                 f"{crawl.name} is unfinished, and began with {option} {getattr(before, option)!r}, not "

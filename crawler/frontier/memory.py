@@ -65,7 +65,7 @@ class Memory:
 
     def _unvisited(self, crawl_id: str, seen: SeenKeys) -> Iterator[tuple[bytes, bytes]]:
         """What a limit left in the frontier. The pages that link there will be unchanged next time, and not parsed."""
-        waiting = (row.split(b"\0", 1)[1] for row in self._store.call("ZRANGE", keys.part(crawl_id, "later"), 0, -1))
+        waiting = (row.split(b"\0", 1)[1] for row in self._store.timed_members(keys.part(crawl_id, "later")))
         for raw in itertools.chain(self._store.members(keys.part(crawl_id, "queue")), waiting):
             if b" " in raw and (entry := Entry.from_bytes(raw)).kind == "page":
                 yield seen.of_entry(entry), Remembered.of(entry).to_bytes()

@@ -47,6 +47,7 @@ class StoredOptions:
 
     @classmethod
     def read(cls, store: Store, crawl_id: str) -> Self:
+        store.crawl_record(crawl_id)  # refuses a newer format
         stored = store.call("HGET", keys.part(crawl_id, "spec"), "options")
         if stored is None:
             raise gone(crawl_id)

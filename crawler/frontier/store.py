@@ -155,6 +155,15 @@ class Store:
             if not cursor:
                 return
 
+    def timed_members(self, key: str) -> Iterator[bytes]:
+        """The members of any sorted set, in no order, read in parts."""
+        cursor = 0
+        while True:
+            cursor, pairs = self.call("ZSCAN", key, cursor, "COUNT", 500)
+            yield from (member for member, _ in pairs)
+            if not cursor:
+                return
+
     def members(self, key: str, start: bytes = b"-", end: bytes = b"+") -> Iterator[bytes]:
         """The members of a sorted set whose scores are all alike, read in parts."""
         while part := self.call("ZRANGEBYLEX", key, start, end, "LIMIT", 0, 1000):

@@ -30,11 +30,12 @@ def read_domains(store: Store, crawl_id: str) -> Iterator[DomainStatus]:
     """In no order, and read in parts."""
     record, now = store.crawl_record(crawl_id), store.now()
     is_running = record["state"] == "running"
-    shared_cause = fleet_wait(record, store.record(keys.FLEET) or {})
+    fleet = store.record(keys.FLEET) or {}
+    shared_cause = fleet_wait(record, fleet)
     rows = store.scan(keys.part(crawl_id, "domains"))
     while part := {name.decode(): unpack(packed) for name, packed in itertools.islice(rows, 500)}:
-        for (name, domain), gate in zip(part.items(), gates_of(store, list(part)), strict=True):
-            requests = domain.get("requests", 0)
+        for (name, domain), gate in zip(part.items(), gates_of(store, crawl_id, list(part)), strict=True):
+            requests, waits = domain.get("requests", 0), is_running and domain["queued"]
             yield DomainStatus(
                 domain=name,
                 requests=requests,
@@ -43,8 +44,6 @@ def read_domains(store: Store, crawl_id: str) -> Iterator[DomainStatus]:
                 latency=round(domain["latency_us"] / requests / 1e6, 4) if requests else None,
                 last_fetch=timestamp(domain["last_fetch"]) if "last_fetch" in domain else None,
                 queued=domain["queued"],
-                circuit="open" if has_open_circuit(gate) else "closed",
-                waiting_on=shared_cause or domain_waits_on(domain, gate, now)
-                if is_running and domain["queued"]
-                else None,
+                circuit="open" if has_open_circuit(gate, record) else "closed",
+                waiting_on=(shared_cause or domain_waits_on(name, gate, record, fleet, now)) if waits else None,
             )

@@ -1,12 +1,13 @@
 """Why a URL was or was not crawled. There is no record for each URL: this works it out."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 from celeriac.crawler.fetching.guard import Guard
-from celeriac.crawler.frontier import keys, listings
+from celeriac.crawler.frontier import inbox, keys, listings
 from celeriac.crawler.frontier.entries import Entry
 from celeriac.crawler.frontier.marks import Marks, trust_mark
 from celeriac.crawler.frontier.options import StoredOptions
@@ -20,6 +21,7 @@ from celeriac.crawler.urls.traps import trap
 
 Outcome = Literal["stored", "queued", "redirected", "failed", "skipped", "unseen"]
 
+_QUEUED_SPACES = ("page", "sitemap", "check")
 _DOUBT = "under Bloom dedup this is not sure: the filter may take a URL for another, and keeps no refusals"
 
 
@@ -47,12 +49,12 @@ class Explainer:
     def explain(self) -> Explanation:
         if listed := self._listed():
             return listed
-        spaces = ("page", "sitemap", "check", "depth", "rejected")
+        spaces = (*_QUEUED_SPACES, "depth", "rejected")
         answers = self._store.run(
             "is_seen", crawl=self._id, keys=[self._seen.key(self._fingerprint, s) for s in spaces]
         )
         space = next((space for space, is_seen in zip(spaces, answers, strict=True) if is_seen), None)
-        if space in ("page", "sitemap", "check") and self._is_open():
+        if self._is_open() if space in _QUEUED_SPACES else self._is_in_inbox():
             return Explanation(self._url, "queued")
         # The commit that took it out of the queue may have come since the first look.
         if listed := self._listed():
@@ -70,13 +72,19 @@ class Explainer:
         target = self._store.call("HGET", keys.part(self._id, "redirects"), self._fingerprint)
         return Explanation(self._url, "redirected", target=target[8:].decode()) if target else None
 
+    def _is_in_inbox(self) -> bool:
+        deliveries = inbox.read(self._store, self._id)
+        urls = (url for each in deliveries for url in (*each.seeds, *(request.url for request in each.requests)))
+        return any(self._seen.fingerprint(without_login(url)[0]) == self._fingerprint for url in urls)
+
     def _open_entries(self) -> Iterator[bytes]:
+        """An entry that moves on while these are read moves towards what is read later, or comes round again."""
         store, origin = self._store, self._origin.encode()
-        yield from store.members(keys.part(self._id, "queue"), b"[" + origin + b" ", b"(" + origin + b"!")
-        rows = store.call("ZRANGE", keys.part(self._id, "later"), 0, -1)
-        for batch in store.call("SMEMBERS", keys.part(self._id, "batches")):
-            rows += [row for field, row in store.scan(keys.BATCH + batch.decode()) if field != b"record"]
-        yield from (entry for row in rows if (entry := row.partition(b"\0")[2]).startswith(origin + b" "))
+        for _ in range(2):
+            yield from store.members(keys.part(self._id, "queue"), b"[" + origin + b" ", b"(" + origin + b"!")
+            leased = store.run("leased_rows", crawl=self._id)
+            rows = itertools.chain(leased, store.timed_members(keys.part(self._id, "later")))
+            yield from (entry for row in rows if (entry := row.partition(b"\0")[2]).startswith(origin + b" "))
 
     def _is_open(self) -> bool:
         return any(self._seen.fingerprint(Entry.url_of(raw)) == self._fingerprint for raw in self._open_entries())

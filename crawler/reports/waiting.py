@@ -11,24 +11,33 @@ _LEAST_BACKLOG = 16  # as in `headroom`, in queue.lua
 Record = dict[str, Any]
 
 
-def gates_of(store: Store, domains: list[str]) -> list[Record]:
+def gates_of(store: Store, crawl_id: str, domains: list[str]) -> list[Record]:
+    """Each gate's `circuits` are cut down to those that are open, on origins that this crawl has."""
     packed = store.call("MGET", *(keys.GATE + domain for domain in domains)) if domains else []
-    return [unpack(gate) if gate else {} for gate in packed]
+    gates: list[Record] = [unpack(gate) if gate else {} for gate in packed]
+    for gate in filter(None, gates):
+        # Lua writes an empty table as a list.
+        origins = [origin for origin, circuit in dict(gate["circuits"]).items() if "probe_at" in circuit]
+        gate["circuits"] = origins and list(filter(None, store.call("HMGET", keys.part(crawl_id, "origins"), *origins)))
+    return gates
 
 
-def has_open_circuit(gate: Record) -> bool:
-    # Lua writes an empty table as a list.
-    return any("probe_at" in circuit for circuit in dict(gate.get("circuits", ())).values())
+def has_open_circuit(gate: Record, record: Record) -> bool:
+    return bool(gate.get("circuits") and record["terms"]["threshold"])
 
 
-def domain_waits_on(domain: Record, gate: Record, now: int) -> str | None:
-    if not domain["queued"] or not gate:
+def domain_waits_on(name: str, gate: Record, record: Record, fleet: Record, now: int) -> str | None:
+    """For a domain with URLs queued, in a fleet that has workers."""
+    if not fleet["slots"] and name not in fleet["pinned"]:
+        return "no-worker"
+    if not gate:
         return None
     if gate.get("quiet", 0) > now:
         return "retry-after"
-    if has_open_circuit(gate):
+    if has_open_circuit(gate, record):
         return "circuit"
-    return "delay" if gate["gap"] and gate["last"] + gate["gap"] + 100 > now else None
+    delay = max([gate["gap"], *(party["delay"] for party in dict(gate["parties"]).values())])
+    return "delay" if delay and gate["last"] + delay + 100 > now else None
 
 
 def fleet_wait(record: Record, fleet: Record) -> str | None:
@@ -38,8 +47,6 @@ def fleet_wait(record: Record, fleet: Record) -> str | None:
         return "no-worker"
     if record["state"] != "running":
         return None
-    if not fleet["slots"] and not record["flight"] and record["queued"] and not fleet["pinned"]:
-        return "no-worker"
     if record.get("log_full"):
         return "log-full"
     backlog = record["backlog"]["parse"] + record["backlog"]["store"]
@@ -57,8 +64,8 @@ def crawl_waits_on(store: Store, crawl_id: str, record: Record, fleet: Record) -
     domains = store.call("HMGET", keys.part(crawl_id, "domains"), *names) if names else []
     now = store.now()
     causes = {
-        domain_waits_on(unpack(domain), gate, now)
-        for domain, gate in zip(domains, gates_of(store, names), strict=True)
-        if domain
+        domain_waits_on(name, gate, record, fleet, now)
+        for name, domain, gate in zip(names, domains, gates_of(store, crawl_id, names), strict=True)
+        if domain and unpack(domain)["queued"]
     }
-    return next((cause for cause in ("delay", "retry-after", "circuit") if cause in causes), None)
+    return next((cause for cause in ("delay", "retry-after", "circuit", "no-worker") if cause in causes), None)

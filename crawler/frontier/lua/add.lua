@@ -5,8 +5,8 @@ local c = open_crawl(args.crawl)
 if c.r.state == 'stopped' or c.r.state == 'stopping' and c.r.reason ~= 'finished' then
   if not args.reopen then return 0 end
   resume(c)
-elseif c.r.state == 'stopping' and c.r.backlog.close == 0 then
-  run(c)
+elseif c.r.state == 'stopping' and not c.r.reopen then
+  resume(c)
 end
 for _, chunk in ipairs(args.chunks) do call('RPUSH', c.key .. 'inbox', chunk) end
 settle(c)

@@ -5,13 +5,14 @@
 local b, c = owned_batch()
 if not b then return 1 end
 local r = c.r
-local more = r.reason == 'finished' and (r.reopen or call('EXISTS', c.key .. 'inbox') == 1)
-if args.only_if_called_off and not more then return 0 end
+local reopen = r.reopen
+if args.only_if_called_off and not (reopen and r.reason == 'finished') then return 0 end
 
 dissolve(c, b)
 r.error = args.error or r.error
-if more or r.reopen then
+if reopen then
   run(c)
+  r.state = reopen
   settle(c)
 else
   finish(c)

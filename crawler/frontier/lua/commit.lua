@@ -5,6 +5,9 @@
 local b, c = owned_batch()
 if not b then return nil end
 local r = c.r
+if #args.outcomes ~= b.size then
+  return redis.error_reply('ERR ' .. #args.outcomes .. ' outcomes for a batch of ' .. b.size .. ' entries')
+end
 
 -- Two URLs that were both queued can redirect to each other without either's chain ever showing it.
 local function leads_back(fingerprint, target)
@@ -59,8 +62,8 @@ if b.stage == 'open' then
   r.opened = true
   call('LTRIM', c.key .. 'inbox', args.inbox_read, -1)
 end
-if b.errors and r.reason ~= 'error' then r.error = nil end
 dissolve(c, b)
+if r.erring and r.reason ~= 'error' and not find_batch(r.erring) then r.error, r.erring = nil, nil end
 trim_log(c)
 settle(c)
 return done({verdicts, r.state == 'running' and r.open == 0 and r.batches == 0 and 'idle' or r.state, r.marks})

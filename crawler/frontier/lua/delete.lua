@@ -6,6 +6,10 @@ for _, b in ipairs(batches_of(c)) do dissolve(c, b) end
 c.touched, c.r.gone = {}, true
 done()
 for part in PARTS:gmatch('%S+') do call('UNLINK', c.key .. part) end
+-- Nobody will answer its tickets, and each holds a slot back.
+for _, ticket in ipairs(call('ZRANGE', K.tickets, 0, -1)) do
+  if ticket:match('^%S+') == c.id then call('ZREM', K.tickets, ticket) end
+end
 call('ZREM', K.agenda, c.id)
 call('ZREM', K.crawls, c.id)
 expire_list()

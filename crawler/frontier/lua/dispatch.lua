@@ -92,7 +92,7 @@ local function wants_of(c)
   local shared = {domain = '', since = first_score(c.key .. 'ready'), n = 0}
   local enough = math.max(free, 0) + (live[c.id .. ' '] or 0) + 1
   for _, domain in ipairs(call('ZRANGE', c.key .. 'ready', '-inf', now + LEAD, 'BYSCORE', 'LIMIT', 0, enough)) do
-    shared.n = shared.n + startable(c, domain)
+    if pinned[domain] then schedule(c, domain, 'exact') else shared.n = shared.n + startable(c, domain) end
     if shared.n >= enough then break end
   end
   wants[#wants + 1] = shared

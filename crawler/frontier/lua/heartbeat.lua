@@ -1,8 +1,6 @@
 #!lua flags=allow-oom
 -- Records that a worker lives, or with no `worker` that it has left, and keeps the fleet's totals current.
 
-local SILENCE = 10000
-
 if args.worker then
   args.worker.seen = now
   call('HSET', K.workers, args.name, cmsgpack.pack(args.worker))

@@ -94,10 +94,15 @@ local function lease_entry(domain, origin, o, entry, probe)
   if not claim then return nil, opens end
   local lease = {probe = probe, robots_until = not o.no_rules and o.robots_until or nil, has_good = o.good_path ~= nil}
   if probe then
-    gate_of(domain).circuits[origin].probing = claim.start + terms.timeout + LEASE
-    local untried = untried_entry(origin, entry)
-    -- With only failed URLs left, a page that once worked tells a dead host from a few broken pages.
-    if not untried and o.good_path then entry, lease.good_path = nil, o.good_path else entry = untried or entry end
+    local circuit, untried = gate_of(domain).circuits[origin], untried_entry(origin, entry)
+    circuit.probing = claim.start + terms.timeout + LEASE
+    -- A page that once worked tells a dead host from broken pages. It is asked for when only failed URLs are left,
+    -- and as the third and fifth probes, since the untried ones may all be broken too.
+    if o.good_path and (not untried or circuit.probes == 2 or circuit.probes == PROBES - 1) then
+      entry, lease.good_path = nil, o.good_path
+    else
+      entry = untried or entry
+    end
   end
   claim.counted, claim.probe, claim.tried = true, probe, entry and select(4, read_entry(entry)) or nil
   r.requests = r.requests + 1
@@ -111,10 +116,13 @@ local function try_origin(domain, origin)
   if not entry then return block(c, domain, origin) end
   local o = origin_record(c, domain, origin)
   local _, depth, arrival, _, strikes = read_entry(entry)
-  local state, at = circuit_state(c, gate_of(domain), origin, o)
-  if state == 'given-up' then doom(c, o, 'host-down', origin .. ' failed ' .. PROBES .. ' probes in a row') end
-
   local verdict = o.doom and arrival <= o.doom.through and o.doom
+  local state, at
+  if not verdict then state, at = circuit_state(c, gate_of(domain), origin, o) end
+  if state == 'given-up' then
+    doom(c, o, 'host-down', origin .. ' failed ' .. PROBES .. ' probes in a row')
+    verdict = o.doom
+  end
   if strikes >= FETCH_STRIKES then
     verdict = {reason = 'worker-lost', message = strikes .. ' workers died while fetching it'}
   end

@@ -3,4 +3,5 @@
 
 local c = open_crawl(args.crawl)
 if c.r.state == 'running' then c.r.state = 'paused' end
+if c.r.reopen then c.r.reopen = 'paused' end
 return done(1)

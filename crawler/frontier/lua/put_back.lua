@@ -4,7 +4,7 @@
 local b, c = owned_batch()
 if not b then return 0 end
 b.stuck, b.at = args.error and 'error' or 'no-worker', nil
-if args.error then c.r.error, b.errors = args.error, (b.errors or 0) + 1 end
+if args.error then c.r.error, c.r.erring, b.errors = args.error, b.id, (b.errors or 0) + 1 end
 if b.stage == 'fetch' then dissolve(c, b) else park(c, b, now + args.wait) end
 if args.fatal then begin_stop(c, 'error') end
 slot_freed(c)

@@ -4,7 +4,7 @@
 local c = open_crawl(args.crawl)
 local r = c.r
 local spent = r.pages >= (c.terms.max_pages or NEVER) or r.requests >= (c.terms.max_requests or NEVER)
-if r.state == 'paused' or r.reason ~= 'finished' and not spent then
+if r.state == 'paused' or r.reopen or r.reason ~= 'finished' and not spent then
   resume(c)
   settle(c)
 end

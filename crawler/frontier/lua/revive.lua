@@ -3,5 +3,5 @@
 
 local c = open_crawl(args.crawl)
 local _, revived = admit(c, args.found):gsub('1', '')
-if revived > 0 and c.r.state ~= 'paused' then resume(c) end
+if revived > 0 and c.r.state ~= 'paused' and not c.r.reopen then resume(c) end
 return done(revived)

@@ -92,8 +92,7 @@ local function release(c, b, report)
       gate.quiet = math.max(gate.quiet or 0, now + report.quiet)
       keep_gate(gate, gate.quiet)
     end
-    if claim.counted then note_health(c, gate, claim, report.health) end
-    if claim.probe then unblock(c, claim.domain, claim.origin) end
+    if claim.counted and note_health(c, gate, claim, report.health) then unblock(c, claim.domain, claim.origin) end
     call_others(gate, claim.gate, c.id)
     touch(c, claim.gate)
   end

@@ -107,6 +107,16 @@ local function manners(c, domain)
   return math.max(delay, d.crawl_delay or 0), own.cap or terms.cap
 end
 
+-- A crawl that waits for a gate in use must be a party to it. Otherwise a laxer one, which never leaves the gate shut
+-- for long enough, would neither obey this one's manners nor ever give it a turn.
+local function wait_at_gate(c, domain)
+  local gate = gate_of(domain)
+  if gate.gone or c.r.state ~= 'running' then return end
+  local party = gate.parties[c.id] or {flight = 0, served = 0}
+  party.delay, party.cap = manners(c, domain)
+  gate.parties[c.id] = party
+end
+
 -- When a crawl may next start a request on a domain, how many it may start then, and the delay that holds.
 local function next_start(c, domain, unshared)
   local opens, flight, delay, cap = gate_state(gate_of(domain), domain, c.id, manners(c, domain))

@@ -20,7 +20,8 @@ end
 
 local function run(c)
   local r = c.r
-  if r.state == 'stopped' or r.state == 'stopping' then
+  -- A crawl that gets more to do just as it finishes has never stopped, so its time runs on.
+  if r.state == 'stopped' or r.state == 'stopping' and r.reason ~= 'finished' then
     r.deadline = c.terms.max_time and now + c.terms.max_time
   end
   r.state, r.reason, r.finished, r.error, r.reopen, r.expires = 'running', nil, nil, nil, nil, nil
@@ -29,9 +30,9 @@ local function run(c)
   slot_freed(c)
 end
 
--- A crawl whose closing has begun stops first, and then runs again.
+-- A crawl whose closing has begun stops first, and then takes the state in `reopen`.
 local function resume(c)
-  if c.r.backlog.close > 0 then c.r.reopen = true elseif c.r.state ~= 'running' then run(c) end
+  if c.r.backlog.close > 0 then c.r.reopen = 'running' elseif c.r.state ~= 'running' then run(c) end
 end
 
 local function finish(c)

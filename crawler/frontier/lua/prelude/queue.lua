@@ -78,7 +78,9 @@ end
 local function has_own_queue(c, domain)
   if call('HEXISTS', K.queues, domain) == 1 then return true end
   if call('HLEN', K.queues) >= fleet().queues then return false end
-  return call('HSET', K.queues, domain, c.id) == 1
+  call('HSET', K.queues, domain, c.id)
+  call('PEXPIRE', K.queues, SILENCE, 'NX')
+  return true
 end
 
 -- Files a domain under the time at which its gate opens. `how` is 'sooner', which keeps its place in line if it has
@@ -86,11 +88,14 @@ end
 local function schedule(c, domain, how)
   c.touched[domain] = nil
   local index, other = c.key .. 'ready', c.key .. 'own'
-  if not next_origin(c, domain) then
+  local d = load(c.key .. 'domains', domain)
+  -- With nothing queued it would earn no ticket, and so stand at the head of the line for ever.
+  if not d or d.queued == 0 or not next_origin(c, domain) then
     if call('ZREM', index, domain) == 0 then call('ZREM', other, domain) end
     return
   end
   if has_own_queue(c, domain) then index, other = other, index end
+  wait_at_gate(c, domain)
   local at = math.max(now, (next_start(c, domain)), tonumber(how) or 0)
   if how == 'sooner' then call('ZADD', index, 'LT', at, domain) else call('ZADD', index, at, domain) end
   call('ZREM', other, domain)

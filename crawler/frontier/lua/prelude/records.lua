@@ -5,6 +5,7 @@ local args = cmsgpack.unpack(ARGV[1])
 local clock = call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 local NEVER = 2 ^ 52
+local SILENCE = 10000 -- a worker that has not been heard from for this long is gone
 
 local cache, loaded = {}, {}
 
