@@ -1,0 +1,53 @@
+"""Joins celeriac to a Django project. Nothing here connects to anything, or makes a Celery app."""
+
+import pkgutil
+from collections.abc import Iterator, Mapping
+from importlib.util import find_spec
+from typing import Any
+
+from django.apps import AppConfig, apps
+from django.conf import settings
+from django.core import checks
+from django.core.signals import setting_changed
+from django.utils.module_loading import module_has_submodule
+
+from celeriac.django.checks import TAG, check_settings, check_spiders
+from celeriac.django.connections import manage_connections
+from celeriac.settings.fleet import from_host
+
+
+def _adopt_settings(setting: str = "CELERIAC", **_: Any) -> None:
+    if setting == "CELERIAC":
+        values = getattr(settings, "CELERIAC", {})
+        from_host.clear()
+        # Unknown keys are handed on, to be refused: a production server runs no system checks.
+        from_host.update({str(key).lower(): values[key] for key in values} if isinstance(values, Mapping) else {})
+
+
+def _spider_modules() -> Iterator[str]:
+    """Only their names, so that a broken spider does not take the web site down."""
+    for app in apps.get_app_configs():
+        if module_has_submodule(app.module, "spiders") and (spec := find_spec(f"{app.name}.spiders")):
+            yield spec.name
+            yield from (
+                each.name for each in pkgutil.iter_modules(spec.submodule_search_locations or [], f"{spec.name}.")
+            )
+
+
+class CeleriacConfig(AppConfig):  # type: ignore[misc]
+    name = "celeriac.django"
+    label = "celeriac"
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        # `ready` would be too late for a models.py that calls celeriac.connect().
+        _adopt_settings()
+
+    def ready(self) -> None:
+        from celeriac.crawler.spiders import discovered
+
+        discovered.extend(name for name in _spider_modules() if name not in discovered)
+        setting_changed.connect(_adopt_settings)
+        checks.register(check_settings, TAG)
+        checks.register(check_spiders, TAG)
+        manage_connections()

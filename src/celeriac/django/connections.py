@@ -1,0 +1,48 @@
+"""Django's connections in a crawling worker. The tasks and workers of the host's own Celery app are left alone."""
+
+from typing import Any
+
+from celery import signals
+from django.core.cache import close_caches
+from django.db import connections, reset_queries
+
+_inherited: list[object] = []
+"""Kept for ever: closing one of these, as collecting it may, would end the session of the process that opened it."""
+
+
+def manage_connections() -> None:
+    signals.worker_init.connect(_on_worker_init)
+
+
+def _on_worker_init(sender: Any, **_: Any) -> None:
+    if sender.app.main == "celeriac":
+        # A private fleet's worker is itself a fork of the program that started it.
+        _disown()
+        signals.worker_process_init.connect(_disown)
+        signals.task_postrun.connect(_after_task)
+
+
+def _pools(connection: Any) -> dict[str, Any]:
+    """PostgreSQL's and Oracle's are shared by all threads. The public `pool` would make one where there is none."""
+    return getattr(connection, "_connection_pools", {})
+
+
+def _disown(**_: Any) -> None:
+    for connection in connections.all():
+        _inherited.extend([connection, *_pools(connection).values()])
+        _pools(connection).clear()
+        del connections[connection.alias]
+    close_caches()
+
+
+def _after_task(sender: Any, **_: Any) -> None:
+    # An eager task of the host's runs inside one of ours, and perhaps inside its transaction.
+    if sender.name.startswith("celeriac."):
+        release()
+
+
+def release() -> None:
+    """Whatever CONN_MAX_AGE says: a worker may have hundreds of threads, and a greenlet ends with its task."""
+    reset_queries()
+    connections.close_all()
+    close_caches()

@@ -1,0 +1,51 @@
+"""Starting a crawl from inside a database transaction."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import closing
+from typing import TYPE_CHECKING, Any, Unpack
+
+from django.db import transaction
+
+from celeriac.settings.errors import BadInput
+from celeriac.settings.fleet import FleetSettings
+from celeriac.settings.keywords import Keywords
+
+if TYPE_CHECKING:
+    from celery.canvas import Signature
+
+    from celeriac import Request, Spider
+    from celeriac.crawler.starting import IfExists
+
+
+def crawl_on_commit(
+    seeds: "str | Iterable[str | Request]" = (),
+    *,
+    name: str | None = None,
+    spider: "str | type[Spider] | None" = None,
+    args: Mapping[str, Any] | None = None,
+    if_exists: "IfExists" = "resume",
+    on_finish: "Signature | None" = None,
+    using: str | None = None,
+    robust: bool = False,
+    **options: Unpack[Keywords],
+) -> None:
+    """As `client.crawl`, once the transaction on the database `using` commits. Outside a transaction, at once.
+
+    A wrong seed or option raises BadInput here, while the transaction can still roll back. What only Redis can
+    refuse is raised after the commit or, with `robust`, logged. Give a `name` to find the crawl later.
+    """
+    # Django imports this module in every process, and most of them never crawl.
+    from celeriac.client import make_order
+    from celeriac.crawler.frontier.store import Store
+
+    listed = list(seeds) if isinstance(seeds, Iterable) and not isinstance(seeds, str | bytes) else seeds
+    order = make_order(listed, name, if_exists, on_finish, {"spider": spider, "args": args, **options})
+    if not (listed or spider or options.get("persistent")):
+        raise BadInput("there is nothing to crawl: give a URL, seeds or a spider")
+    store = Store(FleetSettings.from_environment().redis)
+
+    def start_crawl() -> None:
+        with closing(store):
+            order.place(store)
+
+    transaction.on_commit(start_crawl, using=using, robust=robust)
