@@ -1,23 +1,41 @@
-"""The one path from the workers' counters to whatever draws them."""
+"""The one path from the workers' counters to whatever draws them: a hub takes snapshots, and observers get them."""
 
+import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
+from celeriac.crawler.events import log
 from celeriac.crawler.frontier.store import Store
 from celeriac.crawler.reports.status import Status, read_status
 
 INTERVAL = 0.5
+HISTORY = 300
+"""Seconds."""
 _RATE_WINDOW = 5.0
 
 
-class Snapshot(NamedTuple):
+@dataclass(frozen=True)
+class Snapshot:
     status: Status
     rate: float
     """Pages a second, over the last few seconds."""
     at: float
     """By `time.monotonic`."""
+
+
+Observer = Callable[[Snapshot], object]
+
+
+class Point(NamedTuple):
+    """What is remembered of a snapshot."""
+
+    at: float
+    pages: int
+    rate: float
+    queued: int
 
 
 def wait_for_stop(store: Store, crawl_id: str, timeout: float | None) -> bool:
@@ -29,20 +47,45 @@ def wait_for_stop(store: Store, crawl_id: str, timeout: float | None) -> bool:
     return True
 
 
-class Hub:
-    """Takes a crawl's snapshots, and keeps the last `history` of them."""
+def rate_after(history: deque[Point], at: float, pages: int) -> float:
+    """Measured from the oldest point in the window or, for an observer that looks seldom, from the last one."""
+    if not history:
+        return 0.0
+    before = next((point for point in history if at - point.at <= _RATE_WINDOW), history[-1])
+    return max(0, pages - before.pages) / (at - before.at) if at > before.at else before.rate
 
-    def __init__(self, store: Store, crawl_id: str, history: int = 20) -> None:
+
+class Hub:
+    """Takes a crawl's snapshots, and remembers their course. Any thread may use it."""
+
+    def __init__(self, store: Store, crawl_id: str) -> None:
         self._store = store
         self._crawl_id = crawl_id
-        self.history: deque[Snapshot] = deque(maxlen=history)
+        self._lock = threading.RLock()
+        self._history: deque[Point] = deque()
+        self._last: Snapshot | None = None
 
     def take(self) -> Snapshot:
-        status, now = read_status(self._store, self._crawl_id), time.monotonic()
-        before = next((each for each in self.history if now - each.at <= _RATE_WINDOW), None)
-        rate = max(0, _pages(status) - _pages(before.status)) / (now - before.at) if before else 0.0
-        self.history.append(Snapshot(status, rate, now))
-        return self.history[-1]
+        with self._lock:
+            status, now = read_status(self._store, self._crawl_id), time.monotonic()
+            pages = status.pages + status.stats.pages_unchanged
+            rate = 0.0 if status.state == "stopped" else rate_after(self._history, now, pages)
+            # A stopped crawl keeps its last minutes, for whoever comes to look later.
+            if status.state != "stopped" or (self._last and self._last.status.state != "stopped"):
+                self._history.append(Point(now, pages, rate, status.queued))
+                while now - self._history[0].at > HISTORY:
+                    self._history.popleft()
+            self._last = Snapshot(status, rate, now)
+            return self._last
+
+    def latest(self) -> Snapshot:
+        """At most half a second old, so that any number of viewers cost Redis as much as one."""
+        with self._lock:
+            return self._last if self._last and time.monotonic() - self._last.at < INTERVAL else self.take()
+
+    def history(self) -> list[Point]:
+        with self._lock:
+            return list(self._history)
 
     def snapshots(self) -> Iterator[Snapshot]:
         """One every half second. The last is of the stopped crawl."""
@@ -51,6 +94,36 @@ class Hub:
             wait_for_stop(self._store, self._crawl_id, snapshot.at + INTERVAL - time.monotonic())
         yield snapshot
 
+    def run(self, *observers: Observer) -> Snapshot:
+        """Hands each snapshot to each observer, and returns the last."""
+        for snapshot in self.snapshots():
+            for observer in observers:
+                observer(snapshot)
+        return snapshot
 
-def _pages(status: Status) -> int:
-    return status.pages + status.stats.pages_unchanged
+
+class LogObserver:
+    """Logs `action=progress` when a crawl's state changes, and `every` so many seconds until it has stopped."""
+
+    def __init__(self, every: float = 10) -> None:
+        self._every = every
+        self._logged: Snapshot | None = None
+
+    def __call__(self, snapshot: Snapshot) -> None:
+        status, last = snapshot.status, self._logged
+        is_same = last and (last.status.id, last.status.state) == (status.id, status.state)
+        if last and is_same and (status.state == "stopped" or snapshot.at - last.at < self._every):
+            return
+        self._logged = snapshot
+        log(
+            "progress",
+            crawl=status.name,
+            state=status.state,
+            reason=status.reason,
+            pages=status.pages,
+            rate=round(snapshot.rate, 1),
+            queued=status.queued,
+            failed=sum(status.failed.values()),
+            items=status.stats.items_scraped,
+            waiting_on=status.waiting_on,
+        )

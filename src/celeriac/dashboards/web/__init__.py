@@ -1,0 +1,1 @@
+"""Flower, and what celeriac adds to it."""
