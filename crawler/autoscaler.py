@@ -1,5 +1,6 @@
 """The shell around `scaling`: reads the fleet, and carries the decisions out."""
 
+import dataclasses
 import math
 from collections.abc import Callable
 from typing import Any
@@ -7,13 +8,13 @@ from typing import Any
 from celeriac.crawler.clock import timestamp
 from celeriac.crawler.events import log
 from celeriac.crawler.frontier import keys
-from celeriac.crawler.frontier.store import Store, unpack
+from celeriac.crawler.frontier.store import Store, pack, unpack
 from celeriac.crawler.frontier.workers import WorkerInfo, live_workers, note_decision
-from celeriac.crawler.scaling import Decision, Reading, desired_slots
+from celeriac.crawler.scaling import Decision, Past, Reading, decide
 from celeriac.settings.fleet import BeatOptions
 
 _REMEMBERED = 3
-"""Cooldowns for which a resize is remembered."""
+"""Cooldowns, or intervals, for which a worker's past outlives the last look at it."""
 
 
 def _can_serve(worker: WorkerInfo, work: dict[str, Any]) -> bool:
@@ -34,24 +35,19 @@ def _shares(workers: list[WorkerInfo], demand: list[dict[str, Any]]) -> dict[str
 def autoscale(store: Store, options: BeatOptions, resize: Callable[[str, int], None]) -> None:
     workers, now = live_workers(store), store.now()
     shares = _shares(workers, unpack(store.run("demand")))
+    life = math.ceil(_REMEMBERED * max(options.scale_cooldown, options.scale_interval, 1))
     for worker in workers:
         if worker.min_concurrency is None or worker.max_concurrency is None:
             continue
-        key, runnable = f"{keys.TICK}resize {worker.name}", math.ceil(shares[worker.name])
-        since = (now - int(store.call("GET", key) or 0)) / 1000
-        reading = Reading(
-            worker.concurrency,
-            worker.min_concurrency,
-            worker.max_concurrency,
-            worker.utilization,
-            worker.load,
-            runnable,
-            since,
-        )
-        current, desired = worker.concurrency, desired_slots(reading, options)
+        current, runnable = worker.concurrency, math.ceil(shares[worker.name])
+        bounds = worker.min_concurrency, worker.max_concurrency
+        reading = Reading(now / 1000, current, *bounds, worker.utilization, worker.load, runnable)
+        key = f"{keys.TICK}past {keys.FORMAT} {worker.name}"
+        kept = store.record(key)
+        desired, past = decide(reading, Past(**kept) if kept else None, options)
+        store.call("SET", key, pack(dataclasses.asdict(past)), "EX", life)
         if desired == current:
             continue
-        store.call("SET", key, now, "PX", math.ceil(_REMEMBERED * options.scale_cooldown * 1000) + 1)
         resize(worker.name, desired)
         action = "grow" if desired > current else "shrink"
         note_decision(

@@ -1,57 +1,97 @@
-"""How busy the machine is, or the container if it has limits."""
+"""How busy the machine is, or the container or service if it has limits."""
 
+import math
+import os
 import time
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import psutil
+
+
+def _read(path: Path) -> list[str]:
+    try:
+        return path.read_text().split()
+    except OSError:
+        return []
+
+
+class _Group:
+    """A control group. Version 2 keeps its files in one folder, version 1 in one for each controller."""
+
+    def __init__(self, mount: Path, name: PurePosixPath) -> None:
+        self._mount = mount
+        self._name = name.relative_to("/")
+
+    def _words(self, file: str, controller: str = "") -> list[str]:
+        return _read(self._mount / controller / self._name / file)
+
+    def cores(self) -> float:
+        limit = self._words("cpu.max") or [
+            word for file in ("cpu.cfs_quota_us", "cpu.cfs_period_us") for word in self._words(file, "cpu")
+        ]
+        return int(limit[0]) / int(limit[1]) if len(limit) == 2 and limit[0].isdigit() else math.inf
+
+    def cpu_seconds(self) -> float:
+        nanoseconds = self._words("cpuacct.usage", "cpuacct")
+        return int(nanoseconds[0]) / 1e9 if nanoseconds else _counter(self._words("cpu.stat"), "usage_usec") / 1e6
+
+    def memory(self) -> float:
+        limit = self._words("memory.max") or self._words("memory.limit_in_bytes", "memory")
+        used = self._words("memory.current") or self._words("memory.usage_in_bytes", "memory")
+        if not (limit and limit[0].isdigit() and used):
+            return 0
+        # The kernel gives cached files up when memory is wanted.
+        stat = self._words("memory.stat") or self._words("memory.stat", "memory")
+        cache = _counter(stat, "total_inactive_file") or _counter(stat, "inactive_file")
+        return (int(used[0]) - cache) / int(limit[0])
+
+
+def _counter(words: list[str], field: str) -> int:
+    return int(words[words.index(field) + 1]) if field in words else 0
+
+
+class Limits:
+    """Those of this process's control groups, and of the groups that hold them. `root` is the file system's."""
+
+    def __init__(self, root: Path = Path("/")) -> None:
+        own = [PurePosixPath("/", line.split(":", 2)[-1]) for line in _read(root / "proc/self/cgroup") or ["/"]]
+        self._groups = [_Group(root / "sys/fs/cgroup", name) for name in {n for o in own for n in (o, *o.parents)}]
+        self._used = [group.cpu_seconds() for group in self._groups]
+
+    def cores(self) -> int:
+        """How many this process can keep busy."""
+        return math.ceil(min(len(_allowed_cores()), *(group.cores() for group in self._groups)))
+
+    def use(self, elapsed: float) -> float:
+        """The largest share of any limit. CPU time is counted since the last call, `elapsed` seconds ago."""
+        before, self._used = self._used, [group.cpu_seconds() for group in self._groups]
+        return max(
+            max(group.memory(), (now - then) / elapsed / group.cores())
+            for group, now, then in zip(self._groups, self._used, before, strict=True)
+        )
+
+
+def _allowed_cores() -> set[int]:
+    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
+
+
+def _machine_cpu() -> float:
+    allowed, each = _allowed_cores(), psutil.cpu_percent(percpu=True)
+    ours = [percent for core, percent in enumerate(each) if core in allowed] or each
+    return sum(ours) / len(ours) / 100
 
 
 class Load:
     """With `one_core`, this process's own CPU use counts too: its threads cannot use a second core."""
 
-    def __init__(self, one_core: bool, cgroup: Path = Path("/sys/fs/cgroup")) -> None:
-        self._cgroup = cgroup
+    def __init__(self, one_core: bool, limits: Limits) -> None:
         self._one_core = one_core
-        self._last = self._cpu_seconds()
-
-    def _words(self, *names: str) -> list[str]:
-        """Those of the first file that exists: version 2 of control groups names them one way, version 1 another."""
-        for name in names:
-            try:
-                return (self._cgroup / name).read_text().split()
-            except OSError:
-                continue
-        return []
-
-    def _counter(self, field: str, *names: str) -> int:
-        words = self._words(*names)
-        return int(words[words.index(field) + 1]) if field in words else 0
-
-    def _cores(self) -> float | None:
-        limit = self._words("cpu.max") or self._words("cpu/cpu.cfs_quota_us") + self._words("cpu/cpu.cfs_period_us")
-        return int(limit[0]) / int(limit[1]) if len(limit) == 2 and limit[0].isdigit() else None
-
-    def _cpu_seconds(self) -> tuple[float, float, float]:
-        nanoseconds = self._words("cpuacct/cpuacct.usage")
-        used = int(nanoseconds[0]) / 1e9 if nanoseconds else self._counter("usage_usec", "cpu.stat") / 1e6
-        return time.monotonic(), used, time.process_time()
-
-    def _memory(self) -> float:
-        limit = self._words("memory.max", "memory/memory.limit_in_bytes")
-        used = self._words("memory.current", "memory/memory.usage_in_bytes")
-        if not (limit and limit[0].isdigit() and used):
-            return 0
-        # The kernel gives cached files up when memory is wanted.
-        cache = self._counter("inactive_file", "memory.stat", "memory/memory.stat")
-        return (int(used[0]) - cache) / int(limit[0])
+        self._limits = limits
+        self._last = time.monotonic(), time.process_time()
 
     def measure(self) -> float:
         """The larger of CPU use since the last call and memory use, from 0 to 1."""
-        before, self._last = self._last, self._cpu_seconds()
-        elapsed, in_container, in_process = (now - then for now, then in zip(self._last, before, strict=True))
-        shares = [psutil.cpu_percent() / 100, psutil.virtual_memory().percent / 100, self._memory()]
-        if cores := self._cores():
-            shares.append(in_container / max(elapsed, 0.1) / cores)
-        if self._one_core:
-            shares.append(in_process / max(elapsed, 0.1))
-        return min(1.0, max(shares))
+        (then, used), self._last = self._last, (time.monotonic(), time.process_time())
+        elapsed = max(self._last[0] - then, 0.1)
+        own = (self._last[1] - used) / elapsed if self._one_core else 0
+        return min(1.0, max(own, _machine_cpu(), psutil.virtual_memory().percent / 100, self._limits.use(elapsed)))

@@ -9,7 +9,7 @@ from celery.worker import state
 
 from celeriac.crawler.frontier import workers
 from celeriac.crawler.frontier.workers import WorkerInfo
-from celeriac.crawler.load import Load
+from celeriac.crawler.load import Limits, Load
 from celeriac.settings.errors import Unavailable
 from celeriac.settings.secrets import redact
 
@@ -19,7 +19,7 @@ _INTERVAL = 1.0
 class Pulse:
     def __init__(self, worker: Any) -> None:
         self._worker = worker
-        self._load = Load(one_core=not worker.has_processes)
+        self._load = Load(not worker.has_processes, Limits())
         self._lock = threading.Lock()
         self._signed_off = False
         self._size = 0
