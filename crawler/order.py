@@ -1,7 +1,7 @@
 """A crawl as a program asks for it, checked before anything is sent to Redis."""
 
 import secrets
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, get_args
 
 from celeriac.crawler import starting
@@ -11,7 +11,7 @@ from celeriac.crawler.frontier.options import StoredOptions
 from celeriac.crawler.frontier.store import Store
 from celeriac.crawler.request import Request
 from celeriac.crawler.sinks.registry import is_file
-from celeriac.crawler.spider import Spider
+from celeriac.crawler.spider import Spider, check_callback, spec_keys
 from celeriac.crawler.spiders import is_reference, name_of
 from celeriac.crawler.starting import IfExists
 from celeriac.crawler.urls.seed import parse_seed
@@ -31,10 +31,14 @@ class Order:
     ) -> None:
         if if_exists not in get_args(IfExists):
             raise BadInput(f"if_exists is 'resume', 'restart' or 'error', not {if_exists!r}")
-        listed = [seeds] if isinstance(seeds, str | Request) else list(seeds)
+        listed: list[Any] = (
+            list(seeds) if isinstance(seeds, Iterable) and not isinstance(seeds, str | bytes) else [seeds]
+        )
         if wrong := [seed for seed in listed if not isinstance(seed, str | Request)]:
             raise BadInput(f"a seed is a URL or a Request, not {wrong[0]!r:.80}")
         self._chunks = inbox.chunks(listed, trusted=False)
+        self._callbacks = {seed.callback for seed in listed if isinstance(seed, Request) and seed.callback}
+        self._class = kind if isinstance(kind := options.get("spider"), type) else None
         self._if_exists = if_exists
         self._options = StoredOptions(_given(options), on_finish=on_finish)
         self._spider = self._options.given.get("spider")
@@ -44,18 +48,29 @@ class Order:
         stem = self._spider or (starting.place_of(first[0]) if first else "crawl")
         self._name = starting.check_name(f"{stem}-{secrets.token_hex(4)}" if name is None else name)
 
-    def place(self, store: Store, spiders: Collection[str] | None = None) -> Crawl:
+    def place(self, store: Store, spiders: Mapping[str, type[Spider]] | None = None) -> Crawl:
         """`spiders` are all that the fleet has, where that is known."""
-        if spiders is not None and self._spider and self._spider not in spiders:
-            hint = near_miss(self._spider, spiders) or "; define it before celeriac.local(), or give it in spiders="
-            raise BadInput(f"the fleet has no spider {self._spider!r}{hint}")
+        kind = self._spider_among(spiders) if self._spider else Spider
+        # A request whose callback the workers lack would wait for ever.
+        for callback in self._callbacks:
+            if kind:
+                check_callback(kind, callback)
         return starting.start(store, self._name, self._options, self._chunks, self._if_exists)[0]
+
+    def _spider_among(self, spiders: Mapping[str, type[Spider]] | None) -> type[Spider] | None:
+        if spiders is None:
+            return self._class
+        name = str(self._spider)
+        if name not in spiders:
+            hint = near_miss(name, spiders) or "; define it before celeriac.local(), or give it in spiders="
+            raise BadInput(f"the fleet has no spider {name!r}{hint}")
+        if self._class and self._class is not spiders[name]:
+            raise BadInput(f"the fleet has another class called {name!r}; give this one to celeriac.local(spiders=)")
+        return spiders[name]
 
 
 def _given(options: Mapping[str, Any]) -> dict[str, Any]:
-    values = {name: value for name, value in options.items() if value is not None or name == "keep"}
-    if "args" in values:
-        values["arg"] = values.pop("args")
+    values = spec_keys({name: value for name, value in options.items() if value is not None or name == "keep"})
     spider = values.get("spider")
     if isinstance(spider, type) and issubclass(spider, Spider):
         values["spider"] = name_of(spider)

@@ -1,5 +1,7 @@
 """What a spider asks for."""
 
+import inspect
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 from urllib.parse import urlencode
@@ -8,8 +10,10 @@ import orjson
 from urllib3 import HTTPHeaderDict
 
 from celeriac.settings.errors import BadInput
+from celeriac.settings.values import header_name, header_value
 
 MAX_PRIORITY = 2**31 - 1
+_METHOD = re.compile(r"[A-Z][A-Z-]*")
 
 Callback = Callable[..., Any] | str
 Form = Mapping[str, Any] | Sequence[tuple[str, Any]]
@@ -53,34 +57,92 @@ class Request:
         jar: str | None = None,
         unique: bool = True,
     ) -> None:
-        if not isinstance(url, str):
-            raise BadInput(f"a request's URL is a string, not {url!r}")
-        if not isinstance(priority, int) or abs(priority) > MAX_PRIORITY:
-            raise BadInput(f"a priority is a whole number within ±{MAX_PRIORITY}, not {priority!r}")
         self.url = url
-        self.callback: str | None = None if callback is None else getattr(callback, "__name__", str(callback))
+        self.callback: str | None = None if callback is None else _name_of(callback)
         self.headers = HTTPHeaderDict(headers) if headers else HTTPHeaderDict()
         self.body = self._encode(data, json)
-        self.method = (method or ("GET" if self.body is None else "POST")).upper()
+        self.method = str(method or ("GET" if self.body is None else "POST")).upper()
         self.meta = dict(meta) if meta else {}
         self.priority = priority
         self.fetcher = fetcher
         self.proxy = proxy
         self.jar = jar
-        self.unique = unique
+        self.unique = bool(unique)
+        check(self)
 
     def _encode(self, data: Form | str | bytes | None, json: Any) -> bytes | None:
         if json is not None:
             if data is not None:
                 raise BadInput("a request takes data or json, not both")
             self.headers.setdefault("Content-Type", "application/json")
-            return orjson.dumps(json)
+            return _as_json(json, "json", orjson.OPT_NON_STR_KEYS)
         if data is None or isinstance(data, bytes):
             return data
         if isinstance(data, str):
             return data.encode()
         self.headers.setdefault("Content-Type", "application/x-www-form-urlencoded")
-        return urlencode(data, doseq=True).encode()
+        return _as_form(data)
 
     def __repr__(self) -> str:
         return f"<Request {self.method} {self.url}>"
+
+
+def _name_of(callback: Callback) -> str:
+    name: str = getattr(callback, "__name__", str(callback))
+    if inspect.ismethod(callback) and getattr(callback.__self__, name, None) != callback:
+        # A decorator may have left it another name than the one that the class knows it by.
+        members = (member for kind in type(callback.__self__).__mro__ for member in vars(kind).items())
+        return next((key for key, value in members if value is callback.__func__), name)
+    return name
+
+
+def _as_json(value: Any, what: str, option: int | None = None) -> bytes:
+    try:
+        return orjson.dumps(value, option=option)
+    except TypeError as error:
+        raise BadInput(f"a request's {what} cannot be written as JSON: {error}") from None
+
+
+def _as_form(data: Form) -> bytes:
+    """As in requests, a field that is None is left out."""
+    try:
+        pairs = data.items() if isinstance(data, Mapping) else data
+        return urlencode([(name, value) for name, value in pairs if value is not None], doseq=True).encode()
+    except (TypeError, ValueError):
+        raise BadInput(f"a request's data is a mapping, a list of pairs, text or bytes, not {data!r:.60}") from None
+
+
+def _check_headers(headers: HTTPHeaderDict) -> None:
+    if not isinstance(headers, HTTPHeaderDict):
+        raise BadInput("a request's headers cannot be replaced; change them in place")
+    for name, value in headers.items():
+        try:
+            if not isinstance(name, str) or not isinstance(value, str):
+                raise ValueError(f"it must be a string, not {type(value).__name__}")
+            header_name(name)
+            header_value(value)
+        except ValueError as error:
+            raise BadInput(f"the header {name!r:.60}: {error}") from None
+
+
+def check(request: Request) -> int:
+    """Refuses what could not be stored or sent, and returns about how many bytes it takes.
+
+    It is asked again of a request that is yielded, which may have been changed since it was made.
+    """
+    if not isinstance(request.url, str):
+        raise BadInput(f"a request's URL is a string, not {request.url!r:.60}")
+    if not isinstance(request.priority, int) or abs(request.priority) > MAX_PRIORITY:
+        raise BadInput(f"a priority is a whole number within ±{MAX_PRIORITY}, not {request.priority!r:.60}")
+    if request.method != "GET" and not _METHOD.fullmatch(str(request.method)):
+        raise BadInput(f"{request.method!r:.60} is no HTTP method")
+    if request.callback is not None:
+        request.callback = _name_of(request.callback)
+    for text in (request.fetcher, request.proxy, request.jar):
+        if text is not None and not isinstance(text, str):
+            raise BadInput(f"a request's fetcher, proxy and jar are strings, not {type(text).__name__}")
+    if request.body is not None and not isinstance(request.body, bytes):
+        raise BadInput(f"a request's body is bytes, not {type(request.body).__name__}")
+    if request.headers:
+        _check_headers(request.headers)
+    return len(request.url) + len(request.body or b"") + (len(_as_json(request.meta, "meta")) if request.meta else 0)

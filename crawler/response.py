@@ -29,6 +29,8 @@ class Response:
         headers: Mapping[str, str] | None = None,
         body: bytes = b"",
     ) -> None:
+        if not isinstance(body, bytes):
+            raise BadInput(f"a response's body is bytes, not {type(body).__name__}")
         self.request = request
         self.url = request.url
         self.status = status
@@ -71,7 +73,7 @@ class Response:
 
     @property
     def scanned(self) -> Scan:
-        """The page's title and links."""
+        """The page's title and links, for the crawler's own use."""
         if self._scanned is None:
             self._scanned = scan(self)
         return self._scanned
@@ -95,7 +97,18 @@ class Response:
 
     def json(self) -> Any:
         """The body as JSON. Raises `ValueError` if it is not."""
-        return json.loads(self.body)
+        try:
+            return json.loads(self.body)
+        except UnicodeDecodeError:
+            return json.loads(self.text)
+
+    def urljoin(self, href: str) -> str:
+        """The absolute URL of a link on this page. One that is no http(s) URL, such as `mailto:`, is left as it is."""
+        if not isinstance(href, str):
+            raise BadInput(f"a link is a string, such as css('a::attr(href)').get(), not {href!r:.80}")
+        if self._base is None:
+            self._base = self._scanned.base if self._scanned else base_of(self)
+        return resolve(href, self._base, self.encoding) or href
 
     def follow(
         self,
@@ -117,12 +130,8 @@ class Response:
 
         A link that is no http(s) URL, such as `mailto:`, gives a request that the crawl drops.
         """
-        if not isinstance(href, str):
-            raise BadInput(f"follow() takes a link as a string, such as css('a::attr(href)').get(), not {href!r}")
-        if self._base is None:
-            self._base = self._scanned.base if self._scanned else base_of(self)
         return Request(
-            resolve(href, self._base, self.encoding) or href,
+            self.urljoin(href),
             callback,
             method=method,
             headers=headers,

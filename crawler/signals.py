@@ -4,6 +4,7 @@ The sender is the spider, or for the two engine signals the worker's name. A rec
 harms nothing else.
 """
 
+import inspect
 import logging
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -11,7 +12,8 @@ from typing import Any, TypeVar
 import blinker
 
 from celeriac.crawler.events import log
-from celeriac.crawler.mistakes import describe
+from celeriac.crawler.mistakes import describe, is_pages_fault
+from celeriac.settings.errors import BadInput
 
 __all__ = [
     "engine_started",
@@ -34,14 +36,26 @@ _Receiver = TypeVar("_Receiver", bound=Callable[..., Any])
 
 class _Signal(blinker.NamedSignal):
     def connect(self, receiver: _Receiver, sender: Any = blinker.ANY, weak: bool = False) -> _Receiver:
-        """Unlike blinker, holds on to the receiver, so that a lambda or a nested function stays connected."""
+        """With a spider's class as `sender`, the receiver hears that spider alone.
+
+        Unlike blinker, it holds on to the receiver, so that a lambda or a nested function stays connected.
+        """
+        kinds = [parameter.kind for parameter in inspect.signature(receiver).parameters.values()]
+        # Without **kwargs, a receiver would break on the day that a signal gains an argument.
+        if inspect.Parameter.VAR_KEYWORD not in kinds or inspect.iscoroutinefunction(receiver):
+            raise BadInput(f"a receiver of {self.name} is a plain function that takes (sender, **kwargs)")
         return super().connect(receiver, sender, weak)
 
     def emit(self, sender: Any, **kwargs: Any) -> None:
-        for receiver in self.receivers_for(sender) if self.receivers else ():
+        if not self.receivers:
+            return
+        senders = (sender, *type(sender).__mro__)
+        for receiver in {id(each): each for one in senders for each in self.receivers_for(one)}.values():
             try:
                 receiver(sender, **kwargs)
-            except Exception as error:
+            except BaseException as error:
+                if not isinstance(error, Exception) and not is_pages_fault(error):
+                    raise
                 log("receiver-failed", logging.ERROR, signal=self.name, error=describe(error))
 
 

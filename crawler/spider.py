@@ -1,16 +1,19 @@
 """The class that users extend. A crawl with no spider runs this one as it is."""
 
+import inspect
 import logging
 from collections.abc import Callable, Iterable, Mapping, MutableMapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
+
+from pydantic import BaseModel
 
 from celeriac.crawler.frontier.listings import Failure
 from celeriac.crawler.parsing.records import Records
 from celeriac.crawler.request import Request
 from celeriac.crawler.response import Response
 from celeriac.crawler.sinks.protocol import Item
-from celeriac.settings.errors import Error
+from celeriac.settings.errors import BadInput, Error, near_miss
 from celeriac.settings.spec import Spec
 
 if TYPE_CHECKING:
@@ -22,6 +25,10 @@ Send = Callable[[Request], Response]
 Middleware = Callable[[Request, Send, Any], Response]
 Pipeline = Callable[[Item, Any], Any]
 
+MAX_RETRY_WAIT = 365 * 86400
+_YIELDING_HOOKS = ("open", "parse", "extract", "find_links", "on_error")
+_PLAIN_HOOKS = ("check_url", "check_headers", "session", "store", "close")
+
 
 class Retry(Error):
     """Raise it in a callback or a middleware to ask for the page again, `after` seconds or the usual back-off.
@@ -30,8 +37,13 @@ class Retry(Error):
     """
 
     def __init__(self, after: float | None = None) -> None:
-        super().__init__("asked for the page again, with no retry left")
+        super().__init__(after)
         self.after = None if after is None else max(0.0, float(after))
+        if self.after and self.after > MAX_RETRY_WAIT:
+            raise BadInput(f"Retry's after is the seconds to wait, a year at most, not {after!r}")
+
+    def __str__(self) -> str:
+        return "asked for the page again, with no retry left"
 
 
 class Spider:
@@ -51,18 +63,24 @@ class Spider:
     pipelines: Sequence[Pipeline] = ()
     """Each is `(item, spider) -> item`, and drops the item by returning None."""
 
-    crawl: "Crawl"
-    """The running crawl, to `stop()` it or `add()` to it."""
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        _check_class(cls)
 
     def __init__(self, args: Mapping[str, Any] | None = None) -> None:
         if args is not None:
-            self.args = args
+            self.args = {**self.args, **args}
 
-    # A worker sets the next four before it calls __init__. These defaults serve a spider in a unit test.
+    # A worker sets the next five before it calls __init__. These defaults serve a spider in a unit test.
+    @cached_property
+    def crawl(self) -> "Crawl":
+        """The running crawl, to `stop()` it or `add()` to it."""
+        raise AttributeError("self.crawl is there only in a running crawl, not in `celeriac try` or a unit test")
+
     @cached_property
     def args(self) -> Mapping[str, Any]:
         """The crawl's arguments."""
-        return {}
+        return Spec.check(spec_keys(self.options)).arg
 
     @cached_property
     def state(self) -> MutableMapping[str, Any]:
@@ -71,7 +89,7 @@ class Spider:
 
     @cached_property
     def _records(self) -> Records:
-        return Records(Spec.check(self.options))
+        return Records(Spec.check(spec_keys(self.options)))
 
     @cached_property
     def _claim(self) -> Callable[[str], bool]:
@@ -83,7 +101,7 @@ class Spider:
         return logging.getLogger(f"celeriac.spider.{self.name or 'default'}")
 
     def first_time(self, key: str) -> bool:
-        """For pipelines: whether this item is the first of the whole crawl to have `key`."""
+        """Whether the item or page in hand is the crawl's first to ask about `key`. A repeat gets the same answer."""
         return self._claim(key)
 
     def open(self) -> Iterable[Request | str | Any] | None:
@@ -93,8 +111,8 @@ class Spider:
     def parse(self, response: Response) -> Iterable[Any] | None:  # type: ignore[return]
         """Yields items and requests. When it is overridden, only what it yields is followed."""
         if self._records.may_follow(response):
-            yield from map(response.follow, self.find_links(response) or ())
-        yield from self.extract(response) or ()
+            yield from (response.follow(href) for href in _several(self.find_links(response)) if href is not None)
+        yield from _several(self.extract(response))
 
     def extract(self, response: Response) -> Iterable[Any] | None:
         """Yields the page's items: by default its record, or what the rules make of it."""
@@ -131,3 +149,41 @@ class Spider:
 
 def overrides(spider: Spider, hook: str) -> bool:
     return getattr(type(spider), hook) is not getattr(Spider, hook)
+
+
+def spec_keys(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Python says `args` for what the command line and a spec call `arg`."""
+    return {"arg" if name == "args" else name: value for name, value in options.items()}
+
+
+def check_callback(spider: Spider | type[Spider], name: str) -> None:
+    if not callable(getattr(spider, name, None)):
+        methods = [each for each in dir(spider) if not each.startswith("_")]
+        raise BadInput(f"the callback {name!r} is no method of the spider{near_miss(name, methods)}")
+
+
+def _several(outputs: Any) -> Iterable[Any]:
+    """A hook may return one thing, or None, instead of several."""
+    if outputs is None:
+        return ()
+    return [outputs] if isinstance(outputs, str | Mapping | BaseModel) or not isinstance(outputs, Iterable) else outputs
+
+
+def _is_async(hook: Any) -> bool:
+    return inspect.iscoroutinefunction(hook) or inspect.isasyncgenfunction(hook)
+
+
+def _check_class(kind: type[Spider]) -> None:
+    """Refuses what would otherwise fail on every page, or, like a `store` that is never awaited, lose every item."""
+    for hook in (*_YIELDING_HOOKS, *_PLAIN_HOOKS):
+        if _is_async(getattr(kind, hook)):
+            raise BadInput(f"{kind.__name__}.{hook} cannot be async; the fleet's slots make it concurrent")
+        if hook in _PLAIN_HOOKS and inspect.isgeneratorfunction(getattr(kind, hook)):
+            raise BadInput(f"{kind.__name__}.{hook} cannot yield; only {', '.join(_YIELDING_HOOKS)} and callbacks do")
+    for name, shape in (("middlewares", "(request, send, spider)"), ("pipelines", "(item, spider)")):
+        steps = getattr(kind, name)
+        is_right = isinstance(steps, Sequence) and all(callable(step) and not _is_async(step) for step in steps)
+        if not is_right and not isinstance(steps, property | cached_property):
+            raise BadInput(f"{kind.__name__}.{name} is a list of plain functions that take {shape}")
+    if not isinstance(kind.options, Mapping) or not isinstance(kind.name, str):
+        raise BadInput(f"{kind.__name__}.options is a dict, and {kind.__name__}.name a string")

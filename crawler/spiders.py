@@ -12,16 +12,16 @@ from types import ModuleType
 from typing import Any
 
 from celeriac.crawler.mistakes import describe
-from celeriac.crawler.sinks.registry import check_target, is_file
-from celeriac.crawler.spider import Spider
+from celeriac.crawler.sinks.registry import is_file
+from celeriac.crawler.spider import Spider, spec_keys
+from celeriac.crawler.starting import check_options
 from celeriac.crawler.urls.seed import parse_seed
 from celeriac.settings.errors import BadInput, near_miss
 from celeriac.settings.fleet import FleetSettings
-from celeriac.settings.spec import Spec
 
 ENTRY_POINTS = "celeriac.spiders"
 
-SpiderRef = str | type[Spider]
+SpiderRef = str | os.PathLike[str] | type[Spider]
 
 discovered: list[SpiderRef] = []
 """What a host such as Django has found, for every worker that starts in this process."""
@@ -39,13 +39,12 @@ def is_reference(text: str) -> bool:
 
 def options_of(spider: type[Spider]) -> dict[str, Any]:
     try:
-        spec = Spec.check(spider.options)
-        if spec.spider or any(map(is_file, spec.output)):
+        options = check_options(spec_keys(spider.options))
+        if options.get("spider") or any(map(is_file, options.get("output", ()))):
             raise BadInput("a spider cannot choose another spider or an output file; the command does")
-        spec = spec.model_copy(update={"output": list(map(check_target, spec.output))} if spec.output else {})
     except BadInput as error:
         raise BadInput(f"the options of spider {name_of(spider)!r}: {error}") from None
-    return spec.model_dump(mode="json", exclude_unset=True)
+    return options
 
 
 def seeds_of(spider: Spider | type[Spider]) -> list[str]:
@@ -56,8 +55,32 @@ def seeds_of(spider: Spider | type[Spider]) -> list[str]:
         raise BadInput(f"the spider's seeds: {error}") from None
 
 
+def _search(folder: Path) -> None:
+    # Last, so that a file called json.py displaces no other module.
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    importlib.invalidate_caches()
+
+
+def _own_name(path: Path) -> str | None:
+    """The name by which the file's neighbours import it, unless that belongs to another module."""
+    top = path.parent if path.name == "__init__.py" else path
+    while (top.parent / "__init__.py").is_file() and top.parent.name.isidentifier():
+        top = top.parent
+    _search(top.parent)
+    parts = [part for part in path.with_suffix("").relative_to(top.parent).parts if part != "__init__"]
+    if any("." in part for part in parts) or parts[0] == "__main__":
+        return None
+    spec = importlib.util.find_spec(parts[0])
+    is_ours = spec and spec.origin and Path(spec.origin).resolve() in (top.resolve(), (top / "__init__.py").resolve())
+    return ".".join(parts) if is_ours else None
+
+
 def _import_file(path: Path) -> ModuleType:
-    # Under its own name, a file called tasks.py or json.py would displace another module.
+    # Under its own name where it can be: imported twice, it would connect its receivers twice.
+    if name := _own_name(path):
+        return importlib.import_module(name)
+    _search(path.parent)
     name = f"celeriac_spiders_{hashlib.sha1(bytes(path), usedforsecurity=False).hexdigest()[:8]}"
     if name not in sys.modules:
         spec = importlib.util.spec_from_file_location(name, path)
@@ -73,36 +96,61 @@ def _import_file(path: Path) -> ModuleType:
 
 
 def _import(place: str) -> ModuleType:
-    path = Path(place).expanduser().absolute()
-    if place.endswith(".py") and not path.is_file():
+    path, is_path = _path(place), place.endswith(".py") or os.sep in place
+    if is_path and not (path.is_file() and path.suffix == ".py"):
         raise BadInput(f"there is no spider file {place}")
-    folder = str(path.parent if place.endswith(".py") else Path.cwd())
-    if folder not in sys.path:
-        sys.path.append(folder)
     try:
-        return _import_file(path) if place.endswith(".py") else importlib.import_module(place)
-    except Exception as error:
+        if is_path:
+            return _import_file(path)
+        _search(Path.cwd())
+        return importlib.import_module(place)
+    except (Exception, SystemExit) as error:
         raise BadInput(f"cannot load spiders from {place}: {describe(error)}") from None
+
+
+def _path(place: str) -> Path:
+    return Path(os.path.normpath(Path(place).expanduser().absolute()))
+
+
+def _classes(module: ModuleType) -> dict[str, type[Spider]]:
+    values = vars(module).items()
+    return {
+        name: one for name, one in values if isinstance(one, type) and issubclass(one, Spider) and one is not Spider
+    }
+
+
+def _modules(place: str) -> list[ModuleType]:
+    """A folder, or a package that has no spider at its top, stands for the files in it."""
+    if _path(place).is_dir():
+        folders, top = [_path(place)], _path(place) / "__init__.py"
+        module = _import(str(top)) if top.is_file() else None
+    else:
+        module = _import(place)
+        folders = list(map(Path, getattr(module, "__path__", ())))
+    if module and (_classes(module) or not folders):
+        return [module]
+    return [_import(str(path)) for folder in folders for path in sorted(folder.glob("[!_.]*.py"))]
+
+
+def _own(module: ModuleType) -> list[type[Spider]]:
+    """Those that it defines or, if it defines none, those that it imports."""
+    classes = list(_classes(module).values())
+    return [spider for spider in classes if f"{spider.__module__}.".startswith(f"{module.__name__}.")] or classes
 
 
 def load(ref: SpiderRef) -> list[type[Spider]]:
     """The spiders in a file, a folder or a module, or the one after its colon."""
-    if not isinstance(ref, str):
+    if not isinstance(ref, str | os.PathLike):
         if not (isinstance(ref, type) and issubclass(ref, Spider)):
             raise BadInput(f"{ref!r} is no subclass of celeriac.Spider")
         return [ref]
-    place, _, wanted = ref.partition(":")
-    if Path(place).is_dir() and not (Path(place) / "__init__.py").exists():
-        return [spider for path in sorted(Path(place).glob("*.py")) for spider in load(str(path))]
-    module = _import(place)
-    classes = {
-        name: value
-        for name, value in vars(module).items()
-        if isinstance(value, type) and issubclass(value, Spider) and value is not Spider
-    }
+    place, _, wanted = os.fspath(ref).strip().partition(":")
+    if not place:
+        raise BadInput(f"{ref!r} names no file or module of spiders")
+    modules = _modules(place)
     if not wanted:
-        own = [spider for spider in classes.values() if (spider.__module__ + ".").startswith(module.__name__ + ".")]
-        return list(dict.fromkeys(own or classes.values()))
+        return list(dict.fromkeys(spider for module in modules for spider in _own(module)))
+    classes = {name: spider for module in modules for name, spider in _classes(module).items()}
     classes = {name_of(spider): spider for spider in classes.values()} | classes
     if wanted not in classes:
         raise BadInput(f"{place} has no spider {wanted!r}{near_miss(wanted, classes)}")
@@ -143,5 +191,6 @@ def registry(refs: Iterable[SpiderRef]) -> dict[str, type[Spider]]:
             options_of(spider)
             other = found.setdefault(name_of(spider), spider)
             if other is not spider:
-                raise BadInput(f"two spiders are called {name_of(spider)!r}: {other.__name__} and {spider.__name__}")
+                both = " and ".join(f"{each.__module__}.{each.__name__}" for each in (other, spider))
+                raise BadInput(f"two spiders are called {name_of(spider)!r}: {both}")
     return found

@@ -1,10 +1,12 @@
 """The spec's options as Python keywords, for editors and type checkers. A test keeps this in step with `Spec`."""
 
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from os import PathLike
 from typing import Any, Literal, TypedDict
 
 Several = str | Sequence[str]
-Seconds = float | str
+Seconds = float | str | timedelta
 
 
 class Keywords(TypedDict, total=False):
@@ -33,7 +35,7 @@ class Keywords(TypedDict, total=False):
     allow_network: Several
     user_agent: str
     header: Mapping[str, str] | Several
-    ca_bundle: str | None
+    ca_bundle: str | PathLike[str] | None
     proxy: Several
     fetcher: str
     output: Several

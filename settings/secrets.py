@@ -6,7 +6,8 @@ import re
 from celeriac.settings.errors import BadInput
 
 _PLACEHOLDER = re.compile(r"\$\{(\w+)\}")
-_PASSWORD = re.compile(r"(://[^/:@\s]*:)\S*(?=@)|([?&]\w*password=)[^&\s]*")
+# A password may hold a slash, but `host:8080/@name` is a port and a path.
+_PASSWORD = re.compile(r"(://(?![^/@\s]+:\d+/)[^/:@\s]*:)\S*(?=@)|([?&]\w*password=)[^&\s]*")
 
 
 def fill(text: str) -> str:
@@ -23,7 +24,8 @@ def fill(text: str) -> str:
 
 def redact(text: str) -> str:
     """Hides the password of every URL in `text`, and the value of every secret."""
-    for variable, value in os.environ.items():
-        if variable.startswith("CELERIAC_SECRET_") and value:
-            text = text.replace(value, "***")
+    values = [value for variable, value in os.environ.items() if variable.startswith("CELERIAC_SECRET_") and value]
+    # The longest first, since one secret may be a part of another.
+    for value in sorted(values, key=len, reverse=True):
+        text = text.replace(value, "***")
     return _PASSWORD.sub(lambda match: f"{match[1] or match[2]}***", text)

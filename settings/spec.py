@@ -1,8 +1,8 @@
 """A crawl's options, declared once for the command line, spec files and Python."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, model_validator
 
 from celeriac.settings import VERSION
 from celeriac.settings.model import Flag, Options
@@ -11,6 +11,7 @@ from celeriac.settings.values import (
     Assignments,
     Count,
     Forever,
+    FromPath,
     Headers,
     HeaderValue,
     Lower,
@@ -137,7 +138,7 @@ class Spec(Options):
 
     user_agent: Annotated[HeaderValue, Flag(REQUESTS, "TEXT", "The User-Agent header.")] = f"celeriac/{VERSION}"
     header: Annotated[Headers, Flag(REQUESTS, "'NAME: VALUE'", "A header for the seeds' hosts.", repeat=True)] = {}
-    ca_bundle: Annotated[str | None, Flag(REQUESTS, "FILE", "The certificate authorities to trust.")] = None
+    ca_bundle: Annotated[str | None, FromPath, Flag(REQUESTS, "FILE", "The certificate authorities to trust.")] = None
     proxy: Annotated[Proxies, Flag(REQUESTS, "URL", "An HTTP or SOCKS proxy; several take turns.", repeat=True)] = []
     fetcher: Annotated[str, Flag(REQUESTS, "NAME", "http, browser, impersonate, or a registered fetcher.")] = "http"
 
@@ -177,3 +178,9 @@ class Spec(Options):
 
     rules: list[Rule] = []
     domains: dict[str, DomainOptions] = {}
+
+    @model_validator(mode="after")
+    def _modes_agree(self) -> Self:
+        if self.changed_only and self.check_links:
+            raise ValueError("changed_only skips unchanged pages, whose links check_links would miss; run two crawls")
+        return self

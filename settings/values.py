@@ -1,8 +1,10 @@
 """The kinds of value that options take, in the forms that people type them."""
 
 import ipaddress
+import os
 import re
 from collections.abc import Mapping
+from datetime import timedelta
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
@@ -14,6 +16,8 @@ _TEN_YEARS = 3650 * 86400
 
 
 def _seconds(value: Any) -> Any:
+    if isinstance(value, timedelta):
+        return value.total_seconds()
     if not isinstance(value, str):
         return value
     match = re.fullmatch(r"(-?\d*\.?\d+)\s*(ms|[smhdw]?)", value.strip().lower())
@@ -42,20 +46,24 @@ def _proxy(url: str) -> str:
     return whole
 
 
-def _header_value(value: str) -> str:
+def header_value(value: str) -> str:
     if re.search(r"[^\t\x20-\x7e\x80-\xff]", value):
         raise ValueError("a header holds no line break, control character or text outside Latin-1")
     return value.strip()
 
 
-def _header_name(name: str) -> str:
+def header_name(name: str) -> str:
     if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name.strip(), re.ASCII):
         raise ValueError(f"{name!r} is no header name")
     return name.strip()
 
 
+def _path(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
 def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
+    return [_path(value)] if isinstance(value, str | os.PathLike) else value
 
 
 def _words(value: Any) -> Any:
@@ -76,6 +84,7 @@ def _pairs(separator: str, form: str) -> BeforeValidator:
     return BeforeValidator(split)
 
 
+FromPath = BeforeValidator(_path)
 OneOrMore = BeforeValidator(_listed)
 Words = BeforeValidator(_words)
 Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
@@ -89,5 +98,5 @@ Size = Annotated[ByteSize, Field(ge=1)]
 Regex = Annotated[str, AfterValidator(_regex)]
 Network = Annotated[str, AfterValidator(_network)]
 Proxies = Annotated[list[Annotated[str, AfterValidator(_proxy)]], OneOrMore]
-HeaderValue = Annotated[str, AfterValidator(_header_value)]
-Headers = Annotated[dict[Annotated[str, AfterValidator(_header_name)], HeaderValue], _pairs(":", "Name: value")]
+HeaderValue = Annotated[str, AfterValidator(header_value)]
+Headers = Annotated[dict[Annotated[str, AfterValidator(header_name)], HeaderValue], _pairs(":", "Name: value")]

@@ -7,6 +7,7 @@ from typing import Any
 
 from celery import Celery
 from celery.canvas import Signature
+from celery.exceptions import QueueNotFound
 from kombu import Exchange, Queue
 from kombu.exceptions import OperationalError
 from kombu.utils import json as kombu_json
@@ -29,6 +30,18 @@ def _tasks(signature: Signature) -> Iterator[Signature]:
         yield signature
 
 
+def _check_arguments(signature: Signature) -> None:
+    """Celery's own check, which the worker that sends it cannot make. A failure would show only hours later."""
+    if signature.subtask_type:
+        for task in signature.tasks[:1] if signature.subtask_type == "chain" else signature.tasks:
+            _check_arguments(task)
+    elif (known := signature.app.tasks.get(signature.task)) and known.typing and hasattr(known, "__header__"):
+        try:
+            known.__header__(*(() if signature.immutable else ({},)), *signature.args, **signature.kwargs)
+        except TypeError as error:
+            raise BadInput(f"on_finish gets the status as its first argument, unless made by .si(): {error}") from None
+
+
 def describe(signature: Signature) -> dict[str, Any]:
     """Runs in the application, which alone knows its routes."""
     if not isinstance(signature, Signature):
@@ -38,10 +51,14 @@ def describe(signature: Signature) -> dict[str, Any]:
         copy = app.signature(kombu_json.loads(kombu_json.dumps(signature)))
     except TypeError as error:
         raise BadInput(f"the arguments of on_finish cannot be stored as JSON: {error}") from None
+    _check_arguments(copy)
     for task in _tasks(copy):
         known = app.tasks.get(task.task)
         own = {name: value for name, value in known._get_exec_options().items() if value is not None} if known else {}
-        route = app.amqp.router.route(own | task.options, task.task, task.args, task.kwargs, known)
+        try:
+            route = app.amqp.router.route(own | task.options, task.task, task.args, task.kwargs, known)
+        except QueueNotFound as error:
+            raise BadInput(f"on_finish cannot be routed: {error.args[0]}") from None
         queue = route["queue"]
         queues[queue.name] = {"durable": queue.durable, "queue_arguments": queue.queue_arguments}
         # With a fixed id, the application can tell a repeat.

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+from celeriac.crawler.mistakes import defined_at
 from celeriac.crawler.request import Request
 from celeriac.crawler.response import Response
 from celeriac.crawler.spider import Middleware, Send, Spider
@@ -10,10 +11,20 @@ from celeriac.settings.errors import BadInput
 
 
 def _step(middleware: Middleware, send: Send, spider: Spider, request: Request) -> Response:
-    response = middleware(request, send, spider)
+    is_used = False
+
+    def send_once(request: Request) -> Response:
+        nonlocal is_used
+        if is_used:
+            raise BadInput("a middleware's send works once; raise celeriac.Retry() to ask for the page again")
+        is_used = True
+        return send(request)
+
+    response = middleware(request, send_once, spider)
     if not isinstance(response, Response):
         name = getattr(middleware, "__name__", type(middleware).__name__)
-        raise BadInput(f"middleware {name} returned {response!r:.60}; it must return send(request), or a Response")
+        advice = f"it must return send(request), or a Response{defined_at(middleware)}"
+        raise BadInput(f"middleware {name} returned {response!r:.60}; {advice}")
     return response
 
 

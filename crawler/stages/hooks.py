@@ -30,11 +30,12 @@ def run_hooks(spider: Spider, records: Records, response: Response, yields: Yiel
     """What the default `parse` would follow goes to `yields.urls`, which spares a Request for each link."""
     callback = response.request.callback or "parse"
     if callback != "parse" or overrides(spider, "parse"):
-        yields.take(getattr(spider, callback)(response))
+        yields.call(getattr(spider, callback), response)
         return
     if records.may_follow(response):
-        links = spider.find_links(response) or ()
         if overrides(spider, "find_links"):
-            links = dict.fromkeys(resolve_all(yields.bounded(links), response.scanned.base, response.encoding))
-        yields.urls += links
-    yields.take(spider.extract(response))
+            links = yields.links(spider.find_links, response)
+            yields.urls += dict.fromkeys(resolve_all(links, response.scanned.base, response.encoding))
+        else:
+            yields.urls += records.links_of(response)
+    yields.call(spider.extract, response)

@@ -19,7 +19,6 @@ from celeriac.crawler.stages.run import Run
 from celeriac.crawler.stages.store import Items, announce, commit, refine, save
 from celeriac.crawler.stages.yields import Yields
 from celeriac.crawler.urls.resolve import split, without_login
-from celeriac.crawler.urls.seed import parse_seed
 from celeriac.settings.errors import BadInput
 
 
@@ -73,10 +72,7 @@ def _open_spider(run: Run, intake: Intake, seeds: list[str], deliveries: list[De
             raise BadInput("there is nothing to crawl: neither the crawl nor its spider has seeds")
         yields.urls = seeds
         return yields
-    yields.take(spider.open())
-    yields.urls = list(map(parse_seed, yields.urls))
-    for request in yields.requests:
-        request.url = parse_seed(request.url)
+    yields.call(spider.open)
     for url in (*yields.urls, *(request.url for request in yields.requests)):
         intake.mark_seed(url, trusted=False)
     return yields

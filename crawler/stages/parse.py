@@ -25,7 +25,7 @@ from celeriac.crawler.stages.hooks import response_of, run_hooks
 from celeriac.crawler.stages.intake import Intake
 from celeriac.crawler.stages.outcomes import Outcome
 from celeriac.crawler.stages.pages import Fetched, Parsed, Result, unpack_fetched
-from celeriac.crawler.stages.run import Run
+from celeriac.crawler.stages.run import Run, page_in_hand
 from celeriac.crawler.stages.runs import Lacking
 from celeriac.crawler.stages.yields import Endless, Yields
 from celeriac.crawler.urls.resolve import resolve
@@ -79,8 +79,13 @@ class _Page:
 
     def result(self, ask_spider: bool) -> Result:
         self._ask_spider = ask_spider
-        outcome = self._guarded()
-        stem = outcome["fingerprint"].hex() + ("" if self.entry.request.unique else self.entry.head[7:12].hex())
+        stem = self._run.seen.of_entry(self.entry).hex()
+        stem += "" if self.entry.request.unique else self.entry.head[7:12].hex()
+        token = page_in_hand.set((stem, set()))
+        try:
+            outcome = self._guarded()
+        finally:
+            page_in_hand.reset(token)
         return Result(self._page.entry, outcome, [(f"{stem}-{n}", item) for n, item in enumerate(self._items)])
 
     def exchange(self) -> Exchange | None:
@@ -192,7 +197,7 @@ class _Page:
         outcome = outcomes.failed(run, entry, failure)
         if self._ask_spider and overrides(run.spider, "on_error"):
             try:
-                (yields := Yields(run.spider)).take(run.spider.on_error(failure))
+                (yields := Yields(run.spider)).call(run.spider.on_error, failure)
                 self._take(yields, failure.url)
             except BaseException as mistake:
                 if not is_pages_fault(mistake):

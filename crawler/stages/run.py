@@ -27,6 +27,8 @@ from celeriac.crawler.urls.scope import Scope
 
 item_in_hand: ContextVar[str | None] = ContextVar("item_in_hand", default=None)
 """The id of the item that is in the pipelines."""
+page_in_hand: ContextVar[tuple[str, set[str]] | None] = ContextVar("page_in_hand", default=None)
+"""The id of the page that is being parsed, and the keys that it has asked `first_time` about."""
 
 
 class Run:
@@ -76,8 +78,12 @@ class Run:
         return spider
 
     def _claim(self, key: str) -> bool:
-        # The item's id is what is kept, so that a batch which is repeated gets the same answers.
-        mine = (item_in_hand.get() or secrets.token_hex(8)).encode()
+        # The item's or page's id is what is kept, so that one which is repeated gets the same answers.
+        page, asked = page_in_hand.get() or (None, set())
+        if (key := str(key)) in asked:
+            return False
+        asked.add(key)
+        mine = (item_in_hand.get() or page or secrets.token_hex(8)).encode()
         return bool(
             self.store.run("put", crawl=self.crawl.id, part="firsts", field=key, value=mine, if_new=True) == mine
         )

@@ -42,6 +42,8 @@ class Tried(NamedTuple):
     items: list[Item]
     requests: list[tuple[Request, str | None]]
     """Each with the reason for which a crawl would skip it."""
+    dropped: int
+    """The items that a pipeline dropped."""
 
 
 class Trial:
@@ -60,8 +62,7 @@ class Trial:
     def make(self, callback: str | None) -> Tried:
         try:
             self._kind.__init__(self._spider)
-            Yields(self._spider).take(request := Request(self._url, callback))
-            return self._parse(self._page(request))
+            return self._parse(self._page(Request(self._url, callback)))
         except BaseException as error:
             if not is_pages_fault(error):
                 raise
@@ -128,4 +129,5 @@ class Trial:
         for request in (*map(Request, yields.urls), *yields.requests):
             request.url = (url := resolve(request.url, response.url)) or request.url
             requests.append((request, self._refusal(url)))
-        return Tried(response.url, response.status, [orjson.loads(item) for _, item in kept], requests)
+        items = [orjson.loads(item) for _, item in kept]
+        return Tried(response.url, response.status, items, requests, len(yields.items) - len(kept))

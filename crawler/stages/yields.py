@@ -1,24 +1,28 @@
 """Collects what a hook yields, within limits, and checks each thing while the line that yielded it is still known."""
 
 import dataclasses
-import re
+import inspect
 import time
-from collections.abc import Generator, Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import islice
+from typing import Any, NoReturn
 
 import orjson
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from celeriac.crawler.fetching.registry import check_fetcher
-from celeriac.crawler.request import Request
-from celeriac.crawler.spider import Spider
-from celeriac.settings.errors import BadInput, near_miss
+from celeriac.crawler.mistakes import defined_at
+from celeriac.crawler.request import Request, check
+from celeriac.crawler.response import Response
+from celeriac.crawler.spider import Spider, check_callback
+from celeriac.crawler.urls.seed import parse_seed
+from celeriac.settings.errors import BadInput
 
 MAX_YIELDS = 100_000
 MAX_YIELD_BYTES = 64 << 20
 MAX_YIELD_SECONDS = 300
-_METHOD = re.compile(r"[A-Z][A-Z-]*")
 
 
 class Endless(BadInput):
@@ -30,6 +34,12 @@ def is_item(value: Any) -> bool:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json")
+    if isinstance(value, Iterator):
+        if len(values := list(islice(value, MAX_YIELDS + 1))) > MAX_YIELDS:
+            raise TypeError
+        return values
     return dict(value) if isinstance(value, Mapping) else to_jsonable_python(value)
 
 
@@ -43,22 +53,20 @@ def encode_item(item: Any) -> bytes:
 
 
 def _request_size(spider: Spider, request: Request) -> int:
-    if request.callback and not callable(getattr(spider, request.callback, None)):
-        methods = [name for name in dir(spider) if not name.startswith("_")]
-        raise BadInput(
-            f"the callback {request.callback!r} is no method of the spider{near_miss(request.callback, methods)}"
-        )
-    if not _METHOD.fullmatch(request.method):
-        raise BadInput(f"{request.method!r:.60} is no HTTP method")
+    size = check(request)
+    if request.callback:
+        check_callback(spider, request.callback)
     if request.fetcher:
         check_fetcher(request.fetcher)
-    texts = [request.jar or "", request.proxy or "", *request.headers.values()]
-    if not all(isinstance(text, str) for text in texts):
-        raise BadInput("a request's headers, jar and proxy are strings")
-    try:
-        return len(request.url) + len(request.body or b"") + len(orjson.dumps(request.meta))
-    except TypeError as error:
-        raise BadInput(f"a request's meta cannot be stored as JSON: {error}") from None
+    return size
+
+
+def _raise_in(outputs: Any, error: BadInput) -> NoReturn:
+    """At a generator's `yield`, so that the traceback shows that line. The error stands even if it is caught there."""
+    if isinstance(outputs, Generator):
+        with suppress(StopIteration):
+            outputs.throw(error)
+    raise error
 
 
 class Yields:
@@ -68,44 +76,59 @@ class Yields:
         self._spider = spider
         self._opening = seeds is not None
         self._scale = 1 if seeds is None else 10 + seeds // MAX_YIELDS + 1
-        self._bytes = 0
+        self._count = self._bytes = 0
         self._deadline = time.monotonic() + MAX_YIELD_SECONDS * self._scale
         self.items: list[bytes] = []
         self.requests: list[Request] = []
         self.urls: list[str] = []
 
+    def call(self, hook: Callable[..., Any], *args: Any) -> None:
+        """Takes what a hook returns: many things, one, or None."""
+        outputs = hook(*args)
+        try:
+            self.take(outputs)
+        except BadInput as error:
+            if not isinstance(outputs, Generator):
+                error.args = (f"{error}{defined_at(hook)}",)
+            raise
+
     def take(self, outputs: Any) -> None:
-        """Takes what a hook returned: many things, one, or None."""
-        if outputs is None:
-            return
-        for output in [outputs] if is_item(outputs) or isinstance(outputs, Request | str) else outputs:
+        if inspect.isawaitable(outputs) or inspect.isasyncgen(outputs):
+            raise BadInput("a callback cannot be async; the fleet's slots make it concurrent")
+        is_one = is_item(outputs) or isinstance(outputs, str | bytes) or not isinstance(outputs, Iterable)
+        for output in [outputs] if is_one else outputs:
             try:
                 self._add(output)
             except BadInput as error:
-                if isinstance(outputs, Generator):
-                    outputs.throw(error)  # so that the traceback shows the yield
-                raise
+                _raise_in(outputs, error)
 
-    def bounded(self, links: Iterable[str]) -> Iterator[str]:
-        """What `find_links` returned, which may be an endless generator too."""
+    def links(self, hook: Callable[[Response], Any], response: Response) -> Iterator[str]:
+        """What `find_links` returns, which may be an endless generator too."""
+        links = hook(response) or ()
+        where = "" if isinstance(links, Generator) else defined_at(hook)
         for count, link in enumerate([links] if isinstance(links, str) else links):
             if count >= MAX_YIELDS:
-                raise Endless(f"find_links gave more than {MAX_YIELDS:,} links")
-            if link is not None:
+                _raise_in(links, Endless(f"find_links gave more than {MAX_YIELDS:,} links{where}"))
+            if isinstance(link, str):
                 yield link
+            elif link is not None:
+                _raise_in(links, BadInput(f"find_links gives links as strings, not {link!r:.60}{where}"))
 
     def _add(self, output: Any) -> None:
         if isinstance(output, Request):
             self._bytes += _request_size(self._spider, output)
+            if self._opening:
+                output.url = parse_seed(output.url)
             self.requests.append(output)
         elif isinstance(output, str):
             if not self._opening:
                 raise BadInput(f"{output!r:.60} is no item or request; to follow a link, yield response.follow(href)")
-            self.urls.append(output)
+            self.urls.append(parse_seed(output))
         elif output is not None:
             self.items.append(encode_item(output))
             self._bytes += len(self.items[-1])
-        if len(self.items) + len(self.requests) + len(self.urls) > MAX_YIELDS * self._scale:
+        self._count += 1
+        if self._count > MAX_YIELDS * self._scale:
             raise Endless(f"it yielded more than {MAX_YIELDS * self._scale:,} items and requests at one go")
         if self._bytes > MAX_YIELD_BYTES * self._scale:
             raise Endless(f"it yielded more than {MAX_YIELD_BYTES * self._scale >> 20} MiB at one go")

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from celeriac.crawler.fetching.registry import register_fetcher
     from celeriac.crawler.frontier.listings import Failure
     from celeriac.crawler.reports.status import Status
+    from celeriac.crawler.reports.telemetry import LogObserver, Snapshot
     from celeriac.crawler.request import Request
     from celeriac.crawler.response import Response
     from celeriac.crawler.sinks.protocol import Sink
@@ -35,12 +36,14 @@ __all__ = [
     "FetcherSetup",
     "LimitedAdapter",
     "Limiter",
+    "LogObserver",
     "NotFound",
     "RateLimited",
     "Request",
     "Response",
     "Retry",
     "Sink",
+    "Snapshot",
     "Spider",
     "Status",
     "Terms",
@@ -66,6 +69,7 @@ _HOMES = {
     "crawler.fetching.registry": "register_fetcher",
     "crawler.frontier.listings": "Failure",
     "crawler.reports.status": "Status",
+    "crawler.reports.telemetry": "LogObserver Snapshot",
     "crawler.request": "Request",
     "crawler.response": "Response",
     "crawler.sinks.protocol": "Sink",

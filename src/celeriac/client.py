@@ -4,7 +4,7 @@ import builtins
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
@@ -18,6 +18,7 @@ from celeriac.crawler.request import Request
 from celeriac.crawler.spider import Spider
 from celeriac.crawler.spiders import SpiderRef, defined_here, registry
 from celeriac.crawler.starting import IfExists
+from celeriac.settings.errors import Unavailable
 from celeriac.settings.fleet import FleetSettings, Launch
 from celeriac.settings.keywords import Keywords
 from celeriac.settings.spec import DEFAULT_DELAY
@@ -25,17 +26,19 @@ from celeriac.settings.spec import DEFAULT_DELAY
 if TYPE_CHECKING:
     from celery.canvas import Signature
 
+    from celeriac.crawler.fetching.limiter import Limiter
+
 
 class Client:
     """Made by `connect` or `local`. It is safe to share between threads, and across a fork."""
 
-    def __init__(self, store: Store, spiders: Iterable[str] | None = None) -> None:
+    def __init__(self, store: Store, spiders: Mapping[str, type[Spider]] | None = None) -> None:
         self._store = store
-        self._spiders = None if spiders is None else set(spiders)
+        self._spiders = spiders
 
     def crawl(
         self,
-        seeds: str | Iterable[str | Request] = (),
+        seeds: str | Request | Iterable[str | Request] = (),
         *,
         name: str | None = None,
         spider: str | type[Spider] | None = None,
@@ -70,7 +73,7 @@ class Client:
 
         return Checkpoints(os.fspath(checkpoints)).restore(self._store, name, previous)
 
-    def limiter(self, delay: float = DEFAULT_DELAY, wait: bool = False) -> FleetLimiter:
+    def limiter(self, delay: float = DEFAULT_DELAY, wait: bool = False) -> "Limiter":
         """The fleet's own gate, for a `LimitedAdapter`. With `wait`, a request waits its turn instead of raising."""
         return FleetLimiter(self._store, delay, wait)
 
@@ -86,7 +89,7 @@ class Client:
 
 
 def make_order(
-    seeds: str | Iterable[str | Request],
+    seeds: str | Request | Iterable[str | Request],
     name: str | None,
     if_exists: IfExists,
     on_finish: "Signature | None",
@@ -108,7 +111,7 @@ def connect(url: str | None = None) -> Client:
 def local(
     data_dir: str | os.PathLike[str] | None = None,
     *,
-    spiders: Sequence[SpiderRef] = (),
+    spiders: SpiderRef | Sequence[SpiderRef] = (),
     concurrency: int | None = None,
 ) -> Iterator[Client]:
     """Runs a private fleet for the length of a `with` block, and pauses the crawls that are unfinished at its end.
@@ -119,9 +122,15 @@ def local(
     from celeriac.private.fleet import private_fleet
 
     launch = Launch.check({"concurrency": concurrency})
-    known = defined_here() | registry([*FleetSettings.from_environment().spiders, *spiders])
+    refs = [spiders] if isinstance(spiders, str | os.PathLike | type) else spiders
+    known = defined_here() | registry([*FleetSettings.from_environment().spiders, *refs])
     with ExitStack() as stack:
         folder = data_dir or stack.enter_context(tempfile.TemporaryDirectory(prefix="celeriac-"))
         fleet = stack.enter_context(private_fleet(Path(folder), launch, known))
-        yield Client(fleet.store, known)
-        fleet.drain()
+        try:
+            yield Client(fleet.store, known)
+        finally:
+            # A crawl that is used after the block must fail at once, not wait for this Redis to come back.
+            fleet.store.patience = 0
+            with suppress(Unavailable):
+                fleet.drain()

@@ -1,5 +1,6 @@
 """For unit tests of spiders: no network, and no Redis."""
 
+import mimetypes
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -26,10 +27,11 @@ def response(
 ) -> Response:
     """A response as a spider would get it. `body` is the page itself, or a `Path` to a file that holds it.
 
-    It is HTML unless `headers` give another Content-Type. Text is sent as UTF-8.
+    It is HTML unless `headers` give another Content-Type, or the file's name does. Text is sent as UTF-8.
     """
     fields = HTTPHeaderDict(headers or {})
-    fields.setdefault("Content-Type", "text/html")
+    by_name = mimetypes.guess_type(body)[0] if isinstance(body, os.PathLike) else None
+    fields.setdefault("Content-Type", by_name or "text/html")
     if isinstance(body, str):
         fields["Content-Type"] = f"{fields['Content-Type'].partition(';')[0]}; charset=utf-8"
         body = body.encode()

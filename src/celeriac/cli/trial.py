@@ -9,7 +9,7 @@ from celeriac.cli.crawl import spec_option
 from celeriac.cli.flags import Command, as_json, given, naming_flags, options_of
 from celeriac.cli.plan import local_options, merged, take_spider
 from celeriac.cli.show import count, print_json, printable, say
-from celeriac.crawler.spider import Spider
+from celeriac.crawler.spider import Spider, check_callback
 from celeriac.crawler.spiders import options_of as spiders_options
 from celeriac.crawler.stages.trial import Trial
 from celeriac.crawler.urls.seed import parse_seed
@@ -40,6 +40,8 @@ def try_command(url: str, callback: str | None, as_json: bool, spec: str | None,
     with naming_flags(given(flags)):
         spider = take_spider(values)
         options = local_options(values, spider)
+    if callback:
+        check_callback(spider or Spider, callback)
     options.from_spider = spiders_options(spider) if spider else {}
     tried = Trial(options.spec(), spider or Spider, parse_seed(url)).make(callback)
     for item in tried.items:
@@ -51,4 +53,5 @@ def try_command(url: str, callback: str | None, as_json: bool, spec: str | None,
         else:
             said = "".join(f" {name}={value}" for name, value in notes.items() if value)
             print(printable(f"request {request.method} {request.url}{said}"))
-    say(f"{tried.status} {tried.url}: {count(len(tried.items), 'item')}, {count(len(tried.requests), 'request')}")
+    items = count(len(tried.items), "item") + (f" and {tried.dropped:,} dropped" if tried.dropped else "")
+    say(f"{tried.status} {tried.url}: {items}, {count(len(tried.requests), 'request')}")
