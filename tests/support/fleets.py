@@ -183,3 +183,12 @@ class Fleet:
         """Waits for the crawl to stop, and returns its items."""
         crawl.wait(PATIENCE)
         return list(crawl.items())
+
+
+@contextlib.contextmanager
+def new_fleet(folder, **redis_options):
+    """A shared fleet with no worker yet."""
+    with Redis(**redis_options) as server, contextlib.closing(Shell(folder)) as shell:
+        fleet = Fleet(shell, server)
+        with contextlib.closing(fleet.client):
+            yield fleet

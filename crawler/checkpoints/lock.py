@@ -1,0 +1,39 @@
+"""Keeps two processes from saving or restoring the same name at once."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from redis.exceptions import RedisError
+
+from celeriac.crawler.frontier import keys
+from celeriac.crawler.frontier.store import Store
+
+LIFE = 10
+"""Seconds for which the lock outlives a holder that was killed."""
+
+
+@contextmanager
+def locked(store: Store, name: str, wait: float = 0) -> Iterator[bool]:
+    """Yields whether the lock was won."""
+    lock = store.redis.lock(f"{keys.TICK}checkpoint {name}", LIFE, blocking_timeout=wait, thread_local=False)
+    with store.reporting():
+        is_ours = lock.acquire()
+    if not is_ours:
+        yield False
+        return
+    ended = threading.Event()
+
+    # In a thread, since an upload is one call that may take any time.
+    def renew() -> None:
+        while not ended.wait(LIFE / 5):
+            with suppress(RedisError):
+                lock.reacquire()
+
+    threading.Thread(target=renew, name="celeriac-checkpoint-lock", daemon=True).start()
+    try:
+        yield True
+    finally:
+        ended.set()
+        with suppress(RedisError):
+            lock.release()
