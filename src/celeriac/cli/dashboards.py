@@ -2,6 +2,8 @@
 
 import logging
 import os
+import signal
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +14,9 @@ import click
 from celeriac.cli.flags import Command, checked, given, options_of
 from celeriac.cli.show import say
 from celeriac.cli.target import data_path, opened, shared_url, target_options
+from celeriac.crawler.catalogue import find
 from celeriac.crawler.frontier.store import Store
+from celeriac.crawler.reports.telemetry import Hub, LogObserver
 from celeriac.dashboards.web.options import FlowerOptions
 from celeriac.settings.errors import BadInput
 from celeriac.settings.fleet import FleetSettings, Launch, Target
@@ -62,3 +66,28 @@ def flower_command(**values: Any) -> None:
     with _watched(values) as (store, goes_on):
         app = App(FleetSettings.from_environment(redis_url=store.url, broker_url=values["broker"]))
         serve(app, lambda where: say(f"Flower is at {where}"), goes_on)
+
+
+@click.command("top", cls=Command)
+@click.argument("name", required=False)
+@target_options
+def top_command(name: str | None, **target: Any) -> None:
+    """Watch the crawls, or one of them, in a terminal. The arrows choose a crawl; p pauses it, r resumes, q quits.
+
+    With no terminal, it prints a line on each live crawl every ten seconds, and with a NAME ends when that crawl does.
+    """
+    from rich.console import Console
+
+    from celeriac.dashboards.terminal.top import Top, log_progress
+
+    # So that SIGTERM, too, gives the terminal back as it was.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with _watched(target) as (store, goes_on):
+        store.now()
+        only, console = find(store, name).id if name else "", Console()
+        if sys.stdin.isatty() and sys.stdout.isatty() and not console.is_dumb_terminal:
+            Top(store, only).run(console, goes_on)
+            return
+        logging.basicConfig(stream=sys.stdout, level=logging.INFO, format="%(asctime)s %(message)s")
+        logging.raiseExceptions = False
+        Hub(store, only).run(LogObserver()) if only else log_progress(store, goes_on)

@@ -161,6 +161,6 @@ class Metrics(BaseHandler):  # type: ignore[misc]
         # This raises for a wrong basic login. Prometheus cannot go through OAuth, so that kind is not asked for.
         self.get_current_user()
         self.application.purge_offline_worker_metrics()
-        ours = await asyncio.to_thread(generate_latest, FleetCollector(self.application.store))
+        ours = await asyncio.to_thread(generate_latest, FleetCollector(self.application.board.store))
         self.set_header("Content-Type", CONTENT_TYPE_LATEST)
         self.write(generate_latest() + ours)

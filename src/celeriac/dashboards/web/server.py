@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from flower import command, urls
@@ -13,10 +14,14 @@ from tornado.httputil import HTTPServerRequest
 from tornado.options import options as flower_options
 from tornado.web import url
 
+from celeriac.crawler.reports.telemetry import INTERVAL
+from celeriac.dashboards.board import Board
 from celeriac.dashboards.web.broker import BrokerView
 from celeriac.dashboards.web.guard import Refuse, refusal
+from celeriac.dashboards.web.loader import Templates
 from celeriac.dashboards.web.metrics import Metrics
 from celeriac.dashboards.web.options import FlowerOptions, is_loopback
+from celeriac.dashboards.web.pages import routes
 from celeriac.settings.errors import BadInput, Error
 from celeriac.tasks.app import App
 
@@ -55,11 +60,12 @@ def configure(chosen: FlowerOptions) -> None:
 
 class CrawlFlower(Flower):  # type: ignore[misc]
     def __init__(self, app: App) -> None:
-        ours = [url("/metrics", Metrics), url("/broker", BrokerView, name="broker")]
+        ours = [*routes(), url("/metrics", Metrics), url("/broker", BrokerView, name="broker")]
         # Flower has no public way to add a page.
         urls.handlers[:] = [*ours, *(each for each in urls.handlers if getattr(each, "name", None) != "broker")]
-        super().__init__(capp=app, options=flower_options, **urls.settings)
-        self.store = app.store
+        templates = Templates(urls.settings["template_path"])
+        super().__init__(capp=app, options=flower_options, template_loader=templates, **urls.settings)
+        self.board = Board(app.store)
 
     def find_handler(self, request: HTTPServerRequest, **kwargs: Any) -> Any:
         # A container's health check need not know the URL prefix.
@@ -78,7 +84,7 @@ class CrawlFlower(Flower):  # type: ignore[misc]
             place = options.unix_socket or f"{options.address}, port {options.port}"
             raise Error(f"cannot listen on {place}: {error.strerror}") from None
         host = f"[{options.address}]" if ":" in options.address else options.address
-        path = self.reverse_url("main")
+        path = self.reverse_url("crawls")
         return str(options.unix_socket or f"http{'s' * bool(self.ssl_options)}://{host}:{port}{path}")
 
 
@@ -93,7 +99,10 @@ def serve(app: App, on_ready: Callable[[str], None], goes_on: Callable[[], bool]
         flower.events.start()
         flower.update_workers()
         while not ending.is_set() and goes_on():
-            await asyncio.sleep(0.2)
+            # An outage shows on the page, and in `celeriac_up`.
+            with suppress(Error):
+                await asyncio.to_thread(flower.board.sample)
+            await asyncio.sleep(INTERVAL)
         flower.events.stop()
 
     asyncio.run(run())

@@ -1,0 +1,62 @@
+"""A crawl's domains with their present rates, and the few of them that fit on a screen."""
+
+import heapq
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from celeriac.crawler.frontier.store import Store
+from celeriac.crawler.reports.domains import DomainStatus, read_domains
+
+_RATE_WINDOW = 10.0
+
+
+class DomainRow(NamedTuple):
+    status: DomainStatus
+    rate: float | None
+    """Requests a second. It takes two readings."""
+
+
+class DomainPage(NamedTuple):
+    rows: list[DomainRow]
+    matching: int
+    open_circuits: int
+
+
+ORDERS: dict[str, Callable[[DomainRow], Any]] = {
+    "activity": lambda row: (row.status.circuit != "open", not row.status.queued, -row.status.requests),
+    "domain": lambda row: row.status.domain,
+    "rate": lambda row: -(row.rate or 0),
+    "latency": lambda row: -(row.status.latency or 0),
+    "requests": lambda row: -row.status.requests,
+    "errors": lambda row: -row.status.errors,
+    "queued": lambda row: -row.status.queued,
+}
+
+
+class DomainMeter:
+    def __init__(self, store: Store, crawl_id: str) -> None:
+        self._store = store
+        self._crawl_id = crawl_id
+        self._earlier: deque[tuple[float, dict[str, int]]] = deque()
+
+    def read(self) -> list[DomainRow]:
+        now = time.monotonic()
+        # A scan can return a field twice.
+        domains = {each.domain: each for each in read_domains(self._store, self._crawl_id)}
+        while len(self._earlier) > 1 and now - self._earlier[0][0] > _RATE_WINDOW:
+            self._earlier.popleft()
+        since, before = self._earlier[0] if self._earlier else (now, {})
+        self._earlier.append((now, {name: each.requests for name, each in domains.items()}))
+        return [
+            DomainRow(each, max(0, each.requests - before.get(name, 0)) / (now - since) if now > since else None)
+            for name, each in domains.items()
+        ]
+
+
+def page_of(rows: list[DomainRow], size: int, order: str = "activity", containing: str = "") -> DomainPage:
+    wanted, key = containing.lower(), ORDERS[order]
+    matching = [row for row in rows if wanted in row.status.domain]
+    first = heapq.nsmallest(size, matching, key=lambda row: (key(row), row.status.domain))
+    return DomainPage(first, len(matching), sum(row.status.circuit == "open" for row in rows))

@@ -1,0 +1,47 @@
+// A line chart of [seconds from the end, value] points.
+"use strict";
+
+const MARGIN = { top: 16, right: 22, bottom: 26, left: 52 };
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+
+function shape(tag, attributes, text = "") {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.textContent = text;
+  return made;
+}
+
+function roundUp(value) {
+  const unit = 10 ** Math.floor(Math.log10(value));
+  return unit * [1, 2, 3, 4, 6, 8, 10].find((step) => step * unit >= value);
+}
+
+function drawChart(svg, points, endLabel) {
+  const { width, height } = svg.getBoundingClientRect();
+  const [left, right, top, bottom] = [MARGIN.left, width - MARGIN.right, MARGIN.top, height - MARGIN.bottom];
+  if (points.length < 2) {
+    const why = endLabel === "now" ? "Measuring…" : "Flower has not seen this crawl run in the last minutes.";
+    svg.replaceChildren(shape("text", { x: width / 2, y: height / 2, "text-anchor": "middle" }, why));
+    return;
+  }
+  const seconds = 60 * Math.max(1, Math.ceil(-points[0][0] / 60));
+  const most = roundUp(Math.max(2, ...points.map(([, value]) => value)));
+  const x = (at) => (right + ((right - left) * at) / seconds).toFixed(1);
+  const y = (value) => (bottom - ((bottom - top) * value) / most).toFixed(1);
+  const line = points.map(([at, value]) => `${x(at)},${y(value)}`).join(" ");
+  const ticks = Array.from({ length: seconds > 120 ? seconds / 60 + 1 : 5 }, (_, at) => at);
+  svg.replaceChildren(
+    ...[0, most / 2, most].flatMap((value) => [
+      shape("line", { x1: left, x2: right, y1: y(value), y2: y(value) }),
+      shape("text", { x: left - 8, y: y(value), dy: "0.32em", "text-anchor": "end" }, compact.format(value)),
+    ]),
+    ...ticks.map((tick) => {
+      const back = (tick * seconds) / (ticks.length - 1);
+      const label = !back ? endLabel : back % 60 ? `−${back} s` : `−${back / 60} min`;
+      return shape("text", { x: x(-back), y: height - 8, "text-anchor": "middle" }, label);
+    }),
+    shape("polygon", { points: `${x(points[0][0])},${bottom} ${line} ${right},${bottom}` }),
+    shape("polyline", { points: line }),
+    shape("circle", { cx: right, cy: y(points.at(-1)[1]), r: 3.5 }),
+  );
+}
