@@ -27,5 +27,7 @@ def excerpt(text, words):
     text = " ".join(text.split())
     first = pattern.search(text)
     start = max(0, first.start() - EXCERPT // 3) if first else 0
+    if start:
+        start = max(start, text.find(" ", start, first.start()) + 1)
     end = start + EXCERPT
     return pattern.split("…" * (start > 0) + text[start:end] + "…" * (end < len(text)))

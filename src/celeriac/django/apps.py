@@ -1,8 +1,6 @@
 """Joins celeriac to a Django project. Nothing here connects to anything, or makes a Celery app."""
 
-import pkgutil
-from collections.abc import Iterator, Mapping
-from importlib.util import find_spec
+from collections.abc import Mapping
 from typing import Any
 
 from django.apps import AppConfig, apps
@@ -24,16 +22,6 @@ def _adopt_settings(setting: str = "CELERIAC", **_: Any) -> None:
         from_host.update({str(key).lower(): values[key] for key in values} if isinstance(values, Mapping) else {})
 
 
-def _spider_modules() -> Iterator[str]:
-    """Only their names, so that a broken spider does not take the web site down."""
-    for app in apps.get_app_configs():
-        if module_has_submodule(app.module, "spiders") and (spec := find_spec(f"{app.name}.spiders")):
-            yield spec.name
-            yield from (
-                each.name for each in pkgutil.iter_modules(spec.submodule_search_locations or [], f"{spec.name}.")
-            )
-
-
 class CeleriacConfig(AppConfig):  # type: ignore[misc]
     name = "celeriac.django"
     label = "celeriac"
@@ -46,7 +34,9 @@ class CeleriacConfig(AppConfig):  # type: ignore[misc]
     def ready(self) -> None:
         from celeriac.crawler.spiders import discovered
 
-        discovered.extend(name for name in _spider_modules() if name not in discovered)
+        # Only their names, so that a broken spider does not take the web site down.
+        names = [f"{app.name}.spiders" for app in apps.get_app_configs() if module_has_submodule(app.module, "spiders")]
+        discovered.extend(name for name in names if name not in discovered)
         setting_changed.connect(_adopt_settings)
         checks.register(check_settings, TAG)
         checks.register(check_spiders, TAG)

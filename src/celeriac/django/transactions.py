@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def crawl_on_commit(
-    seeds: "str | Iterable[str | Request]" = (),
+    seeds: "str | Request | Iterable[str | Request]" = (),
     *,
     name: str | None = None,
     spider: "str | type[Spider] | None" = None,
@@ -34,7 +34,7 @@ def crawl_on_commit(
     A wrong seed or option raises BadInput here, while the transaction can still roll back. What only Redis can
     refuse is raised after the commit or, with `robust`, logged. Give a `name` to find the crawl later.
     """
-    # Django imports this module in every process, and most of them never crawl.
+    # Django imports this module as it starts, and most of its processes never crawl.
     from celeriac.client import make_order
     from celeriac.crawler.frontier.store import Store
 
