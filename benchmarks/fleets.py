@@ -1,0 +1,99 @@
+"""What a fleet does with many domains, slow servers, a long crawl, and nothing at all."""
+
+import os
+import time
+from collections.abc import Iterator
+
+import psutil
+
+import celeriac
+from benchmarks.bench import CELERIAC, Bench, Row, Setup, new_bench, until
+from benchmarks.web import Shape, Traffic, serving
+
+_SETTLED = 20
+
+
+def _private_crawl(shape: Shape, seconds: int, *options: object) -> tuple[float, Traffic]:
+    """When the command started, and what the sites saw."""
+    with serving(shape) as web, new_bench() as bench:
+        seeds, started = bench.seed_file(web.seeds), time.time()
+        bench.time(CELERIAC, "crawl", "--seeds", seeds, "--max-time", seconds, "-o", "out.jsonl", *options)
+        return started, web.traffic()
+
+
+def broad(setup: Setup) -> Iterator[Row]:
+    domains, broken = setup.scaled(500), []
+
+    def measure() -> tuple[float]:
+        started, traffic = _private_crawl(Shape(domains, 1000, latency=0.1), _SETTLED + 20, "--delay", 1)
+        broken.extend(gap for gap in traffic.gaps() if gap < 1)
+        return (sum(0 <= at - started - _SETTLED < 20 for times in traffic.arrivals for at in times) / 20,)
+
+    rate = setup.medians(measure)[0]
+    worst = f", the shortest gap {min(broken):.4f} s" if broken else ""
+    delays = f"{len(broken)} delays broken{worst}"
+    yield Row(
+        f"{domains} domains, 100 ms latency, `--delay 1`",
+        f"{rate:.0f} pages a second, {rate / domains:.0%} of what politeness allows; {delays}",
+    )
+
+
+def slow(setup: Setup) -> Iterator[Row]:
+    def measure() -> tuple[float, float]:
+        started, traffic = _private_crawl(Shape(200, 1000, latency=1), 30, "--delay", 0)
+        reached = next((at - started for at, count in traffic.peaks if count >= 400), float("inf"))
+        return reached, traffic.peaks[-1][1]
+
+    reached, peak = setup.medians(measure)
+    yield Row(
+        "200 domains, 1 s latency, autoscaled", f"400 requests in flight after {reached:.0f} s; at most {peak:.0f}"
+    )
+
+
+def _workers(bench: Bench, url: str, count: int) -> list[psutil.Process]:
+    started = [bench.start(CELERIAC, "worker", "--hostname", f"w{n}@bench") for n in range(count)]
+    with celeriac.connect(url) as client:
+        until(lambda: len(client.fleet().workers) == count)
+    return [psutil.Process(process.pid) for process in started]
+
+
+def _long_crawl(pages: int) -> tuple[float, float, float]:
+    """Pages a second, a worker's largest size in MB, and the microseconds of Redis's CPU for each page."""
+    with serving(Shape(1, pages)) as web, new_bench() as bench:
+        url, server = bench.redis()
+        workers, largest = _workers(bench, url, os.cpu_count() or 1), 0
+        with celeriac.connect(url) as client:
+            started = time.perf_counter()
+            crawl = client.crawl(web.seeds, delay=0, domain_concurrency=8, allow_network=["127.0.0.0/8"])
+            for status in crawl.telemetry():
+                largest = max(largest, *(worker.memory_info().rss for worker in workers))
+                stored = status.pages
+            seconds = time.perf_counter() - started
+        assert stored == pages, f"{stored} of {pages} pages were stored"
+        cpu = server.info("cpu")
+        return pages / seconds, largest / 1e6, (cpu["used_cpu_sys"] + cpu["used_cpu_user"]) / pages * 1e6
+
+
+def long(setup: Setup) -> Iterator[Row]:
+    few, many = setup.scaled(50_000), setup.scaled(500_000)
+    rate, size, cost, long_rate, long_size, _ = setup.medians(lambda: _long_crawl(few) + _long_crawl(many))
+    yield Row(
+        f"{many:,} pages against {few:,}",
+        f"{long_rate:,.0f} against {rate:,.0f} pages a second ({long_rate / rate - 1:+.0%}); "
+        f"a worker takes {long_size:.0f} against {size:.0f} MB ({long_size / size - 1:+.0%})",
+    )
+    yield Row("Redis's CPU for a page", f"{cost:.0f} µs")
+
+
+def idle(setup: Setup) -> Iterator[Row]:
+    with new_bench() as bench:
+        workers = _workers(bench, bench.redis()[0], 2)
+        bench.start(CELERIAC, "beat")
+        time.sleep(3)
+
+        def measure() -> tuple[float]:
+            before = sum(sum(worker.cpu_times()[:2]) for worker in workers)
+            time.sleep(10)
+            return ((sum(sum(worker.cpu_times()[:2]) for worker in workers) - before) / 10 / len(workers),)
+
+        yield Row("an idle fleet", f"{setup.medians(measure)[0]:.2%} of a core for each worker")
