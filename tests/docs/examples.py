@@ -15,7 +15,7 @@ DOCS = ROOT / "docs"
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 SHOP_PORT, REDIS_PORT, PROXY_PORT = 8765, 6380, 1080
 
-_FILE_NAME = re.compile(r"`([\w-]+\.\w+)`:\s*$")
+_FILE_NAME = re.compile(r"`([\w/-]+\.\w+)`:\s*$")
 _SERVE = "celeriac demo --serve"
 
 

@@ -27,7 +27,8 @@ def test_examples_work_as_pasted(name, shell, ports):
 def test_no_example_file_goes_unused(name):
     examples = examples_in((DOCS / f"{name}.md").read_text())
     for place, example in enumerate(examples):
-        if example.file:
+        # Django finds an app's files by itself.
+        if example.file and "/" not in example.file:
             uses = (example.file, f"from {example.file.removesuffix('.py')} import")
             assert any(use in later.code for later in examples[place + 1 :] for use in uses), example.file
 
