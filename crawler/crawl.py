@@ -17,7 +17,7 @@ from celeriac.crawler.reports.domains import DomainStatus, read_domains
 from celeriac.crawler.reports.explain import Explainer, Explanation
 from celeriac.crawler.reports.failures import read_failures
 from celeriac.crawler.reports.status import Status, read_status
-from celeriac.crawler.reports.telemetry import Hub, wait_for_stop
+from celeriac.crawler.reports.telemetry import Hub, Observer, wait_for_stop
 from celeriac.crawler.request import Request
 from celeriac.crawler.urls.resolve import split
 from celeriac.settings.errors import BadInput, Error, NotFound, Timeout, near_miss
@@ -41,6 +41,10 @@ class Crawl:
     def telemetry(self) -> Iterator[Status]:
         """Yields a status every half second, until and including that of the stopped crawl."""
         return (snapshot.status for snapshot in Hub(self._store, self.id).snapshots())
+
+    def watch(self, *observers: Observer) -> Status:
+        """Calls each observer with a snapshot every half second, and returns the status of the stopped crawl."""
+        return Hub(self._store, self.id).run(*observers).status
 
     def wait(self, timeout: float | None = None) -> Status:
         """Returns the final status once the crawl has stopped, or raises Timeout."""

@@ -9,13 +9,17 @@ from celeriac.settings.secrets import redact
 _logger = logging.getLogger("celeriac")
 
 
-def _quoted(value: object) -> str:
-    text = redact(str(value))
+def _quoted(text: str) -> str:
     return text if re.fullmatch(r"[\w.:/@+-]+", text, re.ASCII) else json.dumps(text)
 
 
 def log(action: str, level: int = logging.INFO, **fields: object) -> None:
     """Writes `action=... key=value`. The record also has `action` and `fields` attributes, for structured handlers."""
     if _logger.isEnabledFor(level):
-        pairs = "".join(f" {name}={_quoted(value)}" for name, value in fields.items() if value is not None)
-        _logger.log(level, "action=%s%s", action, pairs, extra={"action": action, "fields": fields})
+        safe = {
+            name: value if isinstance(value, int | float) else redact(str(value))
+            for name, value in fields.items()
+            if value is not None
+        }
+        pairs = "".join(f" {name}={_quoted(str(value))}" for name, value in safe.items())
+        _logger.log(level, "action=%s%s", action, pairs, extra={"action": action, "fields": safe})

@@ -7,7 +7,7 @@ import stat
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
@@ -25,14 +25,21 @@ from celeriac.settings.errors import BadInput, Error
 Around = Callable[[], AbstractContextManager[None]]
 """Entered for each write."""
 
+_FILE = "file "
+
 
 def _cursor_name(target: str) -> str:
-    return f"file {hashlib.sha256(os.fsencode(target)).hexdigest()[:16]}"
+    return f"{_FILE}{hashlib.sha256(os.fsencode(target)).hexdigest()[:16]}"
 
 
-def is_half_written(store: Store, crawl_id: str, target: str) -> bool:
-    cursor = saved_cursors(store, crawl_id).get(_cursor_name(target))
-    return target != STDOUT and cursor is not None and not cursor.get("whole")
+def is_undelivered(store: Store, crawl_id: str, targets: Sequence[str]) -> bool:
+    """Whether a crawl that has ended must be written out before another takes its name."""
+    whole = {name: cursor.get("whole") for name, cursor in saved_cursors(store, crawl_id).items()}
+    if any(target != STDOUT and whole.get(_cursor_name(target)) is False for target in targets):
+        return True
+    # The next crawl would not report these changes again, so they go to whatever outputs there are now.
+    files = [is_whole for name, is_whole in whole.items() if name.startswith(_FILE)]
+    return bool(targets and files) and not any(files) and StoredOptions.read(store, crawl_id).spec().changed_only
 
 
 def _stdout_was_emptied() -> bool:
@@ -68,9 +75,11 @@ class Exporter:
         """Copies to the end of the log or, with `follow`, of the crawl or until `enough`. Returns the item count."""
         try:
             self._copy(follow, enough, around)
+            # Read before the last copy, or a crawl that stops meanwhile would pass for wholly written.
+            record = self._store.crawl_record(self._crawl_id)
             self._copy(False, None, around)
-            self._sink.finish(not self._resume or is_spent(self._store.crawl_record(self._crawl_id)))
-            self._subscriber.save(whole=self._store.crawl_record(self._crawl_id)["state"] == "stopped")
+            self._sink.finish(not self._resume or is_spent(record))
+            self._subscriber.save(whole=record["state"] == "stopped")
         finally:
             self._sink.close()
             if not self._resume:

@@ -22,8 +22,9 @@ def broker_config(settings: FleetSettings) -> dict[str, Any]:
     if url.startswith(("redis://", "rediss://", "unix://")):
         url, config["broker_use_ssl"] = _for_kombu(url)
         config["broker_transport_options"] = {"socket_connect_timeout": 5, "socket_timeout": 30}
-    elif not settings.broker_url:
-        raise BadInput(redact(f"{url!r} is no Redis URL: it starts with redis://, rediss:// or unix://"))
+    elif url.startswith("amqps://"):
+        # Left to itself, kombu checks no certificate. A `server_hostname` of None stands for the URL's.
+        config["broker_use_ssl"] = {"cert_reqs": ssl.CERT_REQUIRED, "server_hostname": None}
     # CELERY_BROKER_URL, which is the host application's, would override `broker_url`. It leaves these two alone.
     return config | {"broker_read_url": url, "broker_write_url": url}
 

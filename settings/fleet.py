@@ -2,8 +2,9 @@
 
 import os
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from celeriac.settings.errors import BadInput
 from celeriac.settings.model import Flag, Options
@@ -22,11 +23,42 @@ Slots = Annotated[int, Field(ge=1, le=10_000)]
 Load = Annotated[float, Field(ge=0, le=100)]
 
 
+def _server_url(*schemes: str) -> AfterValidator:
+    """A mistake is named without the URL, since in a malformed one the password could be anywhere."""
+
+    def check(url: str) -> str:
+        starts = [f"{scheme}://" for scheme in schemes]
+        if not url.startswith(tuple(starts)):
+            raise ValueError(f"the URL must start with {', '.join(starts[:-1])} or {starts[-1]}")
+        # kombu takes several RabbitMQ nodes to fail over between.
+        for each in url.split(";") if url.startswith("amqp") else [url]:
+            if not _is_well_formed(each):
+                raise ValueError("the URL is malformed; check its port, and percent-encode its password (/ is %2F)")
+        return url
+
+    return AfterValidator(check)
+
+
+def _is_well_formed(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        _ = parts.port
+    except ValueError:
+        return False
+    # An unescaped / ? or # ends the login early, and the rest of the password would be taken for a path or a query.
+    is_cut = ":" in parts.netloc and "@" not in parts.netloc and "@" in url and "password=" not in parts.query
+    return not is_cut and not parts.fragment and " " not in parts.netloc
+
+
+RedisUrl = Annotated[str, _server_url("redis", "rediss", "unix")]
+BrokerUrl = Annotated[str, _server_url("amqp", "amqps", "pyamqp", "redis", "rediss", "unix")]
+
+
 class FleetSettings(Options):
     """What all of a shared fleet's processes have in common. Each comes from a CELERIAC_ variable."""
 
-    redis_url: str | None = None
-    broker_url: str | None = None
+    redis_url: RedisUrl | None = None
+    broker_url: BrokerUrl | None = None
     spiders: Annotated[list[str], OneOrMore] = []
     max_queues: Annotated[int, Field(ge=0, le=1000)] = 32
 
@@ -34,7 +66,7 @@ class FleetSettings(Options):
     def from_environment(cls, **given: Any) -> Self:
         """What is `given` wins, then the host's settings, then the environment."""
         values: dict[str, Any] = {name: os.environ.get(f"CELERIAC_{name.upper()}") for name in cls.model_fields}
-        values["spiders"] = values["spiders"] and values["spiders"].split(",")
+        values["spiders"] = [ref.strip() for ref in (values["spiders"] or "").split(",") if ref.strip()]
         layers = (values, from_host, given)
         return cls.check({name: value for layer in layers for name, value in layer.items() if value not in (None, "")})
 
@@ -106,5 +138,5 @@ class Launch(Target, CheckpointOptions):
     ] = None
     restart: Annotated[bool, Flag(WHERE, None, "Stop the name's unfinished crawl and start a new one.")] = False
     concurrency: Annotated[Slots | None, Flag(WHERE, "N", "Fix the private fleet's slots, in total.")] = None
-    broker: Annotated[str | None, Flag(WHERE, "URL", "Another broker, such as RabbitMQ, for Celery's messages.")] = None
+    broker: Annotated[BrokerUrl | None, Flag(WHERE, "URL", "RabbitMQ, or another Redis, for Celery's messages.")] = None
     detach: Annotated[bool, Flag(WHERE, None, "Hand the crawl to the shared fleet, print its id, and return.")] = False

@@ -9,11 +9,13 @@ from celery import bootsteps, current_app
 from celery import signals as celery_signals
 from celery.apps.worker import Worker
 from celery.concurrency import get_implementation, thread
+from celery.utils.nodenames import default_nodename, gethostname, host_format
 from celery.utils.text import str_to_list
 from celery.worker.control import control_command, nok, ok
 
 from celeriac.crawler import signals
 from celeriac.crawler.events import log
+from celeriac.crawler.load import Limits
 from celeriac.crawler.spiders import SpiderRef, registry
 from celeriac.crawler.urls.domains import domain_of
 from celeriac.settings.errors import BadInput, Unavailable
@@ -99,6 +101,9 @@ class CrawlWorker(Worker):  # type: ignore[misc]
             raise BadInput(
                 "in place of --autoscale and --beat, use --min-concurrency, --max-concurrency and celeriac beat"
             )
+        if options.get("hostname") in (None, host_format(default_nodename(None))):
+            # Two workers of one name would count as one, and each would obey the other's resizing.
+            options["hostname"] = f"celeriac-{os.getpid()}@{gethostname()}"
         app.steps["consumer"].add(DispatcherStep)
         # There are no revoked tasks to hear of, and asking the others for them would cost a second.
         options |= {"without_mingle": True, "without_gossip": True}
@@ -118,14 +123,14 @@ class CrawlWorker(Worker):  # type: ignore[misc]
     def _bounds(self, pool: Any, options: dict[str, Any]) -> tuple[int, int] | None:
         """The least and the most slots, or None for a fixed size. It sets the size to start with."""
         names = ("concurrency", "min_concurrency", "max_concurrency")
+        cores = Limits().cores()
         if options.get("concurrency") == "auto":
-            options["concurrency"] = os.cpu_count()
+            options["concurrency"] = cores
         sizes = WorkerOptions.check({name: options[name] for name in names if options.get(name)})
         if pool.__module__.endswith("solo"):
             options["concurrency"] = 1
         if options.get("concurrency"):
             return None
-        cores = os.cpu_count() or 1
         bounds = sizes.bounds(cores, cores * _PROCESSES_PER_CORE) if self.has_processes else sizes.bounds()
         options["concurrency"] = bounds[0]
         return bounds

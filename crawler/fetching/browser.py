@@ -54,7 +54,7 @@ class BrowserFetcher:
             "seconds": deadline.left(),
             "max_bytes": terms.max_bytes,
         }
-        with Resources(self._http, source.request, channel, terms.max_bytes, deadline) as resources:
+        with Resources(self._http, source.request, channel, terms, deadline) as resources:
             try:
                 channel.send(job | {"document": as_message(source)})
                 while "wanted" in (message := channel.receive()):

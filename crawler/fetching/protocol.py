@@ -49,6 +49,8 @@ class Terms:
     """Asked once, with the status and the headers. On False the body is left unread, and the response's is empty."""
     truncate: bool = False
     """Cut the body at `max_bytes` instead of failing as `too-large`."""
+    may_request: Callable[[str], bool] = lambda url: True
+    """For a fetcher that makes further requests for the page: whether robots.txt allows that URL."""
     sent_at: float | None = None
     """The fetcher sets this to `time.monotonic()` once the request has left, so that the gate counts from there."""
 

@@ -3,12 +3,12 @@
 import secrets
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self, TypeVar
 
 from celeriac.crawler.frontier import keys
-from celeriac.crawler.frontier.found import Part
+from celeriac.crawler.frontier.found import Part, split_overflow
 from celeriac.crawler.frontier.store import Store, unpack
 
 PAGE_STRIKES = 2
@@ -52,6 +52,7 @@ class Lease:
     queued: int
     marks: int
     revision: int
+    delay: int = 0
     cookies: int = 0
     index: int = 0
     probe: bool = False
@@ -62,7 +63,11 @@ class Lease:
     cached: bool = False
     verdict: dict[str, Any] | None = None
     entry: bytes | None = None
+    streak: Sequence[bytes] = ()
+    """The entries that follow `entry` in the same place at the gate, if the slot gets to them in time."""
     granted: float = field(default_factory=time.monotonic)
+    sent_at: Callable[[], float | None] = lambda: None
+    """When the request left. Whoever makes it sets this."""
 
 
 class FetchBatch:
@@ -75,13 +80,17 @@ class FetchBatch:
         self.crawl = ticket.crawl
         self.id = self.owner = _new_id()
 
-    def lease(self, report: dict[str, Any]) -> Lease | None:
-        """Ends the last request as `report` says, and leases the next if one can start now."""
-        reply = self._store.run(
-            "lease", crawl=self.crawl, batch=self.id, ticket=self._ticket, report=report, **self._where
-        )
+    def lease(self, report: dict[str, Any], more: int = 0, roams: bool = False) -> Lease | None:
+        """Ends the last request as `report` says, and leases the next if one can start now.
+
+        `more` is the longest streak to take. A slot that `roams` serves any domain that is not pinned.
+        """
+        wishes = {"more": more or None, "roams": roams, **self._where}
+        reply = self._store.run("lease", crawl=self.crawl, batch=self.id, ticket=self._ticket, report=report, **wishes)
         self._ticket = None
-        return Lease(**unpack(reply[0]), entry=reply[1] if len(reply) > 1 else None) if reply else None
+        return (
+            Lease(**unpack(reply[0]), entry=reply[1] if len(reply) > 1 else None, streak=reply[2:]) if reply else None
+        )
 
     def hand_on(self, indexes: list[int], pages: bytes, report: dict[str, Any] | None) -> str | None:
         """Makes a batch for `parse` of the entries at `indexes`. With a `report`, this batch ends."""
@@ -158,9 +167,10 @@ class Batch:
         verdicts, state, marks = self._must("admit", found=part)
         return verdicts, state.decode(), marks
 
-    def commit(self, items: bytes, exchanges: bytes, **args: Any) -> tuple[bytes, str]:
+    def commit(self, items: bytes, exchanges: bytes, found: Part, **args: Any) -> tuple[bytes, str]:
         """Returns a verdict for each URL, and the crawl's state."""
-        verdicts, state, _ = self._must("commit", items, exchanges, **args)
+        found, overflow = split_overflow(found)
+        verdicts, state, _ = self._must("commit", items, exchanges, found=found, overflow=overflow, **args)
         return verdicts, state.decode()
 
     def is_called_off(self) -> bool:

@@ -4,7 +4,9 @@ An entry's bytes are "<origin> " + order (7) + arrival (5) + tried (1) + strikes
 into the order in which an origin's URLs are fetched. The details are MessagePack, and hold only what is not default.
 """
 
+import os
 import struct
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -55,8 +57,8 @@ class Entry:
         depth = min(self.depth, _MAX_DEPTH).to_bytes(3)
         return depth + priority if levelled else priority + depth
 
-    def details(self, origin: str) -> bytes:
-        """All but the URL. A parent on the same origin is kept as a path."""
+    def details(self, origin: str, paths: Sequence[str] = ()) -> bytes:
+        """All but the URL, for any of `paths`. A parent on their origin is kept without the start they share."""
         request = self.request
         rare = {name: value for name, usual in _REQUEST_DEFAULTS.items() if (value := getattr(request, name)) != usual}
         if request.headers:
@@ -65,9 +67,11 @@ class Entry:
             rare["meta"] = orjson.dumps(request.meta)
         if self.kind != "page" or self.chain or self.attempts:
             rare["history"] = [self.kind, self.chain, self.attempts, self.probes]
-        parent = self.parent
-        if parent and parent.startswith(origin + "/"):
-            parent = parent[len(origin) :]
+        parent: str | tuple[int, str] | None = self.parent
+        if self.parent and self.parent.startswith(origin + "/"):
+            path = self.parent[len(origin) :]
+            shared = len(os.path.commonprefix([path, *paths])) if paths else 0  # noqa: RUF071
+            parent = shared, path[shared:]
         packed: bytes = msgpack.packb([self.depth, parent, rare] if rare else [self.depth, parent])
         return packed
 
@@ -75,7 +79,7 @@ class Entry:
         """The entry in its old place in line, for another try."""
         origin, path = split(self.request.url)
         head = (self.head or bytes(_HEAD))[: _HEAD - 2] + bytes([self.attempts > 0, 0])
-        return b"%b %b%b %b" % (origin.encode(), head, path.encode(), self.details(origin))
+        return b"%b %b%b %b" % (origin.encode(), head, path.encode(), self.details(origin, [path]))
 
     @staticmethod
     def url_of(raw: bytes) -> str:
@@ -102,4 +106,6 @@ class Entry:
         history = rare.pop("history", ())
         for name, value in rare.items():
             setattr(request, name, value)
-        return cls(request, depth, origin + parent if parent and parent[0] == "/" else parent, *history)
+        if isinstance(parent, list):
+            parent = origin + path[: parent[0]] + parent[1]
+        return cls(request, depth, parent, *history)

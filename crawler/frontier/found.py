@@ -5,12 +5,14 @@ from typing import Any
 
 from celeriac.crawler.frontier.entries import Entry
 from celeriac.crawler.frontier.seen import SeenKeys
+from celeriac.crawler.frontier.store import pack
 from celeriac.crawler.urls.domains import domain_of
 from celeriac.crawler.urls.resolve import host_port
 
 PART_SIZE = 1000
 """URLs in one script call: about 10 ms of Redis's time."""
-_GROUP_COST = 4
+_GROUP_SIZE = PART_SIZE // 4
+_GROUP_COST = 8
 
 Part = dict[str, Any]
 
@@ -43,13 +45,12 @@ class Found:
             "domain": domain_of(host_port(origin)[0]),
             "origin": origin,
             "order": like.order(self._levelled),
-            "rest": like.details(origin),
             **flags,
         }
-        for start in range(0, len(paths), PART_SIZE):
-            some = paths[start : start + PART_SIZE]
+        for start in range(0, len(paths), _GROUP_SIZE):
+            some = paths[start : start + _GROUP_SIZE]
             keys = [seen.fingerprint(origin + path, method, body) for path in some]
-            group = shared | {"paths": some, "listed": keys[0]}
+            group = shared | {"paths": some, "rest": like.details(origin, some), "listed": keys[0]}
             if (seen.bloom or like.kind != "page") and not flags.get("revive"):
                 keys = [seen.key(key, like.kind) for key in keys]
             groups = self._forced if flags.get("force") else self._part(len(some) + _GROUP_COST)["groups"]
@@ -79,6 +80,22 @@ class Found:
         """Forced URLs skip the seen set, so they go in the last part, which is admitted once."""
         self.parts[-1]["groups"] += self._forced
         return self.parts
+
+
+def split_overflow(last: Part) -> tuple[Part, list[dict[str, Any]]]:
+    """The last part as its commit takes it: what one script can admit, and the rest in packed parts."""
+    shares: list[list[dict[str, Any]]] = [[]]
+    size = 0
+    for group in last.get("groups", ()):
+        if size >= PART_SIZE and group.get("force"):
+            shares.append([])
+            size = 0
+        shares[-1].append(group)
+        size += len(group["paths"]) + _GROUP_COST
+    overflow = [
+        {"packed": pack({"groups": share}), "size": sum(len(group["paths"]) for group in share)} for share in shares[1:]
+    ]
+    return last | {"groups": shares[0]}, overflow
 
 
 def admitted(part: Part, verdicts: bytes) -> Iterator[tuple[Entry, bool]]:

@@ -29,10 +29,11 @@ A crawl has a fixed set of keys however large it grows, so one script can expire
     ...:stats            hash    counters
     ...:inbox            list    seeds and requests that no worker has admitted yet
     ...:marks            hash    what the seeds made part of the scope, trusted, or logged in
-    ...:queue            zset    entries in byte order: origin, priority and depth, arrival (see `entries`)
+    ...:queue            zset    entries in byte order: origin's number, priority and depth, arrival (see `entries`)
+    ...:overflow         list    entries that were too many for their commit to put in the queue
     ...:later            zset    retries and blocked origins, by when they fall due
     ...:domains          hash    domain -> its counts and counters
-    ...:origins          hash    origin -> its robots.txt state and open levels
+    ...:origins          hash    origin -> its number, robots.txt state and open levels
     ...:runnable         zset    "<domain>\\0<origin>" of each origin that waits for nothing but its gate
     ...:ready            zset    domain on the shared Celery queue, by when its gate opens
     ...:own              zset    the same for domains with a queue of their own
@@ -83,7 +84,7 @@ TICK = PREFIX + "tick:"
 PARTS = (
     "spec", "stats", "inbox", "marks", "queue", "later", "domains", "origins", "runnable", "ready", "own", "batches",
     "parked", "seen", "bloom", "depths", "failures", "skips", "redirects", "referrers", "changes", "cookies", "state",
-    "firsts", "log", "cursors",
+    "firsts", "log", "cursors", "overflow",
 )
 # fmt: on
 

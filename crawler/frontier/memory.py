@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import msgpack
 
-from celeriac.crawler.frontier import keys
+from celeriac.crawler.frontier import keys, queued
 from celeriac.crawler.frontier.entries import Entry
 from celeriac.crawler.frontier.seen import SeenKeys
 from celeriac.crawler.frontier.store import Store
@@ -34,6 +34,8 @@ class Remembered(NamedTuple):
     misses: int = 0
     gone: bool = False
     """It was once stored, and its loss has been reported."""
+    left_out: bytes = b""
+    """Its links that the crawl refused, packed. A crawl that would take one reads the page again."""
 
     @classmethod
     def of(cls, entry: Entry) -> "Remembered":
@@ -65,9 +67,8 @@ class Memory:
 
     def _unvisited(self, crawl_id: str, seen: SeenKeys) -> Iterator[tuple[bytes, bytes]]:
         """What a limit left in the frontier. The pages that link there will be unchanged next time, and not parsed."""
-        waiting = (row.split(b"\0", 1)[1] for row in self._store.timed_members(keys.part(crawl_id, "later")))
-        for raw in itertools.chain(self._store.members(keys.part(crawl_id, "queue")), waiting):
-            if b" " in raw and (entry := Entry.from_bytes(raw)).kind == "page":
+        for entry in map(Entry.from_bytes, queued.all_waiting(self._store, crawl_id)):
+            if entry.kind == "page":
                 yield seen.of_entry(entry), Remembered.of(entry).to_bytes()
 
     def learn_from(self, crawl_id: str, seen: SeenKeys) -> None:

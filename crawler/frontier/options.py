@@ -6,6 +6,7 @@ from typing import Any, Self
 import orjson
 
 from celeriac.crawler.frontier import keys
+from celeriac.crawler.frontier.seen import Bloom
 from celeriac.crawler.frontier.store import Store, gone, pack
 from celeriac.crawler.sinks.registry import is_file
 from celeriac.crawler.urls.domains import domain_of
@@ -75,13 +76,13 @@ class StoredOptions:
             "overrides": bool(spec.domains),
             "robots": not spec.ignore_robots,
             "levelled": spec.max_depth is not None,
-            "bloom": spec.dedup == "bloom",
             "persistent": spec.persistent,
             "changed_only": spec.changed_only,
             "on_finish": self.on_finish is not None,
             "stores": self.spider_stores or not all(map(is_file, spec.output)),
         }
         return {name: True for name, is_set in flags.items() if is_set} | {
+            "bloom": Bloom(spec.expected_urls, spec.error_rate).bits if spec.dedup == "bloom" else None,
             "delay": _milliseconds(spec.delay),
             "outside_delay": _milliseconds(DEFAULT_DELAY),
             "cap": spec.domain_concurrency,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from celeriac.crawler.fetching.guard import Guard
-from celeriac.crawler.frontier import inbox, keys, listings
+from celeriac.crawler.frontier import inbox, keys, listings, queued
 from celeriac.crawler.frontier.entries import Entry
 from celeriac.crawler.frontier.marks import Marks, trust_mark
 from celeriac.crawler.frontier.options import StoredOptions
@@ -21,6 +21,8 @@ from celeriac.crawler.urls.traps import trap
 
 Outcome = Literal["stored", "queued", "redirected", "failed", "skipped", "unseen"]
 
+_SPACES = ("page", "sitemap", "depth", "rejected", "check")
+"""The first that has a URL explains it: a link that is too deep to crawl is still checked."""
 _QUEUED_SPACES = ("page", "sitemap", "check")
 _DOUBT = "under Bloom dedup this is not sure: the filter may take a URL for another, and keeps no refusals"
 
@@ -49,18 +51,16 @@ class Explainer:
     def explain(self) -> Explanation:
         if listed := self._listed():
             return listed
-        spaces = (*_QUEUED_SPACES, "depth", "rejected")
-        answers = self._store.run(
-            "is_seen", crawl=self._id, keys=[self._seen.key(self._fingerprint, s) for s in spaces]
-        )
-        space = next((space for space, is_seen in zip(spaces, answers, strict=True) if is_seen), None)
-        if self._is_open() if space in _QUEUED_SPACES else self._is_in_inbox():
+        asked = [self._seen.key(self._fingerprint, space) for space in _SPACES]
+        answers = self._store.run("is_seen", crawl=self._id, keys=asked)
+        seen_in = [space for space, is_seen in zip(_SPACES, answers, strict=True) if is_seen]
+        if self._is_open() if set(seen_in) & set(_QUEUED_SPACES) else self._is_in_inbox():
             return Explanation(self._url, "queued")
         # The commit that took it out of the queue may have come since the first look.
         if listed := self._listed():
             return listed
-        found = self._from_space(space)
-        is_guess = self._seen.bloom and (space or found.outcome == "unseen")
+        found = self._from_space(seen_in[0] if seen_in else None)
+        is_guess = self._seen.bloom and (seen_in or found.outcome == "unseen")
         return dataclasses.replace(found, detail=_DOUBT, certain=False) if is_guess else found
 
     def _listed(self) -> Explanation | None:
@@ -79,12 +79,11 @@ class Explainer:
 
     def _open_entries(self) -> Iterator[bytes]:
         """An entry that moves on while these are read moves towards what is read later, or comes round again."""
-        store, origin = self._store, self._origin.encode()
+        store, origin = self._store, self._origin.encode() + b" "
         for _ in range(2):
-            yield from store.members(keys.part(self._id, "queue"), b"[" + origin + b" ", b"(" + origin + b"!")
-            leased = store.run("leased_rows", crawl=self._id)
-            rows = itertools.chain(leased, store.timed_members(keys.part(self._id, "later")))
-            yield from (entry for row in rows if (entry := row.partition(b"\0")[2]).startswith(origin + b" "))
+            yield from queued.in_line(store, self._id, self._origin)
+            others = itertools.chain(queued.leased(store, self._id), queued.put_off(store, self._id))
+            yield from (entry for entry in others if entry.startswith(origin))
 
     def _is_open(self) -> bool:
         return any(self._seen.fingerprint(Entry.url_of(raw)) == self._fingerprint for raw in self._open_entries())

@@ -13,9 +13,9 @@ from celeriac.crawler.sinks.protocol import Item
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 
 
-def write_csv(read: Callable[[], Iterable[Item]], out: BinaryIO) -> None:
-    """Reads the items twice, since the header must name every field."""
-    fields = list({field: None for item in read() for field in item})
+def write_csv(read: Callable[[], Iterable[Item]], out: BinaryIO, known: Iterable[str] = ()) -> None:
+    """Reads the items twice, since the header must name every field. The `known` ones are named in any case."""
+    fields = list(dict.fromkeys(known) | {field: None for item in read() for field in item})
     if not fields:
         return
     # Without the byte order mark, Excel reads the file in the machine's legacy encoding.

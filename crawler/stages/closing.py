@@ -11,7 +11,7 @@ from celeriac.crawler.events import log
 from celeriac.crawler.frontier.batches import Batch
 from celeriac.crawler.frontier.options import StoredOptions
 from celeriac.crawler.frontier.store import Store
-from celeriac.crawler.mistakes import describe, is_pages_fault
+from celeriac.crawler.mistakes import describe, is_outage, is_pages_fault
 from celeriac.crawler.reports.status import read_status
 from celeriac.crawler.stages.run import Run
 from celeriac.crawler.stages.runs import Lacking
@@ -43,10 +43,21 @@ def close_crawl(store: Store, batch: Batch, get_run: Callable[[], Run], notify: 
             backlog=dict.fromkeys(status.backlog, 0),
         )
         # Before the commit, so that a kill may repeat it but cannot lose it.
-        notify(on_finish, dataclasses.asdict(final))
+        error = _send(notify, on_finish, dataclasses.asdict(final)) or error
     batch.close(error)
     level = logging.ERROR if error or batch.reason == "error" else logging.INFO
     log("crawl-stopped", level, crawl=status.name, reason=batch.reason, pages=status.pages, error=error or status.error)
+
+
+def _send(notify: Notify, on_finish: dict[str, Any], status: dict[str, Any]) -> str | None:
+    """Returns what went wrong, unless trying again could mend it."""
+    try:
+        notify(on_finish, status)
+    except Exception as error:
+        if is_outage(error):
+            raise
+        return f"on_finish: {describe(error)}"
+    return None
 
 
 def _close_spider(run: Run, batch: Batch) -> bool:

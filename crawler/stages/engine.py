@@ -18,7 +18,7 @@ from celeriac.crawler.stages.parse import parse_batch
 from celeriac.crawler.stages.run import Run
 from celeriac.crawler.stages.runs import Lacking, Runs
 from celeriac.crawler.stages.store import store_batch
-from celeriac.settings.errors import BadInput, NotFound, Unavailable
+from celeriac.settings.errors import BadInput, Error, NotFound, Unavailable
 
 MAX_ERRORS = 3
 _LONGEST_WAIT = 15
@@ -34,7 +34,7 @@ def _boundary(stage: str) -> Iterator[None]:
         pass
     except Lapsed:
         log("lease-lost", logging.WARNING, stage=stage)
-    except Unavailable as error:
+    except Error as error:
         log("stage-dropped", logging.WARNING, stage=stage, error=error)
 
 
@@ -57,11 +57,11 @@ class Engine:
                 self._store.run("return_ticket", ticket=ticket_text, crawl=ticket.crawl, wait=_LACKING_WAIT * 1000)
                 return None
             batch = FetchBatch(self._store, ticket, ticket.domain in pins)
-            fetching = Fetching(self._runs, batch, lambda: self.draining)
+            fetching = Fetching(self._runs, batch, self._keeper.departures, lambda: self.draining)
             with self._keeper.keeping(batch, fetching.tend):
                 try:
                     return fetching.work()
-                except Exception as error:
+                except BaseException as error:
                     said = self._report("fetch", ticket.crawl, error)
                     time.sleep(1 if is_outage(error) else 0)
                     batch.put_back(said, fatal=not is_outage(error))

@@ -10,6 +10,7 @@ from celeriac.crawler.events import log
 from celeriac.crawler.frontier.batches import Batch, FetchBatch
 from celeriac.crawler.frontier.store import Store
 from celeriac.crawler.mistakes import describe
+from celeriac.crawler.stages.departures import LOOK_EVERY, Departures
 from celeriac.settings.errors import NotFound, Unavailable
 
 _RENEW_EVERY = 2.0
@@ -22,8 +23,14 @@ class Keeper:
     def __init__(self, store: Store, tidy: Callable[[], None]) -> None:
         self._store = store
         self._held: dict[Batch | FetchBatch, Callable[[], None] | None] = {}
-        # Each has a thread of its own: the other two can wait on a checkpoint or a database, and renewing must not.
-        self._chores = [(_RENEW_EVERY, self._renew), (_TEND_EVERY, self._tend), (_RENEW_EVERY, tidy)]
+        self.departures = Departures(store)
+        # Each has a thread of its own: the last two can wait on a checkpoint or a database, and renewing must not.
+        self._chores = [
+            (_RENEW_EVERY, self._renew),
+            (LOOK_EVERY, self.departures.confirm),
+            (_TEND_EVERY, self._tend),
+            (_RENEW_EVERY, tidy),
+        ]
 
     @contextmanager
     def keeping(self, batch: Batch | FetchBatch, tend: Callable[[], None] | None = None) -> Iterator[None]:
@@ -45,15 +52,19 @@ class Keeper:
 
     def _tend(self) -> None:
         for tend in filter(None, list(self._held.values())):
-            tend()
+            _try(tend)
 
 
 def _repeat(pause: float, chore: Callable[[], None]) -> None:
     while True:
         time.sleep(pause)
-        try:
-            chore()
-        except (Unavailable, NotFound):
-            pass  # the slots meet the same, and say so
-        except Exception as error:
-            log("keeper-failed", logging.ERROR, error=describe(error))
+        _try(chore)
+
+
+def _try(chore: Callable[[], None]) -> None:
+    try:
+        chore()
+    except (Unavailable, NotFound):
+        pass  # the slots meet the same, and say so
+    except Exception as error:
+        log("keeper-failed", logging.ERROR, error=describe(error))

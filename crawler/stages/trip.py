@@ -60,12 +60,15 @@ class Trip:
             raise BadInput("a middleware's send works once; raise celeriac.Retry() to ask for the page again")
         if request.url != self._url:
             self._check_rewrite(request)
-        fetcher = run.fetcher(request.fetcher or run.spec.fetcher, self._with_session)
+        fetcher = run.fetcher(name := request.fetcher or run.spec.fetcher, self._with_session)
         if (early := lease.granted + lease.wait / 1000 - time.monotonic()) > 0:
             time.sleep(early)
-        self.sent, started = request, time.monotonic()
+        self.sent, started, terms = request, time.monotonic(), self._terms
+        if name != "http":  # another fetcher may say when the request left only afterwards, or never
+            terms.sent_at = started
+        lease.sent_at = lambda: terms.sent_at
         try:
-            self.response = fetcher.fetch(request, self._terms)
+            self.response = fetcher.fetch(request, terms)
         except FetchError as error:
             self.error = error
             raise

@@ -13,7 +13,7 @@ from celeriac.crawler.middlewares.cookies import Cookies
 from celeriac.crawler.middlewares.retries import PassingErrors, backoff
 from celeriac.crawler.mistakes import is_pages_fault
 from celeriac.crawler.parsing.media import looks_like_html
-from celeriac.crawler.parsing.robots import MAX_ROBOTS_BYTES
+from celeriac.crawler.parsing.robots import MAX_ROBOTS_BYTES, Robots
 from celeriac.crawler.parsing.sitemaps import MAX_SITEMAP_BYTES
 from celeriac.crawler.response import Response
 from celeriac.crawler.spider import Middleware, Retry, overrides
@@ -24,7 +24,7 @@ from celeriac.crawler.stages.hooks import accepts
 from celeriac.crawler.stages.pages import Ending, Fetched
 from celeriac.crawler.stages.run import Run
 from celeriac.crawler.stages.trip import REDIRECTS, Trip, copy_of
-from celeriac.crawler.urls.resolve import host_port, location, split, without_login
+from celeriac.crawler.urls.resolve import host_port, location, resolve, split, without_login
 from celeriac.settings.secrets import redact
 
 _SKIP_REASONS = ("private-address", "robots")
@@ -40,6 +40,7 @@ class Visit:
         self._verdict: tuple[HTTPHeaderDict, int, bool] | None = None
         self._mistake: BaseException | None = None
         self._conditional: Conditional | None = None
+        self._robots: Robots | None = None
         self.report: dict[str, Any] = {"unsent": True}
 
     def make(self) -> Fetched | None:
@@ -60,6 +61,7 @@ class Visit:
                 return None
             if refusal := run.robots.refusal(robots, entry.request.url):
                 return self._fail("robots", refusal)
+            self._robots = robots
         self._request()
         return self._page
 
@@ -101,10 +103,16 @@ class Visit:
             steps += run.spider.middlewares
         return [*steps, Cookies(run.jars, self._lease.domain, self._lease.cookies)]
 
+    def _allows(self, url: str) -> bool:
+        """Only the page's own origin has its robots.txt at hand."""
+        if self._robots and (resolved := resolve(url)) and split(resolved)[0] == self._lease.origin:
+            return self._robots.allows(resolved)
+        return True
+
     def _trip(self) -> Trip:
         run, entry = self._run, self._entry
         limit = {"robots": MAX_ROBOTS_BYTES, "sitemap": MAX_SITEMAP_BYTES}.get(entry.kind, run.spec.max_bytes)
-        terms = Terms(run.spec.timeout, limit, self._accepts, truncate=entry.kind == "robots")
+        terms = Terms(run.spec.timeout, limit, self._accepts, truncate=entry.kind == "robots", may_request=self._allows)
         # A session's login follows no redirect to another host, and goes to no link that is only checked.
         first = entry.redirected_from
         strayed = first is not None and host_port(split(first)[0])[0] != host_port(self._lease.origin)[0]

@@ -13,9 +13,9 @@ from celeriac.settings.keywords import Keywords
 from celeriac.settings.spec import Spec
 
 MODULES = {
-    "celeriac": """BadInput Client Crawl Error Failure FetchError Fetcher FetcherSetup LimitedAdapter Limiter LogObserver
-        NotFound RateLimited Request Response Retry Sink Snapshot Spider Status Terms Timeout Trimmed Unavailable
-        __version__ app connect local pipelines register_fetcher register_sink signals testing""",
+    "celeriac": """BadInput Client Crawl Error Failure FetchError Fetcher FetcherSetup LimitedAdapter Limiter
+        LogObserver NotFound RateLimited Request Response Retry Sink Snapshot Spider Status Terms Timeout Trimmed
+        Unavailable __version__ app connect local pipelines register_fetcher register_sink signals testing""",
     "pipelines": "Pipeline drop_repeats require validate",
     "signals": """engine_started engine_stopped item_dropped item_error item_scraped request_dropped request_error
         request_scheduled response_received spider_closed spider_error spider_idle spider_opened""",
@@ -23,7 +23,8 @@ MODULES = {
 }
 MEMBERS = {
     celeriac.Client: "close crawl fleet get limiter list restore",
-    celeriac.Crawl: "add delete domains explain export failures items pause resume retry status stop telemetry wait watch",
+    celeriac.Crawl: """add delete domains explain export failures items pause resume retry status stop telemetry wait
+        watch""",
     celeriac.Request: "body callback fetcher headers jar meta method priority proxy unique url",
     celeriac.Response: "content_type css encoding follow json meta scanned selector text urljoin xpath",
     celeriac.Spider: """args check_headers check_url close crawl extract find_links first_time logger middlewares name

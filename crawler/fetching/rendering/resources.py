@@ -25,14 +25,14 @@ def as_message(response: Response) -> Message:
 
 
 class Resources:
-    def __init__(self, fetcher: Fetcher, page: Request, channel: Channel, max_bytes: int, deadline: Deadline) -> None:
+    def __init__(self, fetcher: Fetcher, page: Request, channel: Channel, terms: Terms, deadline: Deadline) -> None:
         self._fetcher = fetcher
         self._page = page
         self._channel = channel
-        self._max_bytes = max_bytes
+        self._terms = terms
         self._deadline = deadline
         self._lock = threading.Lock()
-        self._bytes_left = max_bytes * _BODY_CAPS_FOR_A_PAGE
+        self._bytes_left = terms.max_bytes * _BODY_CAPS_FOR_A_PAGE
         self._threads = ThreadPoolExecutor(_AT_ONCE, "celeriac-resource")
 
     def __enter__(self) -> Self:
@@ -55,8 +55,8 @@ class Resources:
     def _answer(self, wanted: Message) -> None:
         answer = {"id": wanted["id"]}
         with contextlib.suppress(FetchError, ValueError):
-            if self._spend(0):
-                terms = Terms(self._deadline.left(), self._max_bytes, lambda status, headers: True)
+            if self._spend(0) and self._terms.may_request(wanted["wanted"]):
+                terms = Terms(self._deadline.left(), self._terms.max_bytes, lambda status, headers: True)
                 response = self._fetcher.fetch(self._request(wanted), terms)
                 self._spend(len(response.body))
                 answer |= as_message(response)

@@ -9,6 +9,8 @@ party.stays = math.max(now, opens) + args.delay
 
 local refused_until
 if opens > now + (args.waits and AHEAD or 0) then
+  -- Nobody tells a limiter when a crawl's request is confirmed, so it asks as if that were about to happen.
+  if gate.unconfirmed then opens = math.max(gate.last + math.max(gate.gap, delay), gate.quiet or 0, now + AHEAD) end
   refused_until = opens - (args.waits and AHEAD / 2 or 0)
 elseif flight >= cap or others_turn(gate, args.domain, args.party, opens) then
   refused_until = now + AHEAD / 2

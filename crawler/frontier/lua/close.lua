@@ -5,16 +5,10 @@
 local b, c = owned_batch()
 if not b then return 1 end
 local r = c.r
-local reopen = r.reopen
-if args.only_if_called_off and not (reopen and r.reason == 'finished') then return 0 end
+if args.only_if_called_off and not (r.reopen and r.reason == 'finished') then return 0 end
 
 dissolve(c, b)
+forget_passed_error(c)
 r.error = args.error or r.error
-if reopen then
-  run(c)
-  r.state = reopen
-  settle(c)
-else
-  finish(c)
-end
+if r.reopen then settle(c) else finish(c) end
 return done(1)

@@ -38,6 +38,7 @@ if c.terms.levelled then
   for _, outcome in ipairs(args.outcomes) do call('HDEL', c.key .. 'depths', outcome.fingerprint) end
 end
 local verdicts = admit(c, args.found)
+for _, part in ipairs(args.overflow or {}) do verdicts = verdicts .. defer(c, part) end
 
 for index, outcome in ipairs(args.outcomes) do
   local domain, entry = take_row(c, b, index)
@@ -63,7 +64,7 @@ if b.stage == 'open' then
   call('LTRIM', c.key .. 'inbox', args.inbox_read, -1)
 end
 dissolve(c, b)
-if r.erring and r.reason ~= 'error' and not find_batch(r.erring) then r.error, r.erring = nil, nil end
+forget_passed_error(c)
 trim_log(c)
 settle(c)
 return done({verdicts, r.state == 'running' and r.open == 0 and r.batches == 0 and 'idle' or r.state, r.marks})

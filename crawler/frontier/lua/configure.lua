@@ -17,4 +17,5 @@ for _, index in ipairs({'own', 'ready'}) do
   for _, domain in ipairs(call('ZRANGE', c.key .. index, -200, -1)) do touch(c, domain) end
 end
 attend(c, now)
+c.expiring = c.r.expires -- scheduling may make a key
 return done(c.r.revision)

@@ -9,7 +9,7 @@ load(K.crawl .. args.id, nil, function()
   return {
     format = FORMAT, name = args.name, spider = args.spider, terms = args.terms, started = now, state = 'stopped',
     revision = 1, epoch = 1, marks = 0, jobs = 0,
-    arrivals = 0, queued = 0, open = 0, active = 0, flight = 0, reserved = 0, pages = 0, requests = 0,
+    origins = 0, arrivals = 0, queued = 0, open = 0, active = 0, flight = 0, reserved = 0, pages = 0, requests = 0,
     batches = 0, backlog = {open = 0, fetch = 0, parse = 0, store = 0, close = 0},
     seen = 0, round = 1, split = 0,
     items = 0, entries = 0, log_bytes = 0, trimmed_items = 0, trimmed_entries = 0,

@@ -2,7 +2,10 @@
 -- Removes a crawl in any state. Workers that hold its batches find them gone.
 
 local c = open_crawl(args.crawl)
-for _, b in ipairs(batches_of(c)) do dissolve(c, b) end
+for _, b in ipairs(batches_of(c)) do
+  b.size = 0 -- there will be no frontier for its entries to go back to
+  dissolve(c, b)
+end
 c.touched, c.r.gone = {}, true
 done()
 for part in PARTS:gmatch('%S+') do call('UNLINK', c.key .. part) end

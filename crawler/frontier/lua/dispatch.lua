@@ -3,7 +3,9 @@
 -- that could start now, up to the fleet's free slots. Returns the messages to send and how long to sleep.
 
 local LEAD = AHEAD / 2 -- tickets leave this early, so that the trip through the broker wastes none of a delay
+local MAX_TICKETS = 200
 local messages = {}
+local effort = 200 -- the entries that this pass may still move; once they are used up, the next follows at once
 
 local function lapse(c, b)
   if b.stage == 'fetch' then
@@ -21,6 +23,7 @@ end
 
 local lapsed = {}
 for _, id in ipairs(call('ZRANGE', K.leases, '-inf', now, 'BYSCORE', 'LIMIT', 0, 50)) do
+  if effort <= 0 then break end
   local b = find_batch(id)
   local c = b and find_crawl(b.crawl)
   if not c then
@@ -30,6 +33,7 @@ for _, id in ipairs(call('ZRANGE', K.leases, '-inf', now, 'BYSCORE', 'LIMIT', 0,
     call('ZADD', K.leases, now + 1000, id)
   else
     if b.owner then lapsed[#lapsed + 1] = {crawl = c.r.name, stage = b.stage} end
+    if b.stage == 'fetch' then effort = effort - b.size end
     lapse(c, b)
   end
 end
@@ -52,12 +56,21 @@ end
 call('ZREMRANGEBYSCORE', K.tickets, '-inf', now)
 for _, ticket in ipairs(call('ZRANGE', K.tickets, 0, -1)) do count_ticket(ticket:match('^(%S+) (%S*) ')) end
 
+local held_back = math.max(0, free - MAX_TICKETS)
+free = free - held_back
+
 local function move_due(c)
-  for _, row in ipairs(call('ZRANGE', c.key .. 'later', '-inf', now, 'BYSCORE', 'LIMIT', 0, 200)) do
+  if c.r.overflow and effort > 0 then
+    admit_deferred(c)
+    effort = 0
+  end
+  -- Each crawl may move one, so that another's flood of retries does not hold it up.
+  for _, row in ipairs(call('ZRANGE', c.key .. 'later', '-inf', now, 'BYSCORE', 'LIMIT', 0, math.max(effort, 1))) do
+    effort = effort - 1
     local domain, entry = read_row(row)
     local origin = entry:match('^[^ ]+')
     call('ZREM', c.key .. 'later', row)
-    if origin ~= entry then call('ZADD', c.key .. 'queue', 0, entry) end
+    if origin ~= entry then call('ZADD', c.key .. 'queue', 0, member_of(c, domain, entry)) end
     unblock(c, domain, origin)
   end
   schedule_touched(c)
@@ -80,7 +93,8 @@ local function startable(c, domain)
 end
 
 -- The crawl's queues that want tickets, longest waiting first. The shared queue's domain is ''.
-local function wants_of(c)
+-- It stops looking at the shared queue's domains once they want more than `share`.
+local function wants_of(c, share)
   local wants = {}
   local due = call('ZRANGE', c.key .. 'own', '-inf', now + LEAD, 'BYSCORE', 'WITHSCORES')
   for i = 1, #due, 2 do
@@ -90,7 +104,7 @@ local function wants_of(c)
     end
   end
   local shared = {domain = '', since = first_score(c.key .. 'ready'), n = 0}
-  local enough = math.max(free, 0) + (live[c.id .. ' '] or 0) + 1
+  local enough = share + (live[c.id .. ' '] or 0) + 1
   for _, domain in ipairs(call('ZRANGE', c.key .. 'ready', '-inf', now + LEAD, 'BYSCORE', 'LIMIT', 0, enough)) do
     if pinned[domain] then schedule(c, domain, 'exact') else shared.n = shared.n + startable(c, domain) end
     if shared.n >= enough then break end
@@ -98,7 +112,7 @@ local function wants_of(c)
   wants[#wants + 1] = shared
   for _, want in ipairs(wants) do want.n = want.n - (live[c.id .. ' ' .. want.domain] or 0) end
   table.sort(wants, function(one, other) return one.since < other.since end)
-  return wants
+  return wants, math.max(shared.n, 0)
 end
 
 -- Writes one ticket for each of the crawl's queues that wants one. Returns whether it wrote any.
@@ -120,6 +134,7 @@ end
 local turns = {}
 local limit = math.min(64, math.max(free, 0) + 16)
 local due = call('ZRANGE', K.agenda, '-inf', now, 'BYSCORE', 'LIMIT', 0, limit)
+local unwanted = free
 for _, id in ipairs(due) do
   local c = find_crawl(id)
   if not c then
@@ -133,7 +148,10 @@ for _, id in ipairs(due) do
     settle(c)
     if slots > 0 then send_parked(c) end
     local room = math.min(headroom(c), slots - c.r.backlog.fetch) - (live[id] or 0)
-    turns[#turns + 1] = {c = c, room = room, wants = room > 0 and wants_of(c) or {}, has_worker = slots > 0}
+    local wants, wanted = {}, 0
+    if room > 0 then wants, wanted = wants_of(c, math.max(unwanted, math.ceil(free / #due), 0)) end
+    unwanted = unwanted - wanted
+    turns[#turns + 1] = {c = c, room = room, wants = wants, has_worker = slots > 0}
   end
 end
 
@@ -149,6 +167,7 @@ for _, turn in ipairs(turns) do
   for _, want in ipairs(turn.wants) do hungry = hungry or want.n > 0 and turn.room > 0 end
   -- The second is a safety net, and what notices lost tickets, deadlines and abandoned cursors.
   local at = math.min(now + 1000, (first_score(c.key .. 'later')), c.r.state == 'running' and c.r.deadline or NEVER)
+  if c.r.overflow then at = now end
   if turn.has_worker then at = math.min(at, (first_score(c.key .. 'parked'))) end
   if turn.room > 0 then
     for _, index in ipairs({'own', 'ready'}) do
@@ -163,8 +182,8 @@ end
 if #messages > 0 then call('PEXPIRE', K.tickets, 2 * UNANSWERED) end
 
 local wake_at = math.min(first_score(K.agenda, '(' .. now), first_score(K.leases), now + 1000)
-if #due == limit and starved < limit then wake_at = now end
+if #due == limit and starved < limit or starved > 0 and free <= 0 and held_back > 0 then wake_at = now end
 return done(cmsgpack.pack({
-  messages = messages, lapsed = lapsed, sleep = wake_at - now, workers = fleet().workers,
+  messages = messages, lapsed = lapsed, sleep = math.max(wake_at - now, 0), workers = fleet().workers,
   queues = call('HKEYS', K.queues), pinned = pinned,
 }))

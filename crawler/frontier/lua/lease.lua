@@ -1,6 +1,6 @@
 #!lua
 -- Ends a fetch batch's last request, and leases it the next one: the claim at the gate and the URL go together.
--- Returns the lease and its entry, or nothing if no request can start within AHEAD.
+-- Returns the lease and its entries, or nothing if no request can start within AHEAD.
 
 local c = open_crawl(args.crawl)
 local r, terms = c.r, c.terms
@@ -23,6 +23,7 @@ local function claim_gate(domain)
   if yield_until then return nil, yield_until + AHEAD end
   local claim = {gate = domain, start = math.max(now, opens), last = gate.last, gap = gate.gap}
   pass_gate(gate, domain, c.id, claim.start, delay)
+  if delay > 0 then gate.unconfirmed = claim.start + UNCONFIRMED end
   keep_gate(gate, claim.start + terms.timeout)
   party.flight, r.flight = party.flight + 1, r.flight + 1
   return claim
@@ -37,13 +38,13 @@ local function grant(domain, origin, claim, lease, entry)
   if entry then
     b.size, r.reserved = b.size + 1, r.reserved + 1
     claim.index, lease.index = b.size, b.size
-    call('ZREM', c.key .. 'queue', entry)
+    call('ZREM', c.key .. 'queue', member_of(c, domain, entry))
     call('HSET', K.batch .. b.id, b.size, domain .. '\0' .. entry)
     count_queued(c, domain, -1)
   end
   local d = domain_record(c, domain)
   claim.domain, claim.origin, b.claim, b.claims = domain, origin, claim, (b.claims or 0) + 1
-  lease.serial = b.claims
+  lease.serial, lease.delay = b.claims, claim.gate and gate_of(claim.gate).gap
   lease.domain, lease.origin, lease.wait = domain, origin, (claim.start or now) - now
   lease.queued, lease.cookies, lease.marks, lease.revision = d.queued, d.cookies, r.marks, r.revision
   return {cmsgpack.pack(lease), entry}
@@ -78,15 +79,40 @@ end
 
 -- A random entry that has not failed yet: the first ones in line may well be the broken pages.
 local function untried_entry(origin, head)
-  local queue, from, to = c.key .. 'queue', origin_range(origin)
-  if terms.levelled then to = '(' .. head:sub(1, #origin + 4) .. '\255\255\255\255\255' end
+  local queue, from, to = c.key .. 'queue', range_of(head:sub(1, terms.levelled and 7 or 4))
   local count, first = call('ZLEXCOUNT', queue, from, to), call('ZRANK', queue, head)
   local start = first + clock[2] % math.max(1, count - 63)
   local untried = {}
-  for _, entry in ipairs(call('ZRANGE', queue, start, start + math.min(count, 64) - 1)) do
+  for _, member in ipairs(call('ZRANGE', queue, start, start + math.min(count, 64) - 1)) do
+    local entry = entry_of(origin, member)
     if not select(4, read_entry(entry)) then untried[#untried + 1] = entry end
   end
   return untried[1 + clock[2] % math.max(1, #untried)]
+end
+
+-- A fast server answers in less time than a lease takes, so one place at the gate may serve a streak: up to `args.more`
+-- further entries, which the slot starts within AHEAD or gives back. That is for a domain with no delay, which has
+-- answered well and often, and which no other party wants.
+local PROVEN = 200
+local function add_streak(reply, domain, origin)
+  local d, gate = domain_record(c, domain), gate_of(domain)
+  local is_shared = next(gate.parties, (next(gate.parties))) ~= nil
+  if gate.gap > 0 or gate.quiet or gate.circuits[origin] or is_shared or (d.responses or 0) < PROVEN then return end
+  local most = math.min(args.more, headroom(c), math.floor(d.queued / (2 * gate.parties[c.id].cap)))
+  if most < 1 then return end
+  local from, to = range_of(member_of(c, domain, reply[2]):sub(1, 11)) -- of the same priority and depth
+  local members, rows = {}, {}
+  for n, member in ipairs(call('ZRANGE', c.key .. 'queue', from, to, 'BYLEX', 'LIMIT', 0, most)) do
+    local entry = entry_of(origin, member)
+    local _, _, _, tried, strikes = read_entry(entry)
+    if tried or strikes > 0 then break end
+    members[n], reply[n + 2], rows[2 * n - 1], rows[2 * n] = member, entry, b.size + n, domain .. '\0' .. entry
+  end
+  if #members == 0 then return end
+  call('ZREM', c.key .. 'queue', unpack(members))
+  call('HSET', K.batch .. b.id, unpack(rows))
+  b.size, r.reserved, r.requests = b.size + #members, r.reserved + #members, r.requests + #members
+  count_queued(c, domain, -#members)
 end
 
 local function lease_entry(domain, origin, o, entry, probe)
@@ -94,7 +120,7 @@ local function lease_entry(domain, origin, o, entry, probe)
   if not claim then return nil, opens end
   local lease = {probe = probe, robots_until = not o.no_rules and o.robots_until or nil, has_good = o.good_path ~= nil}
   if probe then
-    local circuit, untried = gate_of(domain).circuits[origin], untried_entry(origin, entry)
+    local circuit, untried = gate_of(domain).circuits[origin], untried_entry(origin, member_of(c, domain, entry))
     circuit.probing = claim.start + terms.timeout + LEASE
     -- A page that once worked tells a dead host from broken pages. It is asked for when only failed URLs are left,
     -- and as the third and fifth probes, since the untried ones may all be broken too.
@@ -111,10 +137,10 @@ end
 
 -- Returns a lease; or nil and when the domain's gate opens; or nothing if it is only this origin that must wait.
 local function try_origin(domain, origin)
-  local from, to = origin_range(origin)
-  local entry, second = unpack(call('ZRANGE', c.key .. 'queue', from, to, 'BYLEX', 'LIMIT', 0, 2))
-  if not entry then return block(c, domain, origin) end
-  local o = origin_record(c, domain, origin)
+  local from, to = range_of(stem_of(c, domain, origin))
+  local first, second = unpack(call('ZRANGE', c.key .. 'queue', from, to, 'BYLEX', 'LIMIT', 0, 2))
+  if not first then return block(c, domain, origin) end
+  local o, entry = origin_record(c, domain, origin), entry_of(origin, first)
   local _, depth, arrival, _, strikes = read_entry(entry)
   local verdict = o.doom and arrival <= o.doom.through and o.doom
   local state, at
@@ -134,6 +160,7 @@ local function try_origin(domain, origin)
   domain_record(c, domain).crawl_delay = terms.robots and o.crawl_delay or nil
   local lease, opens = lease_entry(domain, origin, o, entry, state == 'probe' or nil)
   if lease and lease[2] and not second then block(c, domain, origin) end
+  if lease and lease[2] and args.more and strikes == 0 then add_streak(lease, domain, origin) end
   return lease, opens
 end
 
@@ -152,14 +179,25 @@ local function try_domain(domain)
   schedule(c, domain, 'exact')
 end
 
+-- The domain on the shared queue that has waited longest. For a slot that `roams`, one with its own queue will do too.
+local function longest_waiting()
+  local at, domain = first_score(c.key .. 'ready')
+  if not args.roams then return at, domain end
+  for rank = 0, NEVER do
+    local own = call('ZRANGE', c.key .. 'own', rank, rank, 'WITHSCORES')
+    if not own[1] or tonumber(own[2]) >= at then return at, domain end
+    if not fleet().pinned[own[1]] then return tonumber(own[2]), own[1] end
+  end
+end
+
 local function find_lease()
-  if args.domain then
+  if args.domain and (args.pinned or not args.roams) then
     -- A domain that was pinned after this ticket left is no longer for any worker to fetch.
     return (args.pinned or not fleet().pinned[args.domain]) and try_domain(args.domain) or nil
   end
   schedule_touched(c)
   for _ = 1, 16 do
-    local at, domain = first_score(c.key .. 'ready')
+    local at, domain = longest_waiting()
     if at > now + AHEAD then return nil end
     if fleet().pinned[domain] then
       schedule(c, domain, 'exact')

@@ -80,6 +80,11 @@ def patch_for_pool(args: Sequence[str]) -> None:
         maybe_patch_concurrency(["celeriac", *args])
 
 
+def _drop_output() -> None:
+    """Python would try again to flush it on the way out, and complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def run(args: Sequence[str], program: str = "celeriac") -> int:
     """Runs a command line, and returns its exit status."""
     try:
@@ -97,8 +102,15 @@ def run(args: Sequence[str], program: str = "celeriac") -> int:
     except (click.Abort, KeyboardInterrupt):
         return 130
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()
         return 0
+    except OSError as error:
+        say(f"error: {error.strerror or error}" + f": {error.filename}" * bool(error.filename))
+        try:
+            sys.stdout.flush()
+        except OSError:
+            _drop_output()
+        return 1
     return status if isinstance(status, int) else 0
 
 

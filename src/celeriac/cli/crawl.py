@@ -8,12 +8,12 @@ import click
 
 from celeriac.cli.flags import Command, option, options_of
 from celeriac.cli.following import Following
-from celeriac.cli.plan import Plan, make_plan, merged
+from celeriac.cli.plan import Plan, make_plan
 from celeriac.cli.show import say
 from celeriac.cli.target import data_path
 from celeriac.crawler.catalogue import latest_id
 from celeriac.crawler.crawl import Crawl
-from celeriac.crawler.exporter import is_half_written
+from celeriac.crawler.exporter import is_undelivered
 from celeriac.crawler.frontier import inbox
 from celeriac.crawler.frontier.store import Store
 from celeriac.crawler.frontier.workers import live_workers
@@ -48,7 +48,7 @@ def crawl_command(urls: tuple[str, ...], seeds: tuple[str, ...], spec: str | Non
     Without --redis this starts a private fleet, and leaves no process behind. Exit status: 0 when the crawl ended in
     order, 1 when no page could be fetched or it could not go on, 2 for bad input, 3 by --fail-on, 130 after Ctrl-C.
     """
-    return _run(make_plan(urls, seeds, merged(spec, flags), flags))
+    return _run(make_plan(urls, seeds, spec, flags))
 
 
 @click.command("demo", cls=Command)
@@ -67,7 +67,7 @@ def demo_command(serve: bool, port: int | None, seeds: tuple[str, ...], spec: st
         if serve:
             say(f"Serving the demo site at {site.url} (Ctrl-C ends it)")
             site.thread.join()
-        plan = make_plan([site.url], seeds, merged(spec, flags, _DEMO), flags)
+        plan = make_plan([site.url], seeds, spec, flags, _DEMO)
         if plan.launch.detach:
             raise BadInput("the demo site ends with this command, so it cannot --detach")
         return _run(plan)
@@ -110,7 +110,7 @@ def _check_fleet(store: Store, plan: Plan) -> None:
 def _start(store: Store, plan: Plan) -> Crawl:
     last = latest_id(store, plan.name)
     has_ended = last and not plan.launch.restart and is_spent(store.crawl_record(last))
-    if last and has_ended and any(is_half_written(store, last, target) for target in plan.files):
+    if last and has_ended and is_undelivered(store, last, plan.files):
         say(f"{plan.name} has ended, but its output was left half-written; completing it")
         return Crawl(store, last, plan.name)
     chunks = inbox.packed(plan.seeds, trusted=True)

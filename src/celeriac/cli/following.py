@@ -2,8 +2,9 @@
 
 import signal
 import threading
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import NoReturn
 
 from celeriac.cli.plan import Plan
@@ -17,6 +18,7 @@ from celeriac.crawler.frontier.store import Store
 from celeriac.crawler.reports.telemetry import Hub
 from celeriac.crawler.sinks.targets import STDOUT
 from celeriac.private.fleet import PrivateFleet
+from celeriac.settings.errors import Error, NotFound
 
 _PATIENCE = 60
 
@@ -27,6 +29,18 @@ class _Terminated(KeyboardInterrupt):
 
 def _terminate(*_: object) -> NoReturn:
     raise _Terminated
+
+
+@contextmanager
+def _taking_sigterm() -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, _terminate)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 class Following:
@@ -42,9 +56,14 @@ class Following:
 
     def follow(self) -> int:
         """Returns the exit status."""
+        try:
+            with _taking_sigterm():
+                return self._follow()
+        except NotFound:
+            raise Error(f"{self._crawl.name} was deleted while it ran") from None
+
+    def _follow(self) -> int:
         plan, interrupt = self._plan, None
-        if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, _terminate)
         with ThreadPoolExecutor(len(plan.files) or 1) as pool:
             writers = [pool.submit(self._write, target) for target in plan.files]
             try:

@@ -12,6 +12,7 @@ from celeriac.cli.show import count, print_json, print_table, printable, say
 from celeriac.cli.summary import bloom_line, failure_lines
 from celeriac.cli.target import opened, target_options
 from celeriac.crawler.catalogue import all_crawls
+from celeriac.crawler.frontier.listings import Failure
 from celeriac.crawler.reports.status import Status
 from celeriac.crawler.sinks.spreadsheet import write_csv
 from celeriac.crawler.sinks.targets import STDOUT
@@ -127,7 +128,7 @@ def failures_command(name: str, skipped: bool, as_json: bool, as_csv: bool, **ta
         _print_each(failures)
     elif as_csv:
         rows = [dataclasses.asdict(each) | {"referrers": " ".join(each.referrers or ())} for each in failures]
-        write_csv(lambda: rows, sys.stdout.buffer)
+        write_csv(lambda: rows, sys.stdout.buffer, [field.name for field in dataclasses.fields(Failure)])
     elif not failures:
         say("No URL has failed.")
     else:

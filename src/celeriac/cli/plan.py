@@ -1,6 +1,8 @@
 """Turns the options of `crawl`, and its spec and seed files, into a checked plan. Nothing is started or written."""
 
-from collections.abc import Mapping, Sequence
+import itertools
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,6 +24,7 @@ from celeriac.settings.secrets import fill
 from celeriac.settings.spec import Spec
 
 _SHOWN_PROBLEMS = 20
+_SPEC_SUFFIXES = (".toml", ".yaml", ".yml", ".json")
 _PRIVATE_ONLY = ("concurrency", "checkpoints", "checkpoint_interval")
 
 
@@ -82,9 +85,27 @@ def _seed_file(path: str) -> list[str]:
     return found.urls
 
 
+def _is_file(text: str) -> bool:
+    return os.path.isfile(text)  # noqa: PTH113 (pathlib's raises on a URL that is too long for a file's name)
+
+
+def _typed_seed(text: str) -> str:
+    if not seed_url(text) and _is_file(text):
+        suffix = Path(text).suffix.lower()
+        flag = "--spec" if suffix in _SPEC_SUFFIXES else "--spider" if suffix == ".py" else "--seeds"
+        raise BadInput(f"{text} is a file, not a URL; did you mean {flag} {text}?")
+    return parse_seed(text)
+
+
+def _check_inputs_are_spared(plan: Plan, inputs: Iterable[str | None]) -> None:
+    for target, path in itertools.product(plan.files, filter(None, inputs)):
+        if _is_file(target) and _is_file(path) and Path(target).samefile(path):
+            raise BadInput(f"{path} is both read and written; give the output another name")
+
+
 def _spec_seeds(seeds: Any) -> list[str]:
     if isinstance(seeds, str):
-        return _seed_file(seeds) if Path(seeds).is_file() or not seed_url(seeds) else [parse_seed(seeds)]
+        return _seed_file(seeds) if _is_file(seeds) or not seed_url(seeds) else [parse_seed(seeds)]
     if not isinstance(seeds, list) or not all(isinstance(seed, str) for seed in seeds):
         raise BadInput("seeds: write a list of URLs, or the name of a file that holds them")
     return list(map(parse_seed, seeds))
@@ -130,7 +151,14 @@ def _check_launch(plan: Plan) -> None:
         raise BadInput("--fail-on needs the crawl's end, which --detach does not wait for")
 
 
-def make_plan(urls: Sequence[str], seed_files: Sequence[str], values: dict[str, Any], typed: Mapping[str, Any]) -> Plan:
+def make_plan(
+    urls: Sequence[str],
+    seed_files: Sequence[str],
+    spec: str | None,
+    typed: Mapping[str, Any],
+    defaults: Mapping[str, Any] | None = None,
+) -> Plan:
+    values = merged(spec, typed, defaults)
     written = values.pop("seeds", [])
     with naming_flags(given(typed)):
         launch = Launch.check({name: values.pop(name) for name in Launch.model_fields if name in values})
@@ -139,7 +167,7 @@ def make_plan(urls: Sequence[str], seed_files: Sequence[str], values: dict[str, 
         if isinstance(bundle := values.get("ca_bundle"), str) and Path(bundle).exists():
             values["ca_bundle"] = str(Path(bundle).absolute())
         options = StoredOptions(check_options(values), trusted=True) if redis else local_options(values, spider)
-        seeds = list(map(parse_seed, urls)) or _spec_seeds(written)
+        seeds = list(map(_typed_seed, urls)) or _spec_seeds(written)
         seeds += [seed for path in seed_files for seed in _seed_file(path)]
         has_start = seeds or (spider.seeds or spider.open is not Spider.open if spider else values.get("spider"))
         if not (has_start or launch.name or options.given.get("persistent")):
@@ -147,4 +175,5 @@ def make_plan(urls: Sequence[str], seed_files: Sequence[str], values: dict[str, 
         name = check_name(launch.name if launch.name is not None else name_from(seeds, values.get("spider")))
         plan = Plan(name, seeds, options, launch, spider, redis)
         _check_launch(plan)
+    _check_inputs_are_spared(plan, [*seed_files, spec, written if isinstance(written, str) else None])
     return plan

@@ -14,6 +14,7 @@ from celeriac.settings.errors import BadInput, Error, NotFound
 FORMAT = 1
 _LOCK_WAIT = 15
 _GUEST_WAIT = 3
+_OWN_NAMES = frozenset({"redis", "redis.log", "fleet.log", "lock", "guests"})
 
 
 class Holder(NamedTuple):
@@ -38,18 +39,29 @@ class DataFolder:
         try:
             # Cookies and logins are kept in it.
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not (stamp := self.path / "format").exists() or not stamp.stat().st_size:
+                self._claim(stamp)
+            self.check()
             self.redis.mkdir(mode=0o700, exist_ok=True)
-            if not (stamp := self.path / "format").exists() or not stamp.read_text():
-                stamp.write_text(f"{FORMAT}\n")
         except OSError as error:
-            raise BadInput(f"cannot keep data in {self._shown}: {error.strerror}") from None
-        self.check()
+            why = "it is a file" if isinstance(error, FileExistsError) else error.strerror
+            raise BadInput(f"cannot keep data in {self._shown}: {why}") from None
+
+    def _claim(self, stamp: Path) -> None:
+        names = {each.name for each in self.path.iterdir()}
+        if stamp.name not in names and (taken := sorted(names & _OWN_NAMES)):
+            raise BadInput(f"cannot keep data in {self._shown}: it has a {taken[0]} of its own; give an empty folder")
+        stamp.write_text(f"{FORMAT}\n")
+        if not names:
+            (self.path / ".gitignore").write_text("*\n")
 
     def check(self) -> None:
         try:
-            stamp = (self.path / "format").read_text().strip()
+            stamp = (self.path / "format").read_text(errors="replace").strip()
         except OSError:
             raise NotFound(f"{self._shown} holds no crawls; give --data-dir, or --redis for a shared fleet") from None
+        if not stamp.isdecimal():
+            raise BadInput(f"{self._shown} is no data folder of celeriac's; give another --data-dir")
         if stamp != str(FORMAT):
             raise Error(
                 f"{self._shown} was written by a newer celeriac (format {stamp[:20]}); upgrade this one to open it"
@@ -59,7 +71,7 @@ class DataFolder:
         """The last to hold the lock, unless it ended in order."""
         try:
             return Holder(*json.loads((self.path / "lock").read_text()))
-        except (OSError, ValueError):
+        except (OSError, ValueError, TypeError):
             return None
 
     def lock(self, patience: float) -> Holder | None:

@@ -13,7 +13,9 @@ from celery.exceptions import SecurityWarning
 import celeriac.crawler.fetching.http  # noqa: F401
 from celeriac.crawler.spider import Spider
 from celeriac.private.processes import leave
+from celeriac.settings.errors import Error
 from celeriac.settings.fleet import BeatOptions, FleetSettings
+from celeriac.settings.secrets import redact
 from celeriac.tasks.app import App
 from celeriac.tasks.beat import run_beat
 
@@ -22,6 +24,15 @@ def _app(settings: FleetSettings) -> App:
     # The warning about root asks for Celery's --uid, which a private fleet does not have.
     warnings.simplefilter("ignore", SecurityWarning)
     return App(settings)
+
+
+def check_broker(settings: FleetSettings) -> None:
+    """Workers would try for ever to reach it, and tell only their log."""
+    try:
+        with _app(settings).connection_for_write() as connection:
+            connection.ensure_connection(max_retries=0)
+    except Exception as error:  # each transport raises its own library's
+        raise Error(redact(f"cannot use the broker at {settings.broker_url}: {error}")) from None
 
 
 def run_private_worker(settings: FleetSettings, spiders: dict[str, type[Spider]], options: dict[str, Any]) -> None:
@@ -41,5 +52,4 @@ def run_private_worker(settings: FleetSettings, spiders: dict[str, type[Spider]]
 
 
 def run_private_beat(settings: FleetSettings, options: BeatOptions, logging: dict[str, Any]) -> None:
-    signals.worker_ready.connect(lambda **_: signal.signal(signal.SIGTERM, signal.SIG_DFL), weak=False)
     run_beat(_app(settings), options, **logging)

@@ -1,5 +1,6 @@
 """The private Redis: the system's own, on a socket that only its owner can open."""
 
+import os
 import shutil
 import socket
 import subprocess
@@ -33,7 +34,7 @@ def _ask(path: str, command: bytes) -> bytes:
     with suppress(OSError), socket.socket(socket.AF_UNIX) as link:
         link.connect(path)
         link.sendall(command + b"\r\n")
-        return link.recv(256)
+        return link.recv(8192)
     return b""
 
 
@@ -45,6 +46,12 @@ def clear_away(path: str) -> None:
         Path(path).parent.rmdir()
 
 
+def _is_anothers(path: str, folder: DataFolder) -> bool:
+    """A copy of a data folder names the socket of the original's Redis, which may well be running."""
+    answer = _ask(path, b"CONFIG GET dir").split(b"\r\n")
+    return answer[0] == b"*2" and Path(os.fsdecode(answer[4])) != folder.redis.resolve()
+
+
 class Server:
     """The caller holds the folder's lock."""
 
@@ -52,7 +59,9 @@ class Server:
         self._folder = folder
         self._holder = holder
         self._process: subprocess.Popen[bytes] | None = None
-        if earlier := folder.holder():  # it was killed, and its Redis may have outlived it
+        self._watcher: subprocess.Popen[bytes] | None = None
+        # It was killed, and its Redis may not have ended yet.
+        if (earlier := folder.holder()) and not _is_anothers(earlier.socket, folder):
             clear_away(earlier.socket)
 
     def start(self) -> None:
@@ -76,12 +85,28 @@ class Server:
                 # Ctrl-C must not reach it: the command still needs it, to end in order.
                 process_group=None if self._holder.is_fleet else 0,
             )
+        self._watch(self._process.pid)
         while not _ask(self._holder.socket, b"PING").startswith(b"+PONG"):
             if self._process.poll() is not None:
                 said = log.read_text(errors="replace").strip().rpartition("\n")[2]
                 raise Error(f"the private Redis did not start: {said} (see {log})")
             time.sleep(0.003)
         self._folder.announce(self._holder)
+
+    def _watch(self, pid: int | None) -> None:
+        """Leaves a shell to end the process `pid` when its input closes: that is, if this process is killed."""
+        if self._watcher:
+            with self._watcher:
+                self._watcher.kill()
+        self._watcher = None
+        if pid:
+            self._watcher = subprocess.Popen(
+                ["/bin/sh", "-c", 'read -r _; kill "$0"', str(pid)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                process_group=0,
+            )
 
     def has_died(self) -> bool:
         return self._process is not None and self._process.poll() is not None
@@ -95,3 +120,4 @@ class Server:
             except subprocess.TimeoutExpired:
                 self._process.kill()
                 self._process.wait()
+        self._watch(None)

@@ -65,6 +65,7 @@ class Supervisor:
         self._spiders = spiders
         self._parent = os.getpid()
         self._children: dict[Child, Callable[[], None]] = {}
+        self._beat: Callable[[], None] | None = None
         self._logging = {"loglevel": "INFO", "logfile": str(folder.log).replace("%", "%%")}
 
     def run(self, link: socket.socket) -> None:
@@ -72,19 +73,21 @@ class Supervisor:
         _detach()
         server, store = Server(self._folder, self._holder), Store(self._holder.url)
         try:
+            settings = self._settings()
             server.start()
             store.check_server()
             recover(store)
             self._folder.log.write_bytes(b"")
             link.sendall(READY)
-            self._supervise(link, server)
-        except Error as error:
+            self._supervise(link, server, settings)
+        except (Error, OSError) as error:
             link.sendall(str(error).encode())
         finally:
             with suppress(Error):
                 pause_all(store)
-            for child in self._children:
-                child.send(signal.SIGTERM)
+            for child, work in self._children.items():
+                # Beat has nothing to finish, and while it starts Celery would answer SIGTERM slowly and aloud.
+                child.send(signal.SIGKILL if work is self._beat else signal.SIGTERM)
             for child in self._children:
                 child.end_within(3)
             with suppress(Error):
@@ -102,17 +105,19 @@ class Supervisor:
 
         self._children[Child(watched)] = work
 
-    def _supervise(self, link: socket.socket, server: Server) -> None:
+    def _settings(self) -> FleetSettings:
+        broker, max_queues = self._launch.broker, FleetSettings.from_environment().max_queues
+        settings = FleetSettings.check({"redis_url": self._holder.url, "broker_url": broker, "max_queues": max_queues})
+        if broker:
+            from celeriac.private.members import check_broker
+
+            check_broker(settings)
+        return settings
+
+    def _supervise(self, link: socket.socket, server: Server, settings: FleetSettings) -> None:
         from celeriac.private.members import run_private_beat, run_private_worker
 
         launch = self._launch
-        settings = FleetSettings.check(
-            {
-                "redis_url": self._holder.url,
-                "broker_url": launch.broker,
-                "max_queues": FleetSettings.from_environment().max_queues,
-            }
-        )
         # The collector would otherwise go over all that was imported, again and again, and unshare its pages.
         gc.freeze()
         for n, sizes in enumerate(_sizes(launch.concurrency), 1):
@@ -123,7 +128,8 @@ class Supervisor:
         while not select.select([link], [], [], _POLL)[0] and os.getppid() == self._parent:
             if time.monotonic() >= beat_at:
                 beat_at = float("inf")
-                self._start(partial(run_private_beat, settings, beat, self._logging))
+                self._beat = partial(run_private_beat, settings, beat, self._logging)
+                self._start(self._beat)
             for child in [child for child in self._children if child.has_ended()]:
                 log("process-restarted", logging.WARNING, pid=child.pid)
                 self._start(self._children.pop(child))

@@ -85,9 +85,8 @@ local function release(c, b, report)
     if report.unsent then
       if gate.last == claim.start then gate.last, gate.gap = claim.last, claim.gap end
       if claim.counted then c.r.requests = c.r.requests - 1 end
-    elseif report.sent_ago then
-      gate.last = math.max(gate.last, now - report.sent_ago)
     end
+    if report.serial then confirm(gate, claim, report.sent_ago) end
     if report.quiet then
       gate.quiet = math.max(gate.quiet or 0, now + report.quiet)
       keep_gate(gate, gate.quiet)
@@ -96,19 +95,23 @@ local function release(c, b, report)
     call_others(gate, claim.gate, c.id)
     touch(c, claim.gate)
   end
+  for _ = 1, report.unused or 0 do
+    requeue(c, take_row(c, b, b.size))
+    b.size, c.r.requests = b.size - 1, c.r.requests - 1
+  end
   if claim.robots then finish_robots(c, claim, report.robots or {}) end
   if report.good_path then origin_record(c, claim.domain, claim.origin).good_path = report.good_path end
   if report.robots_lost then origin_record(c, claim.domain, claim.origin).robots_until = nil end
 end
 
--- Ends a batch. Entries that it still has go back to the frontier. With `blame`, the one that was in flight gets a
+-- Ends a batch. Entries that it still has go back to the frontier. With `blame`, those of its last lease get a
 -- strike and a random wait, so that a page that kills workers does not take the same neighbours down each time.
 local function dissolve(c, b, blame)
   local suspect = blame and b.claim and b.claim.index
   release(c, b, {})
   for index = 1, b.size do
     local domain, entry = take_row(c, b, index)
-    if domain and index == suspect then
+    if domain and suspect and index >= suspect then
       local at = entry:find(' ', 1, true) + 14
       local struck = entry:sub(1, at - 1) .. string.char(entry:byte(at) + 1) .. entry:sub(at + 1)
       requeue(c, domain, struck, now + tonumber(redis.sha1hex(entry):sub(1, 3), 16) / 2)
@@ -124,6 +127,12 @@ local function dissolve(c, b, blame)
   call('ZREM', c.key .. 'parked', b.id)
   call('SREM', c.key .. 'batches', b.id)
   slot_freed(c)
+end
+
+-- An error shows in the status until the batch that met it has ended, unless it stopped the crawl.
+local function forget_passed_error(c)
+  local r = c.r
+  if r.erring and r.reason ~= 'error' and not find_batch(r.erring) then r.error, r.erring = nil, nil end
 end
 
 local function batches_of(c)

@@ -4,6 +4,10 @@ local AHEAD = 50 -- a slot may claim a start this far ahead, so that slots do no
 local GRACE = 250 -- how long an open gate is kept for the party whose turn it is
 local FULL_POLL = 1000 -- a release reschedules a full gate; this is for a cap that was lifted in some other way
 local GATE_IDLE = 60000
+-- A request leaves some time after its start: there may be a handshake, and the worker may be busy. Until the worker
+-- says when it left, the delay counts from this long after the start.
+local UNCONFIRMED = 2000
+local MAX_PARTIES = 16 -- each lease looks every party's crawl up, and any number of crawls may share a domain
 
 local function gate_of(domain)
   local key = K.gate .. domain
@@ -13,7 +17,7 @@ end
 
 local function keep_gate(gate, past)
   gate.gone = nil
-  gate.expires = math.max(gate.expires or 0, past + GATE_IDLE)
+  gate.expires = math.max(gate.expires or now + GATE_IDLE, past + GATE_IDLE)
 end
 
 local function has_work_on(id, domain)
@@ -36,14 +40,37 @@ local function gate_state(gate, domain, id, delay, cap)
       gate.parties[other] = nil
     end
   end
-  return math.max(gate.last + math.max(gate.gap, delay), gate.quiet or 0), flight, delay, cap
+  local last = math.max(gate.last, gate.unconfirmed or 0)
+  return math.max(last + math.max(gate.gap, delay), gate.quiet or 0), flight, delay, cap
+end
+
+-- A party that can leave a crowded gate: the last in line of those with nothing in flight, but never the strictest.
+local function spare_party(gate)
+  local count, slowest, narrowest, spare = 0, nil, nil, nil
+  for _, party in pairs(gate.parties) do
+    count = count + 1
+    if not slowest or party.delay > slowest.delay then slowest = party end
+    if not narrowest or party.cap < narrowest.cap then narrowest = party end
+  end
+  if count < MAX_PARTIES then return nil end
+  for id, party in pairs(gate.parties) do
+    local can_leave = party.flight == 0 and party ~= slowest and party ~= narrowest
+    if can_leave and (not spare or party.served > gate.parties[spare].served) then spare = id end
+  end
+  return spare
 end
 
 local function join_gate(gate, id, delay, cap)
-  local party = gate.parties[id] or {flight = 0, served = 0}
-  party.delay, party.cap, party.served = delay, cap, math.min(party.served, now + AHEAD)
-  gate.parties[id] = party
-  keep_gate(gate, now)
+  local party = gate.parties[id]
+  if not party then
+    local spare = spare_party(gate)
+    if spare then gate.parties[spare] = nil end
+    -- In a crowd it may have had a turn just now, so it goes to the end of the line.
+    party = {flight = 0, served = spare and now or 0}
+    gate.parties[id] = party
+  end
+  party.delay, party.cap = delay, cap
+  keep_gate(gate, gate.last + delay)
   return party
 end
 
@@ -64,6 +91,7 @@ end
 -- Parties take turns. Returns when to ask again if the next start is another's, or nil.
 local function others_turn(gate, domain, id, opens)
   local mine = gate.parties[id]
+  mine.served = math.min(mine.served, now + AHEAD)
   local kept_until = math.max(opens, gate.freed or 0) + GRACE
   for other, party in pairs(gate.parties) do
     if other ~= id and party.served < mine.served and party.flight <= mine.flight then
@@ -82,9 +110,16 @@ local function call_others(gate, domain, id)
 end
 
 local function pass_gate(gate, domain, id, start, delay)
-  gate.last, gate.gap, gate.parties[id].served = start, delay, start
+  gate.last, gate.gap, gate.parties[id].served, gate.unconfirmed = start, delay, start, nil
   keep_gate(gate, start + delay)
   call_others(gate, domain, id)
+end
+
+-- A claim's request left `ago` milliseconds ago. Without that, nothing left after its start.
+local function confirm(gate, claim, ago)
+  if gate.unconfirmed == claim.start + UNCONFIRMED then gate.unconfirmed = nil end
+  -- The clock is rounded down, which must not shorten a delay.
+  if ago then gate.last = math.max(gate.last, now - ago + (gate.gap > 0 and 1 or 0)) end
 end
 
 local function other_domains_have_work(c, domain)
@@ -111,10 +146,7 @@ end
 -- for long enough, would neither obey this one's manners nor ever give it a turn.
 local function wait_at_gate(c, domain)
   local gate = gate_of(domain)
-  if gate.gone or c.r.state ~= 'running' then return end
-  local party = gate.parties[c.id] or {flight = 0, served = 0}
-  party.delay, party.cap = manners(c, domain)
-  gate.parties[c.id] = party
+  if not gate.gone and c.r.state == 'running' then join_gate(gate, c.id, manners(c, domain)) end
 end
 
 -- When a crawl may next start a request on a domain, how many it may start then, and the delay that holds.

@@ -40,7 +40,7 @@ local function finish(c)
   r.state, r.finished, r.expires = 'stopped', now, c.terms.keep and now + c.terms.keep
   append_log(c, 0, '', '') -- wakes the subscribers
   call('ZREM', K.agenda, c.id)
-  c.finished = true
+  c.expiring = true
 end
 
 local function begin_stop(c, reason)
@@ -73,6 +73,12 @@ local function settle(c)
     end
   end
   if r.state ~= 'stopping' or r.backlog.close > 0 then return end
+  if r.reopen then
+    local state = r.reopen
+    run(c)
+    r.state = state
+    return settle(c)
+  end
   for _, b in ipairs(batches_of(c)) do
     if not b.owner and (b.stuck or b.stage == 'open') then dissolve(c, b) end
   end
@@ -93,7 +99,7 @@ local function done(reply)
   end
   write_records()
   for _, c in ipairs(changed) do
-    if c.finished then apply_expiry(c) end
+    if c.expiring then apply_expiry(c) end
   end
   if announce then call('PUBLISH', K.wake, '') end
   return reply

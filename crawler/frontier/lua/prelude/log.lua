@@ -1,5 +1,7 @@
 -- The item log.
 
+local TRIM_BYTES = 8 * 2 ^ 20 -- in one script: an entry has to be read for its size
+
 local function append_log(c, count, items, exchanges)
   local r = c.r
   r.items, r.entries, r.log_bytes = r.items + count, r.entries + 1, r.log_bytes + #items + #exchanges
@@ -15,8 +17,9 @@ local function trim_log(c)
       local cursor = cmsgpack.unpack(raw)
       if cursor.live_until > now then read = math.min(read or NEVER, cursor.entry) end
     end
+    local target = math.max(c.terms.log_budget, r.log_bytes - TRIM_BYTES)
     for _ = 1, math.min(200, (read or 0) - r.trimmed_entries) do
-      if r.log_bytes <= c.terms.log_budget then break end
+      if r.log_bytes <= target then break end
       local id, fields = unpack(call('XRANGE', c.key .. 'log', '-', '+', 'COUNT', 1)[1])
       r.log_bytes = r.log_bytes - #fields[2] - #fields[4]
       r.trimmed_items, r.trimmed_entries = tonumber(id:match('^%d+')), r.trimmed_entries + 1

@@ -1,6 +1,7 @@
 -- Entries, and the indexes that lead from a Celery queue to a domain, to an origin, to its first entry.
 -- An entry is "<origin> " + order (7 bytes) + arrival (5) + tried (1) + strikes (1) + the rest.
--- Where it is kept outside its queue, it is a row: "<domain>\0<entry>".
+-- In the queue, where there are millions, the origin's number (4) stands for "<origin> ".
+-- Anywhere else it is a row: "<domain>\0<entry>".
 
 local function read_row(row)
   local gap = row:find('\0', 1, true)
@@ -14,8 +15,23 @@ local function read_entry(entry)
   return entry:sub(1, gap - 1), depth, high * 2 ^ 32 + low, tried == 1, strikes
 end
 
-local function origin_range(origin)
-  return '[' .. origin .. ' ', '(' .. origin .. '!'
+-- What all of an origin's members of the queue start with.
+local function stem_of(c, domain, origin)
+  return struct.pack('>I4', origin_record(c, domain, origin).number)
+end
+
+-- The members that start with `prefix`. No order or arrival is made of 255s alone.
+local function range_of(prefix)
+  return '[' .. prefix, '(' .. prefix .. ('\255'):rep(12)
+end
+
+local function member_of(c, domain, entry)
+  local gap = entry:find(' ', 1, true)
+  return stem_of(c, domain, entry:sub(1, gap - 1)) .. entry:sub(gap + 1)
+end
+
+local function entry_of(origin, member)
+  return origin .. ' ' .. member:sub(5)
 end
 
 local function touch(c, domain)
@@ -70,7 +86,7 @@ local function requeue(c, domain, entry, at)
     call('ZADD', c.key .. 'later', at, domain .. '\0' .. entry)
     attend(c, at)
   else
-    call('ZADD', c.key .. 'queue', 0, entry)
+    call('ZADD', c.key .. 'queue', 0, member_of(c, domain, entry))
     unblock(c, domain, (read_entry(entry)))
   end
 end
@@ -111,6 +127,7 @@ local function headroom(c)
   local r, terms = c.r, c.terms
   -- Until it has opened, the scope lacks some seeds and the spider may not have logged in.
   if r.state ~= 'running' or not r.opened or r.log_full then return 0 end
+  if r.overflow then return 0 end -- it may hold what must go first
   if r.backlog.parse + r.backlog.store >= math.max(16, fleet().slots) then return 0 end
   return math.min(
     (terms.max_in_flight or NEVER) - r.flight,

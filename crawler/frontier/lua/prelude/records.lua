@@ -73,8 +73,8 @@ end
 local function origin_record(c, domain, origin)
   return load(c.key .. 'origins', origin, function()
     local d = domain_record(c, domain)
-    d.origins = d.origins + 1
-    return {}
+    d.origins, c.r.origins = d.origins + 1, c.r.origins + 1
+    return {number = c.r.origins}
   end)
 end
 

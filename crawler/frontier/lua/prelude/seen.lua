@@ -46,6 +46,8 @@ end
 -- Returns whether the key is new.
 local function see(c, key)
   if c.terms.bloom then
+    -- Redis gives a new string the room that it needs, and one that grows up to twice that.
+    if c.r.seen == 0 then call('SETBIT', c.key .. 'bloom', c.terms.bloom - 1, 0) end
     if all_bits_set(c, key, 'SET', 1) then return false end
     c.r.seen = c.r.seen + 1
     return true

@@ -1,0 +1,48 @@
+"""Each of Celery's pools crawls, is resized by the autoscaler while all of its slots are busy, and leaves in order."""
+
+import signal
+
+import pytest
+
+from tests.fleet.checks import actions, assert_whole, held
+from tests.support.fleets import until
+from tests.support.sites import pages
+
+# The machine may be busy with other tests.
+ANY_LOAD = ("--scale-up-below", 100, "--scale-down-above", 100)
+
+
+@pytest.fixture(scope="module")
+def beat(shared_fleet):
+    return shared_fleet.shell.start("beat", "--scale-cooldown", 0.5, "--scale-interval", 0.5, *ANY_LOAD)
+
+
+@pytest.mark.parametrize(("pool", "most"), [("threads", 200), ("prefork", 6), ("gevent", 40)])
+def test_the_pool_follows_the_work(site, shared_fleet, beat, release, pool, most):
+    fleet, routes = shared_fleet, pages(most + 30, width=1000)
+    web = site({path: page if path == "/" else held(page, release) for path, page in routes.items()})
+    worker = fleet.worker("--pool", pool, "--min-concurrency", 2, "--max-concurrency", most)
+    try:
+        crawl = fleet.crawl(web.url, domain_concurrency=1000, timeout=80)
+        until(lambda: web.busy >= most, f"{most} requests in flight")
+        release.set()
+        assert_whole(fleet, crawl, web)
+        assert (web.busiest, sorted(web.paths)) == (most, sorted(web.routes))
+
+        until(lambda: fleet.client.fleet().workers[0].concurrency == 2, "the pool to shrink")
+        until(lambda: len(worker.family()) <= 3 and worker.family()[0].num_threads() < 16, "the slots to be gone")
+        (seen,) = fleet.client.fleet().workers
+        decisions = [each for each in fleet.client.fleet().decisions if each.worker == seen.name]
+        assert [each.action for each in decisions] == sorted(each.action for each in decisions)
+        assert (decisions[0].current, decisions[0].action, decisions[-1].desired) == (2, "grow", 2)
+        assert decisions[0].queue_size > 0
+        assert {"grow", "shrink"} <= set(actions(beat))
+
+        after = site(pages(10))
+        assert_whole(fleet, fleet.crawl(after.url), after)
+    finally:
+        release.set()
+        worker.popen.send_signal(signal.SIGTERM)
+        status = worker.wait()
+    assert (status, actions(worker)[-1]) == (0, "worker-stopped")
+    assert "Traceback" not in worker.log + beat.log

@@ -1,0 +1,38 @@
+import hashlib
+from contextlib import closing
+from functools import cache
+
+import pytest
+
+from celeriac.crawler.frontier import store as store_module
+from tests.frontier.rig import Rig, StillStore
+from tests.support.fleets import Redis
+
+_real_script = store_module._script
+
+
+@cache
+def _script_with_given_clock(name):
+    source = _real_script(name)[1]
+    assert source.count("call('TIME')") == 1
+    source = source.replace("call('TIME')", "args.clock")
+    return hashlib.sha1(source.encode()).hexdigest(), source
+
+
+@pytest.fixture(scope="package")
+def _server():
+    with Redis() as server:
+        yield server
+
+
+@pytest.fixture
+def server(_server):
+    _server.client.flushall()
+    return _server
+
+
+@pytest.fixture
+def rig(server, monkeypatch):
+    monkeypatch.setattr(store_module, "_script", _script_with_given_clock)
+    with closing(StillStore(server.url)) as store:
+        yield Rig(store)
