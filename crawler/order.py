@@ -42,6 +42,7 @@ class Order:
         self._if_exists = if_exists
         self._options = StoredOptions(_given(options), on_finish=on_finish)
         self._spider = self._options.given.get("spider")
+        self._check_callbacks(self._class if self._spider else Spider)
         if name is None and self._options.given.get("changed_only"):
             raise BadInput("changed_only compares a crawl with its name's last one, so give it a name")
         first = [parse_seed(seed if isinstance(seed, str) else seed.url) for seed in listed[:1]]
@@ -50,16 +51,17 @@ class Order:
 
     def place(self, store: Store, spiders: Mapping[str, type[Spider]] | None = None) -> Crawl:
         """`spiders` are all that the fleet has, where that is known."""
-        kind = self._spider_among(spiders) if self._spider else Spider
-        # A request whose callback the workers lack would wait for ever.
-        for callback in self._callbacks:
-            if kind:
-                check_callback(kind, callback)
+        if self._spider and spiders is not None:
+            self._check_callbacks(self._spider_among(spiders))
         return starting.start(store, self._name, self._options, self._chunks, self._if_exists)[0]
 
-    def _spider_among(self, spiders: Mapping[str, type[Spider]] | None) -> type[Spider] | None:
-        if spiders is None:
-            return self._class
+    def _check_callbacks(self, spider: type[Spider] | None) -> None:
+        """A request whose callback the workers lack would wait for ever."""
+        if spider:
+            for callback in self._callbacks:
+                check_callback(spider, callback)
+
+    def _spider_among(self, spiders: Mapping[str, type[Spider]]) -> type[Spider]:
         name = str(self._spider)
         if name not in spiders:
             hint = near_miss(name, spiders) or "; define it before celeriac.local(), or give it in spiders="

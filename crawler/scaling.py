@@ -80,15 +80,21 @@ def _resized(reading: Reading, past: Past, options: BeatOptions) -> int:
     if wanted < current * _BUSY and max(past.resized, past.needed) <= long_ago:
         return max(math.ceil(wanted * _HEADROOM), current // _MAX_GROWTH)
     if reading.load > options.scale_down_above and max(past.resized, past.calm) <= long_ago:
-        return current - math.ceil(current / 4)
+        # A full machine does not show by how much it is overloaded.
+        return math.floor(current * (0.75 if reading.load >= 0.99 else max(0.75, _aim(options) / reading.load)))
     if wanted > current and reading.utilization >= _BUSY and reading.load < options.scale_up_below:
         return min(wanted, current + _affordable(reading, past, options))
     return current
 
 
+def _aim(options: BeatOptions) -> float:
+    """A load between the thresholds keeps the next decision from undoing this one."""
+    return (options.scale_up_below + options.scale_down_above) / 2
+
+
 def _affordable(reading: Reading, past: Past, options: BeatOptions) -> int:
-    """How many more slots. Aiming between the thresholds keeps the next decision from undoing this one."""
-    spare = (options.scale_up_below + options.scale_down_above) / 2 - reading.load
+    """How many more slots."""
+    spare = _aim(options) - reading.load
     # At worst all of the load is the slots'. The last growth shows how much of it really is.
     cost = reading.load / reading.current
     if 0 < past.grown_from < reading.current:

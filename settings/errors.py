@@ -42,8 +42,9 @@ class RateLimited(Error):
 
 def near_miss(word: str, known: Iterable[str]) -> str:
     """The end of a message that suggests what a mistyped `word` was meant to be, or nothing."""
-    close = difflib.get_close_matches(word.lower().replace("-", "_"), list(known), n=1)
-    return f"; did you mean {close[0]!r}?" if close else ""
+    names = {name.lower().replace("-", "_"): name for name in known}
+    close = difflib.get_close_matches(word.lower().replace("-", "_"), names, n=1)
+    return f"; did you mean {names[close[0]]!r}?" if close else ""
 
 
 def missing_extra(feature: str, extra: str) -> BadInput:

@@ -3,11 +3,13 @@
 import os
 import socket
 import threading
+from logging import WARNING
 from typing import Any
 
 from celery.apps.worker import Worker
-from celery.beat import Scheduler, Service
+from celery.beat import Scheduler, SchedulingError, Service
 
+from celeriac.crawler.events import log
 from celeriac.settings.fleet import BeatOptions
 from celeriac.tasks import routing
 from celeriac.tasks.app import App
@@ -18,6 +20,15 @@ _LEAST_LIFE = 5
 
 def _every(task: str, interval: float) -> dict[str, Any]:
     return {task: {"task": task, "schedule": interval, "options": {"expires": max(interval, _LEAST_LIFE)}}}
+
+
+class _Scheduler(Scheduler):  # type: ignore[misc]
+    def apply_entry(self, entry: Any, producer: Any = None) -> None:
+        """While the broker is down, Celery's would log a traceback for each tick."""
+        try:
+            self.apply_async(entry, producer=producer, advance=False)
+        except SchedulingError as error:
+            log("tick-failed", WARNING, task=entry.name.removeprefix("celeriac."), error=error.__cause__ or error)
 
 
 def run_beat(app: App, options: BeatOptions, **logging: Any) -> int:
@@ -42,7 +53,7 @@ def run_beat(app: App, options: BeatOptions, **logging: Any) -> int:
         **logging,
     )
     quiet_celery(worker.loglevel)
-    service = Service(app, max_interval=1, scheduler_cls=Scheduler, remote_control=False)
+    service = Service(app, max_interval=1, scheduler_cls=_Scheduler, remote_control=False)
     threading.Thread(target=service.start, name="celeriac-beat", daemon=True).start()
     worker.start()
     return int(worker.exitcode or 0)

@@ -31,6 +31,7 @@ class Dispatcher:
         self._chains = {
             stage: [dict(self._app.signature(f"celeriac.{s}")) for s in rest] for stage, rest in _NEXT.items()
         }
+        self._last_error: str | None = None
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="celeriac-dispatcher", daemon=True)
 
@@ -42,14 +43,13 @@ class Dispatcher:
         self._pulse.sign_off()
 
     def _run(self) -> None:
-        last_error = None
         while not self._stopping.is_set():
             try:
                 self._serve()
             except Exception as error:  # Redis's or the broker's; whatever was not sent is dealt again
-                if (said := f"{type(error).__name__}: {error}") != last_error:
+                if (said := f"{type(error).__name__}: {error}") != self._last_error:
                     log("dispatch-failed", logging.WARNING, error=said)
-                last_error = said
+                self._last_error = said
                 self._stopping.wait(0.5)
 
     def _serve(self) -> None:
@@ -65,6 +65,9 @@ class Dispatcher:
                     self._send(producer, message, orders["pinned"])
                 for batch in orders["lapsed"]:
                     log("lease-lapsed", logging.WARNING, **batch)
+                if self._last_error:
+                    self._last_error = None
+                    log("dispatch-resumed", logging.WARNING)
                 time.sleep(min(0.05, _PAUSE_PER_WORKER * orders["workers"]))
                 timeout = max(0, min(until_beat, orders["sleep"] / 1000))
                 while wakes.get_message(timeout=timeout):

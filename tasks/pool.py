@@ -1,9 +1,10 @@
-"""Celery's threads pool, which cannot be resized, made so that it can."""
+"""What Celery's pools lack: the threads pool cannot be resized, and gevent's is slow to refill its slots."""
 
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
 
 from celery.concurrency.thread import TaskPool
+from celery.worker import state
 
 
 class ResizableThreads(TaskPool):  # type: ignore[misc]
@@ -34,3 +35,9 @@ class ResizableThreads(TaskPool):  # type: ignore[misc]
 
     def shrink(self, n: int = 1) -> None:
         self.grow(-n)
+
+
+def shorten_waits(connection: Any) -> None:
+    """On a green pool, Celery sees a free slot or a new queue only between waits for a message, which last 2 s."""
+    drain_events = connection.drain_events
+    connection.drain_events = lambda timeout: drain_events(timeout=0.01 if state.reserved_requests else 0.1)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,7 +24,7 @@ from celeriac.settings.fleet import WorkerOptions
 from celeriac.tasks import routing
 from celeriac.tasks.control import RESIZE
 from celeriac.tasks.dispatcher import Dispatcher
-from celeriac.tasks.pool import ResizableThreads
+from celeriac.tasks.pool import ResizableThreads, shorten_waits
 from celeriac.tasks.pulse import Pulse
 
 _PROCESSES_PER_CORE = 4
@@ -34,6 +35,8 @@ _CHATTY = ("celery.app.trace", "celery.worker.strategy", "celery.worker.consumer
 def quiet_celery(level: int) -> None:
     for name in _CHATTY if level > logging.DEBUG else ():
         logging.getLogger(name).setLevel(max(level, logging.WARNING))
+    # On each lost connection, it would advise a setting that we have made.
+    warnings.filterwarnings("ignore", r"\s*In Celery 5.1 we introduced an optional breaking change")
 
 
 @control_command(name=RESIZE, args=[("slots", int)], signature="SLOTS")  # type: ignore[untyped-decorator]
@@ -58,6 +61,8 @@ class DispatcherStep(bootsteps.StartStopStep):  # type: ignore[misc]
     obj: Dispatcher | None = None
 
     def start(self, consumer: Any) -> None:
+        if consumer.pool.is_green:
+            shorten_waits(consumer.connection)
         self.obj = Dispatcher(consumer, Pulse(consumer.controller))
         self.obj.start()
 

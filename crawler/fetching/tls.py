@@ -10,6 +10,7 @@ from urllib3.util.ssl_ import create_urllib3_context
 
 from celeriac.crawler.fetching.failures import one_line
 from celeriac.crawler.fetching.protocol import FetchError
+from celeriac.settings.errors import BadInput
 
 
 class Trust(NamedTuple):
@@ -32,6 +33,15 @@ class Contexts:
                 except OSError as error:
                     raise FetchError("tls", f"cannot load the CA bundle or certificate: {one_line(error)}") from error
             return self._made[trust]
+
+
+def check_ca_bundle(path: str) -> None:
+    try:
+        _context(Trust(path))
+    except FileNotFoundError:
+        raise BadInput(f"ca_bundle: there is no file {path}") from None
+    except OSError as error:
+        raise BadInput(f"ca_bundle: {path} cannot be read as certificates in PEM form: {one_line(error)}") from None
 
 
 def _context(trust: Trust) -> ssl.SSLContext:

@@ -1,6 +1,7 @@
 """The connection to Redis, and the running of scripts on it."""
 
 import hashlib
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from redis.backoff import NoBackoff
 from redis.exceptions import NoScriptError, RedisError, ResponseError
 from redis.retry import Retry
 
+from celeriac.crawler.events import log
 from celeriac.crawler.frontier import keys
 from celeriac.settings.errors import BadInput, Error, NotFound, Unavailable
 from celeriac.settings.secrets import redact
@@ -63,6 +65,7 @@ class Store:
         self.patience = patience
         self.connections_lost = 0
         """A restarted Redis may have lost its last writes, so what is cached from it is dropped when this grows."""
+        self._is_out = False
         self._greeted: WeakSet[Any] = WeakSet()
         try:
             self.redis = redis.Redis.from_url(
@@ -112,7 +115,7 @@ class Store:
         give_up, pause = None, 0.05
         while True:
             try:
-                return self.redis.execute_command(*command)
+                reply = self.redis.execute_command(*command)
             except NoScriptError:
                 raise
             except RedisError as error:
@@ -123,7 +126,18 @@ class Store:
                 give_up = give_up or time.monotonic() + self.patience
                 if not isinstance(ours, Unavailable) or time.monotonic() >= give_up:
                     raise ours from None
+                self._note_outage(ours)
                 time.sleep(pause := min(pause * 2, 1))
+            else:
+                if give_up:
+                    self._note_outage(None)
+                return reply
+
+    def _note_outage(self, error: Error | None) -> None:
+        """One line as it begins and one as it ends, however many slots meet it."""
+        was_out, self._is_out = self._is_out, error is not None
+        if self._is_out != was_out:
+            log("redis-unavailable" if error else "redis-available", logging.WARNING, error=error)
 
     def run(self, script: str, *blobs: bytes, **args: Any) -> Any:
         """Runs `lua/<script>.lua`, which sees the keywords as `args` and the blobs from ARGV[2] on."""

@@ -41,6 +41,7 @@ def close_crawl(store: Store, batch: Batch, get_run: Callable[[], Run], notify: 
             finished_at=timestamp(),
             error=error or status.error,
             backlog=dict.fromkeys(status.backlog, 0),
+            stats=dataclasses.replace(status.stats, active_workers=0),
         )
         # Before the commit, so that a kill may repeat it but cannot lose it.
         error = _send(notify, on_finish, dataclasses.asdict(final)) or error

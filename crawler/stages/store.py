@@ -10,14 +10,15 @@ from celeriac.crawler.frontier.batches import Batch
 from celeriac.crawler.frontier.entries import Entry
 from celeriac.crawler.frontier.found import Part, admitted
 from celeriac.crawler.frontier.listings import Failure
-from celeriac.crawler.mistakes import is_outage, is_pages_fault
+from celeriac.crawler.mistakes import defined_at, is_outage, is_pages_fault
 from celeriac.crawler.sinks.protocol import Item
 from celeriac.crawler.spider import Spider, overrides
 from celeriac.crawler.stages import outcomes
 from celeriac.crawler.stages.blame import blame
 from celeriac.crawler.stages.pages import Parsed, Result
 from celeriac.crawler.stages.run import Run, item_in_hand
-from celeriac.crawler.stages.yields import encode_item
+from celeriac.crawler.stages.yields import encode_item, is_item
+from celeriac.settings.errors import BadInput
 
 Items = list[tuple[str, bytes]]
 
@@ -79,6 +80,8 @@ def _refine_one(spider: Spider, encoded: bytes) -> bytes | None:
                     spider, item=item, reason=getattr(pipeline, "__name__", type(pipeline).__name__)
                 )
                 return None
+            if not is_item(after):
+                raise BadInput(f"a pipeline returns the item or None, not {after!r:.60}{defined_at(pipeline)}")
             item = after if isinstance(after, dict) else orjson.loads(encode_item(after))
         return encode_item(item)
     except Exception as error:

@@ -47,7 +47,8 @@ def test_a_request_arrives_as_given(fetcher, site):
     path = "/a[1]/%7e%2f|?off=10%&q={x}"
     web = site({path: Answer("made", 201, {"Set-Cookie": ["a=1", "b=2"]}, kind="text/plain")})
     limits = terms()
-    request = Request(web.origin + path, method="PUT", data=b"\0\xff", headers={"User-Agent": "mine", "X-Name": "東"})
+    request = Request(web.origin + path, method="PUT", data=b"\0\xff", headers={"User-Agent": "mine"})
+    request.headers["X-Name"] = "東"
     response = fetcher.fetch(request, limits)
     assert (response.status, response.body, response.headers.getlist("set-cookie")) == (201, b"made", ["a=1", "b=2"])
     [visit] = web.visits
@@ -213,9 +214,10 @@ def test_no_such_name_and_no_such_server(fetcher, dead_port):
 
 def test_a_header_cannot_smuggle_another(fetcher, site):
     web = site()
-    error = refusal(fetcher, Request(web.url, headers={"X-Token": "hush\r\nX-Other: 1"}))
-    assert "hush" not in str(error)
-    refusal(fetcher, Request(web.url, headers={"X-Other: 1\r\nX-Token": "a"}))
+    for name, value in (("X-Token", "hush\r\nX-Other: 1"), ("X-Other: 1\r\nX-Token", "hush")):
+        request = Request(web.url)
+        request.headers[name] = value  # as a middleware might, after the request was checked
+        assert "hush" not in str(refusal(fetcher, request))
     refusal(fetcher, web.url + " HTTP/1.1\r\nX-Other: 1")
     assert web.visits == []
 

@@ -36,7 +36,7 @@ class Sleeper(celeriac.Spider):
     def store(self, items):
         if not pathlib.Path("frozen").exists() and any(item["title"] == "N7" for item in items.values()):
             pathlib.Path("frozen").write_text(str(os.getpid()))
-            os.kill(os.getpid(), signal.SIGSTOP)
+            signal.raise_signal(signal.SIGSTOP)
 """
 
 

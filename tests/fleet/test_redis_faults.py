@@ -48,7 +48,7 @@ def test_workers_and_beat_outlive_a_restart(fleet, shell, web, release):
     assert_whole(fleet, crawl, web)
     fleet.redis.client.delete("celeriac:tick:autoscale")
     until(lambda: fleet.redis.client.keys("celeriac:tick:autoscale"), "beat to tick again")
-    assert "dispatch-resumed" in actions(worker)
+    assert "redis-available" in actions(worker)
     assert "Traceback" not in worker.log + beat.log
 
 

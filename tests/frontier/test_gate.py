@@ -34,7 +34,7 @@ def test_starts_are_a_delay_apart_over_all_hosts_of_a_domain(rig):
 
 def test_a_start_that_is_claimed_early_is_told_to_wait(rig):
     job = rig.open(*urls(A, 2), delay=1)
-    job.lease()
+    job.lease().land()
     rig.wait(0.97)
     assert job.lease().lease.wait == 30
 
@@ -47,7 +47,21 @@ def test_a_request_that_left_late_puts_the_next_one_back(rig):
     rig.wait(0.8)
     assert job.lease() is None
     rig.wait(0.1)
-    assert job.lease().start == first.start + 1400
+    assert job.lease().start == first.start + 1401  # the clock's rounding must not shorten the delay
+
+
+def test_the_next_start_waits_until_it_is_known_when_the_last_request_left(rig):
+    job = rig.open(*urls(A, 3), delay=1)
+    first = job.lease()
+    rig.wait(1.5)
+    assert job.lease() is None
+    rig.store.run("confirm", requests=[{"batch": first.batch.id, "serial": first.lease.serial, "sent_ago": 980}])
+    second = job.lease()
+    assert second.start == first.start + 1521
+    rig.wait(2.9)
+    assert job.lease() is None
+    rig.wait(0.1)
+    assert job.lease().start == second.start + 3000
 
 
 def test_a_request_that_was_never_sent_gives_its_start_back(rig):

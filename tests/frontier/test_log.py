@@ -50,7 +50,7 @@ def test_the_slowest_subscriber_holds_the_log(rig, job):
     catch_up(fast)
     assert fill(job) == 3
     catch_up(slow)
-    assert fill(job) == 4
+    assert fill(job) == 6
 
 
 @pytest.mark.parametrize("leaves", [True, False])
@@ -61,8 +61,8 @@ def test_a_subscriber_that_left_or_fell_silent_holds_nothing_and_is_told_what_it
     fill(job)
     catch_up(reader)
     gone.leave() if leaves else rig.after(1)
-    assert fill(job) == 4
-    with pytest.raises(Trimmed, match="first 4 items"):
+    assert fill(job) == 6
+    with pytest.raises(Trimmed, match="first 6 items"):
         gone.read()
 
 

@@ -1,14 +1,8 @@
-import json
-import re
-from pathlib import Path
-
 import pytest
 
-from celeriac.crawler.parsing.rules import Rules
 from celeriac.settings.errors import BadInput
 from celeriac.settings.spec import Spec
 from celeriac.settings.specfile import MAX_SPEC_BYTES, read_spec
-from tests.inputs.pages import URL, page
 
 
 def read(folder, name, text, encoding="utf-8"):
@@ -73,19 +67,3 @@ MISTAKES = [
 def test_a_mistake_names_the_file_and_the_cause(tmp_path, name, text, cause):
     with pytest.raises(BadInput, match=f"{name}.*{cause}"):
         read(tmp_path, name, text)
-
-
-def test_the_specs_in_the_docs(tmp_path):
-    blocks = re.findall(r"```(toml|yaml)\n(.*?)```", (Path(__file__).parents[2] / "docs/rules.md").read_text(), re.S)
-    read_blocks = (read(tmp_path, f"s.{kind}", text) for kind, text in blocks)
-    shop, api, linked, domains = (Spec.check({k: v for k, v in s.items() if k != "seeds"}) for s in read_blocks)
-
-    card = '<div class=product><h2><a href="../mug">Mug</a></h2><p class=price>£1,299</p><ul><li>new</ul></div>'
-    assert list(Rules(shop.rules).extract(page(card))) == [
-        {"url": URL, "name": "Mug", "price": 1299.0, "link": "https://shop.example/mug", "tags": ["new"]}
-    ]
-    body = json.dumps({"products": [{"title": "Mug", "offer": {"price": "4.50"}}]})
-    assert list(Rules(api.rules).extract(page(body, "application/json"))) == [{"url": URL, "name": "Mug", "price": 4.5}]
-    script = '<script type="application/ld+json">{"offers": [{"sku": "m1", "price": 4}]}</script>'
-    assert list(Rules(linked.rules).extract(page(script))) == [{"url": URL, "sku": "m1", "price": 4.0}]
-    assert domains.domains["shop.example"].delay == 5

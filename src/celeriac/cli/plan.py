@@ -11,6 +11,7 @@ from celeriac.cli.flags import given, naming_flags
 from celeriac.cli.show import say
 from celeriac.cli.target import shared_url
 from celeriac.crawler.fetching.registry import check_fetcher
+from celeriac.crawler.fetching.tls import check_ca_bundle
 from celeriac.crawler.frontier.options import StoredOptions
 from celeriac.crawler.sinks.registry import is_file
 from celeriac.crawler.sinks.targets import STDOUT
@@ -90,7 +91,8 @@ def _is_file(text: str) -> bool:
 
 
 def _typed_seed(text: str) -> str:
-    if not seed_url(text) and _is_file(text):
+    # Some suffixes, such as .py, are top-level domains too.
+    if _is_file(text):
         suffix = Path(text).suffix.lower()
         flag = "--spec" if suffix in _SPEC_SUFFIXES else "--spider" if suffix == ".py" else "--seeds"
         raise BadInput(f"{text} is a file, not a URL; did you mean {flag} {text}?")
@@ -120,8 +122,8 @@ def local_options(values: dict[str, Any], spider: type[Spider] | None) -> Stored
     texts = [*spec.output, *spec.header.values(), *spec.proxy]
     for text in texts + [text for own in spec.domains.values() for text in (*own.header.values(), *own.proxy)]:
         fill(text)
-    if spec.ca_bundle and not Path(spec.ca_bundle).exists():
-        raise BadInput(f"ca_bundle: there is no file {spec.ca_bundle}")
+    if spec.ca_bundle:
+        check_ca_bundle(spec.ca_bundle)
     return options
 
 
