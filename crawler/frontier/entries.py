@@ -72,7 +72,8 @@ class Entry:
             path = self.parent[len(origin) :]
             shared = len(os.path.commonprefix([path, *paths])) if paths else 0  # noqa: RUF071
             parent = shared, path[shared:]
-        packed: bytes = msgpack.packb([self.depth, parent, rare] if rare else [self.depth, parent])
+        # The usual buffer, of 256 KiB, takes longer to get than these few bytes do to pack.
+        packed: bytes = msgpack.packb([self.depth, parent, rare] if rare else [self.depth, parent], buf_size=256)
         return packed
 
     def to_bytes(self) -> bytes:

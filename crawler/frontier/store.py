@@ -30,7 +30,7 @@ _PASSING = ("MISCONF", "BUSY", "NOREPLICAS", "MASTERDOWN")
 
 def pack(value: Any) -> bytes:
     """MessagePack as Redis's Lua reads it: that has one type for text and bytes."""
-    packed: bytes = msgpack.packb(value, use_bin_type=False)
+    packed: bytes = msgpack.packb(value, use_bin_type=False, buf_size=512)
     return packed
 
 

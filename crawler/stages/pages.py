@@ -1,7 +1,7 @@
 """What one stage leaves in Redis for the next."""
 
 from collections import Counter
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 import msgpack
@@ -14,7 +14,7 @@ Ending = Literal["body", "redirect", "done", "again", "failed", "skipped"]
 
 
 def _row(record: Any) -> list[Any]:
-    return [getattr(record, each.name) for each in fields(record)]
+    return [getattr(record, name) for name in record.__slots__]
 
 
 @dataclass(slots=True)

@@ -56,8 +56,6 @@ class Trip:
 
     def _send(self, request: Request) -> Response:
         run, lease = self._run, self._lease
-        if self.sent:
-            raise BadInput("a middleware's send works once; raise celeriac.Retry() to ask for the page again")
         if request.url != self._url:
             self._check_rewrite(request)
         fetcher = run.fetcher(name := request.fetcher or run.spec.fetcher, self._with_session)

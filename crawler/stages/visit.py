@@ -124,14 +124,14 @@ class Visit:
         if entry.kind != "page":
             request = copy_of(request)
             request.fetcher = plain_fetcher(run)
-        trip = self._trip()
+        trip, answered = self._trip(), None
         try:
             try:
                 response = trip.make(request, self._middlewares())
             finally:
                 self._note(trip)
             self._answered(response)
-            self._page.entry = entry.to_bytes()
+            answered = entry.to_bytes()
         except Retry as retry:
             self._retry(trip, retry)
         except FetchError as error:
@@ -140,19 +140,23 @@ class Visit:
             if not is_pages_fault(error):
                 raise
             self._mistake = error
+        # Otherwise as it was leased, in case a middleware has left something in its meta that cannot be stored.
+        self._page.entry = answered or self._tried(Entry.from_bytes(self._page.entry)).to_bytes()
         if self._mistake:
             self._fail("spider-error", blame(run, self._mistake, entry.request, trip.response))
         self.report = trip.report()
         if self._page.status == 200 and not self._lease.has_good and request.method == "GET":
             self.report["good_path"] = split(request.url)[1]
 
+    def _tried(self, entry: Entry) -> Entry:
+        entry.attempts += 1
+        entry.probes += self._lease.probe
+        return entry
+
     def _note(self, trip: Trip) -> None:
-        page, entry, spider = self._page, Entry.from_bytes(self._page.entry), self._run.spider
-        for each in (entry, self._entry):
-            each.attempts += 1
-            each.probes += self._lease.probe
-        # From the entry as it was leased, in case a middleware has left something in its meta that cannot be stored.
-        page.entry, page.latency, page.fetched_at = entry.to_bytes(), trip.latency, timestamp()
+        page, spider = self._page, self._run.spider
+        self._tried(self._entry)
+        page.latency, page.fetched_at = trip.latency, timestamp()
         if trip.error:
             page.status = trip.error.status
             signals.request_error.emit(spider, request=trip.sent, error=trip.error, reason=trip.error.reason)

@@ -71,7 +71,8 @@ class Server:
             "unixsocket": self._holder.socket,
             "unixsocketperm": "600",
             "appendonly": "yes",
-            "auto-aof-rewrite-min-size": "32mb",
+            "auto-aof-rewrite-min-size": "128mb",
+            "rdbcompression": "no",  # the bodies in it are compressed already
             "save": "",
             "loglevel": "warning",
         }
