@@ -44,9 +44,13 @@ class App(Celery):  # type: ignore[misc]
 
     def _defaults(self) -> dict[str, Any]:
         names = (routing.FETCH, routing.PARSE, routing.STORE, routing.CONTROL, routing.CHECKPOINT)
-        queues = {"task_queues": list(map(routing.queue, names)), "task_default_queue": routing.STORE}
+        ours = {
+            "task_queues": list(map(routing.queue, names)),
+            "task_default_queue": routing.STORE,
+            "worker_consumer": "celeriac.tasks.consumer:PatientConsumer",
+        }
         # `celery -A celeriac worker --help` reads the configuration too, and needs no Redis.
-        return queues | (celery_config(self.settings) if self.settings.redis_url else {})
+        return ours | (celery_config(self.settings) if self.settings.redis_url else {})
 
     @cached_property
     def store(self) -> Store:

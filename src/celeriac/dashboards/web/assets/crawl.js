@@ -62,7 +62,8 @@ function reasonRows(status) {
 }
 
 function failureRow({ url, reason, status, error }) {
-  return [longCell(url, "muted"), element("td", { class: "number bad", title: error ?? "" }, `${status ?? reason}`)];
+  const why = reason === "http-status" ? `${status}` : reason;
+  return [longCell(url, "muted"), element("td", { class: "number bad", title: error ?? "" }, why)];
 }
 
 function decisionRow(decision) {
