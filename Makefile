@@ -38,7 +38,7 @@ benchmarks: .venv/installed .tools/peers/installed
 constraints:
 	$(PYTHON) -m venv --clear .tools/newest
 	.tools/newest/bin/pip install --quiet --editable '.[dev]'
-	{ head -n 1 constraints.txt; .tools/newest/bin/pip freeze --exclude-editable; } > .tools/constraints.txt
+	{ head -n 1 constraints.txt; .tools/newest/bin/pip freeze --all --exclude pip --exclude-editable; } > .tools/constraints.txt
 	mv .tools/constraints.txt constraints.txt
 
 $(BIN)/pip:

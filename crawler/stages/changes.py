@@ -30,9 +30,11 @@ class Conditional:
 class Change(NamedTuple):
     kind: Literal["new", "changed", "same", "gone", "still-gone"] | None
     remember: bytes
+    needs_links: bool = False
+    """The page is the same, but the crawl may take other links of it than the last one did."""
 
 
-def compare(entry: Entry, page: Fetched, body: bytes) -> Change:
+def compare(entry: Entry, page: Fetched, body: bytes, reach: bytes) -> Change:
     """What became of a page since the last crawl. An outage or a refusal says nothing of that."""
     bare = Remembered.of(entry)
     known = Remembered(*msgpack.unpackb(page.remembered)) if page.remembered else bare
@@ -40,8 +42,10 @@ def compare(entry: Entry, page: Fetched, body: bytes) -> Change:
         return Change("same", known.to_bytes())
     if page.ending == "body":
         headers, digest = HTTPHeaderDict(page.headers), hashlib.blake2b(body, digest_size=16).digest()
-        now = Remembered(bare.entry, digest, headers.get("ETag"), headers.get("Last-Modified"))
-        return Change("same" if digest == known.digest else "changed" if known.digest else "new", now.to_bytes())
+        now = Remembered(bare.entry, digest, headers.get("ETag"), headers.get("Last-Modified"), reach=reach)
+        if digest == known.digest:
+            return Change("same", now.to_bytes(), needs_links=reach != known.reach)
+        return Change("changed" if known.digest else "new", now.to_bytes())
     if page.reason == "http-status" and page.status in (404, 410):
         # It is still asked for, since the page that links to it may never change again.
         missing = bare._replace(misses=known.misses + 1, gone=known.gone or bool(known.digest))

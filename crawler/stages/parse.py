@@ -125,7 +125,10 @@ class _Page:
     def _with_changes(self) -> Outcome:
         if self._page.ending == "again":
             return self._outcome()
-        change = compare(self.entry, self._page, self._body)
+        change = compare(self.entry, self._page, self._body, self._run.memory.reach)
+        if change.needs_links:
+            self._parse()
+            self._items = []
         is_settled = change.kind in ("same", "gone", "still-gone")
         outcome = outcomes.done(self._run, self.entry) if is_settled else self._outcome()
         self._stats["pages_unchanged"] += change.kind == "same"

@@ -45,7 +45,7 @@ class Run:
         self.archives = any(map(is_archive, spec.output))
         self.seen = SeenKeys(spec)
         self.records = Records(spec)
-        self.memory = Memory(store, crawl.name)
+        self.memory = Memory(store, crawl.name, spec)
         self.robots = RobotsCache(store, spec)
         self._generation = (0, 0)
         self._forget()

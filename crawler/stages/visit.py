@@ -96,7 +96,7 @@ class Visit:
         if run.spec.changed_only and entry.kind == "page" and entry.request.unique:
             known = run.memory.recall(run.seen.of_entry(entry))
             self._page.remembered = known.to_bytes() if known else None
-            if known and known.digest and entry.request.method == "GET":
+            if known and known.digest and known.reach == run.memory.reach and entry.request.method == "GET":
                 steps.append(conditional := Conditional(known))
                 self._conditional = conditional
         if entry.kind in ("page", "sitemap"):

@@ -79,7 +79,11 @@ def test_a_mistake_raises_at_the_call(given, words, names):
 
 @pytest.mark.parametrize("setting", [{}, {"REDIS_URL": "localhost"}])
 def test_a_missing_or_wrong_redis_url_raises_at_the_call(setting, installed):
-    with override_settings(CELERIAC=setting), transaction.atomic(), pytest.raises(celeriac.BadInput, match=r"(?i)redis"):
+    with (
+        override_settings(CELERIAC=setting),
+        transaction.atomic(),
+        pytest.raises(celeriac.BadInput, match=r"(?i)redis"),
+    ):
         crawl_on_commit(SEED)
 
 

@@ -89,16 +89,15 @@ def test_five_failed_probes_end_the_crawl_and_a_retry_probes_again(rig):
     assert len(job.drain()) == 11
 
 
-def test_a_long_run_of_broken_pages_does_not_sink_a_site_that_once_worked(rig):
-    job = rig.open(*urls(A, 50))
+def test_a_page_that_once_worked_is_the_probe_only_when_no_untried_one_is_left(rig):
+    job = rig.open(*urls(A, 10))
     job.lease().land(good_path="/0").store()
     break_down(job)
-    for _ in range(2):
-        probe(rig, job).down()
-    third = probe(rig, job)
-    assert (third.url, third.lease.good_path) == (None, "/0")
-    third.land("up")
-    assert len(job.drain()) == 49
+    assert sorted(probe(rig, job).down().url for _ in range(4)) == urls(A, 10)[6:]
+    last = probe(rig, job)
+    assert (last.url, last.lease.good_path) == (None, "/0")
+    last.land("up")
+    assert len(job.drain()) == 9
 
 
 def test_a_late_success_ends_the_wait_and_a_late_probe_reopens_nothing(rig):

@@ -122,9 +122,9 @@ local function lease_entry(domain, origin, o, entry, probe)
   if probe then
     local circuit, untried = gate_of(domain).circuits[origin], untried_entry(origin, member_of(c, domain, entry))
     circuit.probing = claim.start + terms.timeout + LEASE
-    -- A page that once worked tells a dead host from broken pages. It is asked for when only failed URLs are left,
-    -- and as the third and fifth probes, since the untried ones may all be broken too.
-    if o.good_path and (not untried or circuit.probes == 2 or circuit.probes == PROBES - 1) then
+    -- A page that once worked tells a dead host from broken pages. It is asked for only when no untried URL is left:
+    -- a cache may go on serving it while all else is down.
+    if o.good_path and not untried then
       entry, lease.good_path = nil, o.good_path
     else
       entry = untried or entry

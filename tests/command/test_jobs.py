@@ -1,0 +1,98 @@
+"""Refreshing a site, and checking its links."""
+
+import csv
+
+import pytest
+
+from tests.command.support import LOOPBACK, Held
+from tests.support.fleets import until
+from tests.support.sites import Answer, html, moved, pages, plain
+
+
+@pytest.fixture
+def night(command, name):
+    def refresh(web, *args, status=0):
+        web.everything.clear()
+        ran = command.crawl(web.url, "--changed-only", "--name", name, "--retries", 0, *args, status=status)
+        return {record["url"].removeprefix(web.origin): record["change"] for record in ran.records}
+
+    return refresh
+
+
+def validated(answer, header, asked_with, value):
+    answer.headers[header] = value
+    return lambda visit: Answer(status=304) if visit.headers[asked_with] == value else answer
+
+
+def test_only_what_differs_is_stored_even_below_an_unchanged_page(site, night):
+    home = validated(html("Home", "/dated", "/plain"), "ETag", "If-None-Match", '"1"')
+    dated = validated(html("Dated", "/deep"), "Last-Modified", "If-Modified-Since", "Thu, 01 Jan 2026 00:00:00 GMT")
+    web = site({"/": home, "/dated": dated, "/plain": html("Plain"), "/deep": html("Deep")})
+    assert night(web) == dict.fromkeys(web.routes, "new")
+    assert night(web) == {}
+    assert {visit.path: visit.status for visit in web.visits} == {"/": 304, "/dated": 304, "/plain": 200, "/deep": 200}
+    web.routes |= {"/deep": html("Deeper", "/fresh"), "/fresh": html("Fresh")}
+    assert night(web) == {"/deep": "changed", "/fresh": "new"}
+
+
+def test_a_page_is_gone_once_and_never_for_an_outage_or_a_limit(site, night):
+    web = site(pages(4))
+    night(web)
+    first = dict(web.routes)
+    web.routes |= {"/n/1": Answer(status=410), "/n/2": Answer(status=503), "/n/3": html("x" * 2000)}
+    assert night(web, "--max-bytes", 1000) == {"/n/1": "gone"}
+    assert night(web, "--max-bytes", 1000) == {}
+    web.routes = first
+    assert night(web) == {"/n/1": "new"}
+
+
+@pytest.mark.parametrize(
+    "narrow", [("--max-depth", 1), ("--exclude", "/n/[3-6]"), ("--max-pages", 3)], ids=lambda o: o[0]
+)
+def test_what_one_night_left_out_is_found_by_the_next(site, night, narrow):
+    web = site({path: validated(page, "ETag", "If-None-Match", '"1"') for path, page in pages(7, width=2).items()})
+    first = night(web, *narrow)
+    assert len(first) == 3
+    assert night(web) == dict.fromkeys(web.routes.keys() - first.keys(), "new")
+    assert night(web) == {}
+    assert {visit.status for visit in web.visits} == {304}
+
+
+def test_an_abandoned_night_hides_no_change(command, site, night, name):
+    web = site({"/": html("Home", "/a"), "/a": html("A")})
+    night(web)
+    held = Held(html("A"))
+    web.routes = {"/": html("Changed", "/a"), "/a": held}
+    command.crawl(web.url, "--changed-only", "--name", name, "--detach")
+    until(lambda: command.status(name)["pages"] == 1)
+    command("stop", name)
+    held.let_go()
+    command("wait", name)
+    assert night(web, "--restart") == {"/": "changed"}
+
+
+def test_the_memory_outlives_the_crawl_but_not_delete(command, site, night, name):
+    web = site(pages(2))
+    night(web, "--keep", "2s")
+    until(lambda: name not in [crawl["name"] for crawl in command.ask("list")])
+    assert night(web) == {}
+    command("delete", name)
+    assert night(web) == {"/": "new", "/n/1": "new"}
+
+
+def test_broken_links_and_assets_are_reported_with_every_page_that_has_them(command, site, name):
+    far = site({"/ok": html("Far", "/further"), "/moved": moved("/lost"), "/robots.txt": Answer(status=404)})
+    links = ("/dead", f"{far.origin}/ok", f"{far.origin}/moved")
+    home = html("Home", "/a", *links, extra='<img src="/logo.png"><script src="/lost.js"></script>')
+    web = site({"/": home, "/a": html("A", "/dead#part"), "/logo.png": plain("png")})
+    ran = command.crawl(web.url, *LOOPBACK, "--check-links", "--fail-on", "any", "--name", name, status=3)
+    assert (ran.titles, sorted(far.paths)) == (["A", "Home"], ["/lost", "/moved", "/ok"])
+    assert f"linked from {web.origin}/a" in ran.err
+    expected = {
+        f"{web.origin}/dead": [web.url, f"{web.origin}/a"],
+        f"{web.origin}/lost.js": [web.url],
+        f"{far.origin}/lost": [web.url],
+    }
+    assert {each["url"]: each["referrers"] for each in command.ask("failures", name)} == expected
+    rows = csv.DictReader(command("failures", name, "--csv").out.lstrip("\ufeff").splitlines())
+    assert {row["url"]: row["referrers"].split() for row in rows} == expected

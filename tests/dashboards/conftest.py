@@ -1,0 +1,28 @@
+import pytest
+
+from tests.support.fleets import new_fleet, until
+from tests.support.sites import Answer, html, in_turn
+
+TITLE = "<img src=x onerror=alert(1)> [red]roots\x1b[2J"
+
+
+@pytest.fixture(scope="module")
+def fleet(tmp_path_factory):
+    with new_fleet(tmp_path_factory.mktemp("fleet")) as made:
+        made.worker()
+        yield made
+
+
+@pytest.fixture
+def web(site):
+    home = html(TITLE.replace("<", "&lt;"), "/late", "/a")
+    return site({"/": home, "/a": html("A"), "/late": in_turn(Answer(status=404), html("Late"))})
+
+
+@pytest.fixture
+def crawl(fleet, web):
+    """It is idle, with two pages and one failure."""
+    made = fleet.crawl(web.url, name="garden", persistent=True)
+    until(lambda: made.status().state == "idle")
+    yield made
+    made.delete()

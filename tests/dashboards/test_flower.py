@@ -1,0 +1,142 @@
+"""Flower, behind a login and under a prefix, as a browser and Prometheus see it."""
+
+import re
+
+import pytest
+import requests
+from playwright.sync_api import expect, sync_playwright
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.support.databases import program
+from tests.support.fleets import PATIENCE, until
+from tests.support.sites import pages
+
+LOGIN = ("me", "s3cret")
+
+
+def start_flower(shell, *args):
+    process = shell.start("flower", "--port", 0, *args)
+    return until(lambda: re.search(r"Flower is at (\S+)/crawls", process.log), "Flower to listen")[1]
+
+
+def ask(url, method="GET", **more):
+    with requests.Session() as session:
+        session.trust_env = False
+        return session.request(method, url, **{"auth": LOGIN, "timeout": PATIENCE, **more})
+
+
+@pytest.fixture(scope="module")
+def flower(fleet):
+    return start_flower(fleet.shell, "--basic-auth", ":".join(LOGIN), "--url-prefix", "ops/flower")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=PATIENCE * 1000)
+    with sync_playwright() as playwright:
+        yield (made := playwright.chromium.launch(executable_path=program("chromium", "chromium")))
+        made.close()
+
+
+@pytest.fixture
+def page(browser, flower):
+    """It must raise no error, open no dialog, and ask for nothing outside Flower's prefix."""
+    tab, wrong = browser.new_page(http_credentials=dict(zip(("username", "password"), LOGIN, strict=True))), []
+    tab.set_default_timeout(PATIENCE * 1000)
+    tab.on("pageerror", lambda error: wrong.append(error))
+    tab.on("dialog", lambda dialog: wrong.append(dialog.message))
+    tab.route(lambda url: not url.startswith(flower), lambda route: (wrong.append(route.request.url), route.abort()))
+    yield tab
+    tab.close()
+    assert wrong == []
+
+
+def test_a_crawl_is_found_watched_and_steered(page, flower, crawl, web):
+    page.goto(f"{flower}/workers")
+    page.get_by_role("link", name="Crawls").click()
+    page.get_by_role("link", name="garden").click()
+    expect(page.locator("#pages")).to_have_text("2")
+    expect(page.locator("#items")).to_contain_text("<img src=x onerror=alert(1)>")
+    expect(page.locator("#domains")).to_contain_text(web.host)
+    expect(page.locator("#reasons")).to_contain_text("http-status")
+    expect(page.locator("#rate-chart polyline").first).to_be_attached()
+
+    page.get_by_label("The URL to explain").fill(f"{web.origin}/late")
+    page.get_by_role("button", name="Explain").click()
+    expect(page.locator("#explanation")).to_contain_text("failed http-status")
+    page.get_by_role("button", name="Retry failed").click()
+    expect(page.locator("#pages")).to_have_text("3")
+    for button, state in (("Pause", "paused"), ("Resume", "idle"), ("Stop", "stopped")):
+        page.get_by_role("button", name=button).click()
+        expect(page.locator("#state")).to_contain_text(state)
+        assert crawl.status().state == state
+
+
+def test_of_ten_thousand_domains_a_screenful_is_sent_and_any_can_be_found(page, flower, fleet, site):
+    seeds = [f"http://site{n}.example/" for n in range(10_000)]
+    crawl = fleet.crawl(seeds, name="wide", max_requests=1, proxy=site().url)
+    page.goto(f"{flower}/crawls/wide")
+    expect(page.locator("#domains-note")).to_contain_text("25 of 10,000")
+    page.get_by_label("Filter the domains by name").fill("site9876")
+    expect(page.locator("#domains tr")).to_have_text([re.compile(r"site9876\.example")])
+    crawl.delete()
+
+
+def test_nothing_is_shown_without_the_login(flower, crawl):
+    for path in ("crawls", "crawls/garden", "crawls/data/", f"crawls/data/{crawl.id}/status", "metrics", "broker"):
+        assert ask(f"{flower}/{path}").status_code == 200
+        assert ask(f"{flower}/{path}", auth=None).status_code == 401
+
+
+def test_another_site_cannot_steer_a_crawl(flower, crawl):
+    url, token = f"{flower}/crawls/data/{crawl.id}/pause", ask(f"{flower}/crawls/garden").cookies["_xsrf"]
+    proof = {"X-XSRFToken": token, "Cookie": f"_xsrf={token}"}
+    assert ask(url, "POST").status_code == 403
+    assert ask(url, "POST", headers=proof | {"Origin": "http://other.example"}).status_code == 403
+    assert ask(url, "POST", headers=proof | {"Sec-Fetch-Site": "cross-site"}).status_code == 403
+    assert ask(url).status_code == 405
+    assert crawl.status().state == "idle"
+    assert ask(url, "POST", headers=proof).json()["status"]["state"] == "paused"
+
+
+def test_without_a_login_it_is_for_this_machine_alone(fleet):
+    assert "--basic-auth" in fleet.shell.run("flower", "--address", "0.0.0.0", status=2).err
+    url = f"{start_flower(fleet.shell)}/crawls"
+    assert ask(url).status_code == 200
+    assert ask(url, headers={"Host": "other.example"}).status_code == 403
+
+
+def test_metrics_are_labelled_by_name_and_by_nothing_unbounded(flower, crawl):
+    families = text_string_to_metric_families(ask(f"{flower}/metrics").text)
+    samples = [sample for family in families for sample in family.samples if sample.name.startswith("celeriac_")]
+    values = {(s.name.removeprefix("celeriac_"), *sorted(s.labels.values())): s.value for s in samples}
+    expected = {
+        ("pages_total", "garden"): 2,
+        ("requests_sent_total", "garden"): 3,
+        ("failed_urls", "garden", "http-status"): 1,
+        ("request_duration_seconds_bucket", "+Inf", "garden"): 3,
+        ("queue_depth", "garden"): 0,
+        ("open_circuits", "garden"): 0,
+        ("stage_backlog", "garden", "parse"): 0,
+        ("scaling_decisions_total", "grow"): 0,
+        ("slots",): 4,
+    }
+    assert {key: values[key] for key in expected} == expected
+    assert {label for s in samples for label in s.labels} <= {
+        "crawl",
+        "state",
+        "stage",
+        "reason",
+        "cause",
+        "action",
+        "le",
+    }
+
+
+def test_flowers_own_pages_show_the_tasks_and_a_domains_queue(flower, fleet, site):
+    web = site(pages(1000))
+    crawl = fleet.crawl(web.url, delay=0.2)
+    until(lambda: f"celeriac.fetch.{web.host}" in ask(f"{flower}/broker").text, "the domain's queue")
+    wanted = {"celeriac.fetch", "celeriac.parse", "celeriac.store"}
+    until(lambda: wanted <= set(ask(f"{flower}/api/task/types").json()["task-types"]), "the tasks")
+    crawl.delete()

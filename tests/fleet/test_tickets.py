@@ -1,0 +1,50 @@
+"""The broker loses or repeats messages."""
+
+import threading
+
+from tests.fleet.checks import assert_whole, await_visits, held
+from tests.support.fleets import until
+from tests.support.sites import pages
+
+QUEUES = "celeriac:broker:celeriac.[fps]*"
+
+
+def test_a_crawl_heals_when_its_messages_are_purged(fleet, site, release):
+    blocker, web = site({"/": held(pages(1)["/"], release)}), site(pages(20))
+    fleet.worker("--concurrency", 1)
+    redis = fleet.redis.client
+    fleet.crawl(blocker.url, timeout=80)
+    await_visits(blocker, 1)
+    # The one slot is busy, so this crawl's first message lies in the broker.
+    crawl = fleet.crawl(web.url)
+    until(lambda: (queues := redis.keys(QUEUES)) and redis.delete(*queues), "a message to purge")
+    release.set()
+    assert_whole(fleet, crawl, web)
+    assert sorted(web.paths) == sorted(web.routes)
+
+
+def test_messages_that_come_twice_fetch_and_store_nothing_twice(fleet, site):
+    fleet.worker()
+    web, redis, echoed = site(pages(60)), fleet.redis.client, {}
+
+    def echo(monitor):
+        for command in monitor.listen():
+            verb, queue, message = [*command["command"].split(" ", 2), "", ""][:3]
+            if verb == "ECHO":
+                return
+            if verb == "LPUSH" and queue.startswith("celeriac:broker:celeriac.") and message not in echoed:
+                echoed[message] = queue
+                redis.lpush(queue, message)
+
+    with redis.monitor() as monitor:
+        (thread := threading.Thread(target=echo, args=(monitor,))).start()
+        crawl = fleet.crawl(web.url)
+        try:
+            assert_whole(fleet, crawl, web)
+        finally:
+            redis.echo("end")
+            thread.join()
+    assert {queue.split(".")[1] for queue in echoed.values()} == {"fetch", "parse", "store"}
+    until(lambda: not redis.keys(QUEUES), "the repeats to be taken")
+    assert_whole(fleet, crawl, web)
+    assert sorted(web.paths) == sorted(web.routes)
