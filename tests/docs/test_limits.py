@@ -21,7 +21,7 @@ TEXT = (DOCS / "limits.md").read_text()
 ROWS = re.findall(r"^\| (?!\*\*|what \|)(.*?) \| (.*?) \|.*?(?:<!-- (.*) -->)? \|$", TEXT, re.MULTILINE)
 UNITS = {"ms": 0.001, "hour": 3600, "day": 86400, "days": 86400, "KiB": 2**10, "MiB": 2**20}
 NOT_FOR_USERS = {"blocking._MOST_THREADS", "entries._MAX_DEPTH", "folder._MAX_STEM", "html._MAX_NESTED_TAGS"}
-NOT_FOR_USERS |= {"scaling._MAX_GROWTH", "server._LONGEST_SOCKET"}
+NOT_FOR_USERS |= {"scaling._MAX_GROWTH", "server._LONGEST_SOCKET", "dispatch.MAX_TICKETS", "gate.MAX_PARTIES"}
 """These choose between ways of doing the same thing."""
 
 # Libraries set these, so the tests below try them out.
