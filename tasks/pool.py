@@ -1,10 +1,21 @@
 """What Celery's pools lack: the threads pool cannot be resized, and gevent's is slow to refill its slots."""
 
+import ctypes
+import os
+import platform
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
 
 from celery.concurrency.thread import TaskPool
 from celery.worker import state
+
+_M_ARENA_MAX = -8
+
+
+def _share_one_heap() -> None:
+    """glibc gives threads heaps of their own, each of which would grow to fit the largest batch that it ever held."""
+    if platform.libc_ver()[0] == "glibc" and "MALLOC_ARENA_MAX" not in os.environ:
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 class ResizableThreads(TaskPool):  # type: ignore[misc]
@@ -15,6 +26,7 @@ class ResizableThreads(TaskPool):  # type: ignore[misc]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        _share_one_heap()
         self._running: set[Future[None]] = set()
 
     def on_apply(self, *args: Any, **kwargs: Any) -> Any:
