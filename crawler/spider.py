@@ -151,6 +151,15 @@ def overrides(spider: Spider, hook: str) -> bool:
     return getattr(type(spider), hook) is not getattr(Spider, hook)
 
 
+def passed_over(kind: type[Spider], spec: Spec) -> str | None:
+    """A warning, if options that the default hooks carry out meet a spider that has its own."""
+    options = [name for name in ("rules", "extract") if getattr(spec, name)]
+    hooks = [name for name in ("parse", "extract") if getattr(kind, name) is not getattr(Spider, name)]
+    if not (options and hooks):
+        return None
+    return f"{' and '.join(options)} will do nothing unless {kind.__name__}.{hooks[0]} calls super().{hooks[0]}"
+
+
 def spec_keys(options: Mapping[str, Any]) -> dict[str, Any]:
     """Python says `args` for what the command line and a spec call `arg`."""
     return {"arg" if name == "args" else name: value for name, value in options.items()}

@@ -92,15 +92,24 @@ class Dispatcher:
             consumer.cancel_task_queue(name)
             queues.pop(name, None)
 
+    def _queue_for(self, message: dict[str, str], pinned: dict[str, int]) -> str | None:
+        """None is the task's own."""
+        domain = Ticket.read(message["ticket"]).domain if "ticket" in message else ""
+        if "spider" in message and domain not in pinned:
+            return routing.queue_of_spider(message["spider"])
+        is_served = domain in pinned or time.monotonic() - self._since.get(domain, float("inf")) > _SETTLING
+        return routing.queue_of_domain(domain if is_served else "") if "ticket" in message else None
+
     def _send(self, producer: Any, message: dict[str, str], pinned: dict[str, int]) -> None:
         stage, options = message["stage"], {}
-        if stage == "fetch":
-            domain = Ticket.read(message["ticket"]).domain
-            is_served = domain in pinned or time.monotonic() - self._since.get(domain, float("inf")) > _SETTLING
-            queue = routing.queue(routing.queue_of_domain(domain if is_served else ""))
+        if name := self._queue_for(message, pinned):
+            queue = routing.queue(name)
             # kombu would declare a queue that expires again for each message.
-            options = {"queue": queue, "declare": [] if queue.name in self._declared else [queue]}
-            self._declared.add(queue.name)
+            options = {"queue": queue, "declare": [] if name in self._declared else [queue]}
+            self._declared.add(name)
+        chain = self._chains.get(stage)
+        if chain and "spider" in message:
+            chain = [step | {"options": {"queue": routing.queue_of_spider(message["spider"])}} for step in chain]
         self._app.tasks[f"celeriac.{stage}"].apply_async(
-            (message.get("ticket") or message["batch"],), chain=self._chains.get(stage), producer=producer, **options
+            (message.get("ticket") or message["batch"],), chain=chain, producer=producer, **options
         )

@@ -7,15 +7,22 @@ PARSE = "celeriac.parse"
 STORE = "celeriac.store"
 CONTROL = "celeriac.control"
 CHECKPOINT = "celeriac.control.checkpoint"
+_SPIDER = "celeriac.spider."
 
 EXCHANGE = Exchange("")
 """The broker's own, which needs no binding: a binding's key would outlive its queue."""
 
-_DOMAIN_QUEUE_LIFE = 60
+_UNUSED_QUEUE_LIFE = 60
 
 
 def queue(name: str) -> Queue:
-    return Queue(name, EXCHANGE, name, expires=_DOMAIN_QUEUE_LIFE if domain_of_queue(name) else None)
+    comes_and_goes = domain_of_queue(name) or name.startswith(_SPIDER)
+    return Queue(name, EXCHANGE, name, expires=_UNUSED_QUEUE_LIFE if comes_and_goes else None)
+
+
+def queue_of_spider(name: str) -> str:
+    """For all stages of its crawls, while some workers lack it."""
+    return _SPIDER + name
 
 
 def queue_of_domain(domain: str) -> str:

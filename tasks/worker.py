@@ -96,8 +96,10 @@ class CrawlWorker(Worker):  # type: ignore[misc]
         self._host = current_app._get_current_object()
         names = list(str_to_list(queues) or [routing.FETCH])
         app.pins, self.general = _pins(names), routing.FETCH in names
-        for name in names:
+        of_spiders = list(map(routing.queue_of_spider, app.spiders))
+        for name in (*names, *of_spiders):
             app.amqp.queues.add(routing.queue(name))
+        names += of_spiders if self.general else []
         pool = get_implementation(options.pop("pool", None) or pool_cls or "threads")
         pool = ResizableThreads if pool is thread.TaskPool else pool
         self.has_processes = pool.__module__.endswith("prefork")

@@ -24,8 +24,9 @@ class Jars:
             self._cache[domain, jar] = version, cookies
         return cookies
 
-    def change(self, domain: str, jar: str, changes: dict[str, str | None]) -> None:
-        self._store.run(
+    def change(self, domain: str, jar: str, changes: dict[str, str | None]) -> int:
+        """Returns the new version."""
+        version: int = self._store.run(
             "set_cookies",
             crawl=self._crawl_id,
             domain=domain,
@@ -33,6 +34,7 @@ class Jars:
             set={name: cookie for name, cookie in changes.items() if cookie is not None},
             deleted=[name for name, cookie in changes.items() if cookie is None],
         )
+        return version
 
 
 class LocalJars:
@@ -44,6 +46,7 @@ class LocalJars:
     def read(self, domain: str, jar: str, version: int) -> dict[str, str]:
         return self._jars.get((domain, jar), {})
 
-    def change(self, domain: str, jar: str, changes: dict[str, str | None]) -> None:
+    def change(self, domain: str, jar: str, changes: dict[str, str | None]) -> int:
         merged = self.read(domain, jar, 0) | changes
         self._jars[domain, jar] = {name: cookie for name, cookie in merged.items() if cookie is not None}
+        return 0

@@ -8,6 +8,8 @@ from celeriac.crawler.urls.resolve import host_port, split, without_login
 
 ANY_LOGIN = "logins"
 """Set if any seed was written with a login, which saves most crawls a look-up for each origin."""
+SCOPE_DIGEST = "scope digest"
+"""Under `changed_only`, it stands for the scope that the first seeds gave."""
 _CACHED = 20_000
 
 

@@ -4,7 +4,6 @@ A commit notes what it learned in the crawl's `changes`. These reach the memory 
 order, so one that is abandoned half-way hides no change from the next.
 """
 
-import hashlib
 import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -16,7 +15,6 @@ from celeriac.crawler.frontier.entries import Entry
 from celeriac.crawler.frontier.seen import SeenKeys
 from celeriac.crawler.frontier.store import Store
 from celeriac.settings.errors import Error
-from celeriac.settings.spec import Spec
 
 MEMORY_DAYS = 400
 """Unused for this long, a name's memory is dropped."""
@@ -24,7 +22,6 @@ MAX_MISSES = 30
 """A URL is forgotten once this many crawls in a row have found it missing."""
 FORGET = b""
 _FORMAT_FIELD = b"format"
-_REACH = {"scope", "include", "exclude", "max_depth", "ignore_robots", "ignore_params", "keep_trailing_slash", "spider"}
 
 
 class Remembered(NamedTuple):
@@ -38,7 +35,7 @@ class Remembered(NamedTuple):
     gone: bool = False
     """It was once stored, and its loss has been reported."""
     reach: bytes = b""
-    """The `Memory.reach` under which its links were last taken."""
+    """Stands for all that decided what was made of the page, and which of its links were taken."""
 
     @classmethod
     def of(cls, entry: Entry) -> "Remembered":
@@ -51,9 +48,7 @@ class Remembered(NamedTuple):
 
 
 class Memory:
-    def __init__(self, store: Store, name: str, spec: Spec) -> None:
-        self.reach = hashlib.blake2b(spec.model_dump_json(include=_REACH).encode(), digest_size=4).digest()
-        """Stands for the options that choose among links. If they change, unchanged pages are read for links again."""
+    def __init__(self, store: Store, name: str) -> None:
         self._store = store
         self._name = name
         self._key = keys.MEMORY + name

@@ -14,16 +14,16 @@ class Cookies:
     def __init__(self, jars: Jars | LocalJars, domain: str, version: int) -> None:
         self._jars = jars
         self._domain = domain
-        self._version = version
+        self.version = version
 
     def __call__(self, request: Request, send: Send, spider: Spider) -> Response:
         name = request.jar or ""
-        jar = self._jars.read(self._domain, name, self._version)
+        jar = self._jars.read(self._domain, name, self.version)
         if header := cookie_header(jar, request.url):
             request.headers["Cookie"] = merge_cookies(header, request.headers.get("Cookie", ""))
         response = send(request)
         if values := response.headers.getlist("Set-Cookie"):
             changes = {key: new for key, new in cookie_changes(request.url, values).items() if jar.get(key) != new}
             if changes:
-                self._jars.change(self._domain, name, changes)
+                self.version = self._jars.change(self._domain, name, changes)
         return response

@@ -17,6 +17,7 @@ _BOXES = "button, option, label, textarea, noscript"
 _TABLE_PARTS = "table, caption, thead, tbody, tfoot, tr, th, td"
 _SIGNS_OF_LAYOUT = "table, h1, h2, h3, h4, h5, h6, pre"
 _FORMATTING = re.compile(r"<(/?)(?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s/>])([^<>]*)", re.I)
+_SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|template|noscript|a)((?:\s[^<>]*)?)/>")
 _MAX_REOPENED = 5_000_000
 
 
@@ -28,13 +29,19 @@ def extracted(response: Response, fields: Sequence[str]) -> dict[str, Any]:
     if "links" in fields:
         content["links"] = list(response.scanned.links)
     if "text" in fields or "markdown" in fields:
-        page = _cleaned(response.text)
+        page = _cleaned(_as_html(response))
         if "markdown" in fields:
             content["markdown"] = _markdown(page, response.scanned.base or response.url)
         # Last, since it takes the tables apart.
         if "text" in fields:
             content["text"] = _text(page)
     return {field: content[field] for field in fields}
+
+
+def _as_html(response: Response) -> str:
+    """XHTML's `<script/>` is empty, while in HTML it would take in the rest of the page."""
+    is_xhtml = response.content_type == "application/xhtml+xml"
+    return _SELF_CLOSED.sub(r"<\1\2></\1>", response.text) if is_xhtml else response.text
 
 
 def _cleaned(html: str) -> "Document":

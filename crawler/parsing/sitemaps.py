@@ -32,6 +32,7 @@ _WEB_PAGE = re.compile(r"<(?:!doctype html|html)", re.IGNORECASE)
 _URL_LINE = re.compile(r"^[ \t]*(https?://.*)", re.IGNORECASE | re.MULTILINE)
 # The elements that stand for an entry, and the child of each that holds its URL.
 _SITEMAP_ENTRIES = {"url": "loc", "sitemap": "loc"}
+_GZIP = b"\x1f\x8b"
 _FEED_ENTRIES = {"item": "link", "entry": "link"}
 
 
@@ -47,6 +48,8 @@ class Listed(NamedTuple):
 def read_sitemap(body: bytes, url: str) -> Iterator[Listed]:
     """Yield what the sitemap at `url` lists. Past a limit, raise `SitemapTooLarge` after all that is within it."""
     count = 0
+    if next(_chunks(body)).startswith(_GZIP):  # a server may compress a .gz file again, and not say so
+        body = b"".join(_chunks(body))
     for href, is_sitemap in _hrefs(_text(_chunks(body))):
         if len(href) < _MAX_TEXT and href.strip() and (found := resolve(href, url)):
             count += 1
@@ -56,7 +59,7 @@ def read_sitemap(body: bytes, url: str) -> Iterator[Listed]:
 
 
 def _chunks(body: bytes) -> Iterator[bytes]:
-    stream = gzip.GzipFile(fileobj=io.BytesIO(body)) if body.startswith(b"\x1f\x8b") else io.BytesIO(body)
+    stream = gzip.GzipFile(fileobj=io.BytesIO(body)) if body.startswith(_GZIP) else io.BytesIO(body)
     room = MAX_SITEMAP_BYTES
     chunk = b""
     # What came before a cut, damage or trailing junk still counts.

@@ -4,14 +4,17 @@ import hashlib
 from typing import Literal, NamedTuple
 
 import msgpack
+import orjson
 from urllib3 import HTTPHeaderDict
 
 from celeriac.crawler.frontier.entries import Entry
+from celeriac.crawler.frontier.marks import SCOPE_DIGEST
 from celeriac.crawler.frontier.memory import FORGET, MAX_MISSES, Remembered
 from celeriac.crawler.request import Request
 from celeriac.crawler.response import Response
 from celeriac.crawler.spider import Send, Spider
 from celeriac.crawler.stages.pages import Fetched
+from celeriac.crawler.stages.run import Run
 
 
 class Conditional:
@@ -34,14 +37,22 @@ class Change(NamedTuple):
     """The page is the same, but the crawl may take other links of it than the last one did."""
 
 
-def compare(entry: Entry, page: Fetched, body: bytes, reach: bytes) -> Change:
+def reach_of(run: Run, entry: Entry) -> bytes:
+    """Where this differs from what is remembered, the page has to be read, even if it is the same."""
+    place = f"{run.marks.get(SCOPE_DIGEST)} {entry.depth if run.levelled else ''}"
+    return hashlib.blake2b(run.makes + run.takes + place.encode(), digest_size=4).digest()
+
+
+def compare(run: Run, entry: Entry, page: Fetched, body: bytes) -> Change:
     """What became of a page since the last crawl. An outage or a refusal says nothing of that."""
     bare = Remembered.of(entry)
     known = Remembered(*msgpack.unpackb(page.remembered)) if page.remembered else bare
     if page.ending == "done":
         return Change("same", known.to_bytes())
     if page.ending == "body":
-        headers, digest = HTTPHeaderDict(page.headers), hashlib.blake2b(body, digest_size=16).digest()
+        headers, reach = HTTPHeaderDict(page.headers), reach_of(run, entry)
+        directives = f"{headers.get('X-Robots-Tag')} {headers.get('Refresh')}".encode(errors="replace")
+        digest = hashlib.blake2b(run.makes + directives + body, digest_size=16).digest()
         now = Remembered(bare.entry, digest, headers.get("ETag"), headers.get("Last-Modified"), reach=reach)
         if digest == known.digest:
             return Change("same", now.to_bytes(), needs_links=reach != known.reach)
@@ -52,3 +63,7 @@ def compare(entry: Entry, page: Fetched, body: bytes, reach: bytes) -> Change:
         kind: Literal["gone", "still-gone"] | None = "gone" if known.digest else "still-gone" if known.gone else None
         return Change(kind, missing.to_bytes() if missing.misses < MAX_MISSES else FORGET)
     return Change(None, bare.to_bytes())
+
+
+def marked(item: bytes, change: str) -> bytes:
+    return orjson.dumps(orjson.loads(item) | {"change": change})

@@ -29,7 +29,8 @@ def probe(run: Run, lease: Lease, path: str) -> dict[str, Any]:
     trip = Trip(run, lease, Terms(run.spec.timeout, run.spec.max_bytes, lambda status, headers: False))
     with suppress(FetchError):
         trip.make(Request(lease.origin + path, fetcher=plain_fetcher(run)), [run.headers])
-    return trip.report()
+    # If the guard refused it, it would be leased again at once, with no entry whose outcome could end that.
+    return {"health": "down"} | trip.report()
 
 
 def read_robots(run: Run, lease: Lease, job: dict[str, Any]) -> dict[str, Any]:

@@ -33,8 +33,8 @@ class Fetching:
         self._is_draining = is_draining
         self._pages: dict[int, Fetched] = {}
         self._lock = threading.Lock()
-        self._due = time.monotonic() + _FED_AGE
         self._began = self._asked = time.monotonic()
+        self._due = self._began + _FED_AGE
         self._batch = batch
         self._served = self._bytes = 0
         self._most_pages = BATCH_PAGES

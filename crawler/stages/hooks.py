@@ -3,6 +3,7 @@
 from urllib3 import HTTPHeaderDict
 
 from celeriac.crawler.frontier.entries import Entry
+from celeriac.crawler.parsing.media import looks_like_html
 from celeriac.crawler.parsing.records import Records
 from celeriac.crawler.request import Request
 from celeriac.crawler.response import Response
@@ -16,6 +17,12 @@ def accepts(spider: Spider, request: Request, status: int, headers: HTTPHeaderDi
     if request.callback and not overrides(spider, "check_headers"):
         return 200 <= status < 300
     return bool(spider.check_headers(request.url, status, headers))
+
+
+def is_no_page(spider: Spider, response: Response) -> bool:
+    """With no content type, a body passes the default header check, and has to show that it is HTML."""
+    by_default = not response.request.callback and not overrides(spider, "check_headers")
+    return by_default and not response.content_type and not looks_like_html(response.body)
 
 
 def response_of(entry: Entry, page: Fetched, body: bytes) -> Response:

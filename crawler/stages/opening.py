@@ -1,5 +1,7 @@
 """Opens a crawl, and admits the seeds that come to its inbox later."""
 
+import hashlib
+import logging
 from collections import defaultdict
 
 from celeriac.crawler import signals
@@ -8,10 +10,11 @@ from celeriac.crawler.frontier import inbox
 from celeriac.crawler.frontier.batches import Batch
 from celeriac.crawler.frontier.entries import Entry
 from celeriac.crawler.frontier.inbox import Delivery
+from celeriac.crawler.frontier.marks import SCOPE_DIGEST
 from celeriac.crawler.frontier.options import StoredOptions
 from celeriac.crawler.frontier.store import Store
 from celeriac.crawler.request import Request
-from celeriac.crawler.spider import Spider, overrides
+from celeriac.crawler.spider import Spider, overrides, passed_over
 from celeriac.crawler.spiders import options_of, seeds_of
 from celeriac.crawler.stages.intake import Intake
 from celeriac.crawler.stages.pages import Parsed
@@ -56,6 +59,8 @@ def open_batch(run: Run, batch: Batch) -> None:
     commit(run, batch, parsed, items, inbox_read=len(deliveries))
     if not batch.opened:
         log("crawl-opened", crawl=run.crawl.name, id=batch.crawl, spider=run.spec.spider)
+        if warning := passed_over(type(run.spider), run.spec):
+            log("option-unused", logging.WARNING, crawl=run.crawl.name, warning=warning)
         signals.spider_opened.emit(run.spider)
 
 
@@ -93,6 +98,10 @@ def _queue(intake: Intake, seeds: list[str], requests: list[Request]) -> None:
 def _queue_remembered(run: Run, batch: Batch, intake: Intake) -> None:
     # The marks go first, because the scope is read from them. Where a seed led last time is part of it.
     seeds = {without_login(seed)[0] for seed in run.spider.seeds}
+    scope = sorted(
+        {mark for seed in seeds for mark in run.scope.marks_of_seed(seed)} if run.spec.scope != "any" else ()
+    )
+    intake.found.mark(SCOPE_DIGEST, hashlib.blake2b(" ".join(scope).encode(), digest_size=8).hexdigest())
     for entry in run.memory.entries():
         if entry.redirected_from in seeds:
             intake.widen_scope(entry.request.url)

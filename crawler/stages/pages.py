@@ -65,6 +65,7 @@ class Result:
     entry: bytes
     outcome: dict[str, Any]
     items: list[tuple[str, bytes]] = field(default_factory=list)
+    change: str | None = None
 
 
 @dataclass(slots=True)

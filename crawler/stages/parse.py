@@ -20,7 +20,7 @@ from celeriac.crawler.sinks.protocol import Exchange
 from celeriac.crawler.spider import Retry, overrides
 from celeriac.crawler.stages import outcomes, redirects, sitemaps
 from celeriac.crawler.stages.blame import blame
-from celeriac.crawler.stages.changes import compare
+from celeriac.crawler.stages.changes import compare, marked
 from celeriac.crawler.stages.hooks import response_of, run_hooks
 from celeriac.crawler.stages.intake import Intake
 from celeriac.crawler.stages.outcomes import Outcome
@@ -71,6 +71,7 @@ class _Page:
         self._body = page.body
         self._items: list[bytes] = []
         self._response: Response | None = None
+        self._change: str | None = None
         self._ask_spider = True
         self.entry = Entry.from_bytes(page.entry)
         callback = self.entry.request.callback
@@ -86,7 +87,9 @@ class _Page:
             outcome = self._guarded()
         finally:
             page_in_hand.reset(token)
-        return Result(self._page.entry, outcome, [(f"{stem}-{n}", item) for n, item in enumerate(self._items)])
+        return Result(
+            self._page.entry, outcome, [(f"{stem}-{n}", item) for n, item in enumerate(self._items)], self._change
+        )
 
     def exchange(self) -> Exchange | None:
         page, request = self._page, self.entry.request
@@ -125,7 +128,7 @@ class _Page:
     def _with_changes(self) -> Outcome:
         if self._page.ending == "again":
             return self._outcome()
-        change = compare(self.entry, self._page, self._body, self._run.memory.reach)
+        change = compare(self._run, self.entry, self._page, self._body)
         if change.needs_links:
             self._parse()
             self._items = []
@@ -135,7 +138,7 @@ class _Page:
         if change.kind == "gone":
             self._items = [orjson.dumps({"url": self.entry.request.url, "status": self._page.status})]
         if change.kind:
-            self._items = [orjson.dumps(orjson.loads(item) | {"change": change.kind}) for item in self._items]
+            self._items, self._change = [marked(item, change.kind) for item in self._items], change.kind
         return outcome | {"remember": change.remember} if "remember" in outcome else outcome
 
     def _outcome(self) -> Outcome:

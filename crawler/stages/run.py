@@ -30,6 +30,9 @@ item_in_hand: ContextVar[str | None] = ContextVar("item_in_hand", default=None)
 page_in_hand: ContextVar[tuple[str, set[str]] | None] = ContextVar("page_in_hand", default=None)
 """The id of the page that is being parsed, and the keys that it has asked `first_time` about."""
 
+_MAKING = {"spider", "rules", "extract"}
+_TAKING = {"scope", "include", "exclude", "max_depth", "ignore_robots", "ignore_params", "keep_trailing_slash"}
+
 
 class Run:
     """Built for one revision of the options. A `previous` run hands on its spider."""
@@ -45,7 +48,10 @@ class Run:
         self.archives = any(map(is_archive, spec.output))
         self.seen = SeenKeys(spec)
         self.records = Records(spec)
-        self.memory = Memory(store, crawl.name, spec)
+        self.memory = Memory(store, crawl.name)
+        self.makes = spec.model_dump_json(include=_MAKING).encode()
+        self.takes = spec.model_dump_json(include=_TAKING).encode()
+        """The options that decide a page's items, and those that choose among its links."""
         self.robots = RobotsCache(store, spec)
         self._generation = (0, 0)
         self._forget()

@@ -15,6 +15,7 @@ from celeriac.crawler.sinks.protocol import Item
 from celeriac.crawler.spider import Spider, overrides
 from celeriac.crawler.stages import outcomes
 from celeriac.crawler.stages.blame import blame
+from celeriac.crawler.stages.changes import marked
 from celeriac.crawler.stages.pages import Parsed, Result
 from celeriac.crawler.stages.run import Run, item_in_hand
 from celeriac.crawler.stages.yields import encode_item, is_item
@@ -28,7 +29,8 @@ def store_batch(run: Run, batch: Batch) -> None:
     for result, is_lost in batch.in_turn(parsed.results):
         if is_lost:
             _fail(run, result, "worker-lost", outcomes.WORKER_LOST)
-        elif run.spider.pipelines and result.items:
+        # What says that a page is gone is no item of the spider's, and would not pass for one.
+        elif run.spider.pipelines and result.items and result.change != "gone":
             _refine_page(run, result, parsed.stats)
         if batch.faults:
             save(run, result.items)
@@ -54,7 +56,7 @@ def _refine_page(run: Run, result: Result, stats: dict[str, int]) -> None:
         _fail(run, result, "spider-error", blame(run, error, Entry.from_bytes(result.entry).request))
     else:
         stats["items_dropped"] += len(result.items) - len(kept)
-        result.items = kept
+        result.items = [(key, marked(item, result.change)) for key, item in kept] if result.change else kept
 
 
 def refine(spider: Spider, items: Items) -> Items:

@@ -23,7 +23,7 @@ from celeriac.crawler.request import Request
 from celeriac.crawler.response import Response
 from celeriac.crawler.sinks.protocol import Item
 from celeriac.crawler.spider import Middleware, Send, Spider, overrides
-from celeriac.crawler.stages.hooks import accepts, run_hooks
+from celeriac.crawler.stages.hooks import accepts, is_no_page, run_hooks
 from celeriac.crawler.stages.redirects import MAX_REDIRECTS, redirected
 from celeriac.crawler.stages.store import refine
 from celeriac.crawler.stages.trip import REDIRECTS, copy_of
@@ -56,6 +56,7 @@ class Trial:
         self._headers = CrawlHeaders(spec, self._marks.get)
         self._proxies = Proxies(spec)
         self._records = Records(spec)
+        self._robots: dict[str, Robots] = {}
         self._spider = kind.__new__(kind)
         vars(self._spider).update(args=spec.arg, _records=self._records)
 
@@ -102,7 +103,8 @@ class Trial:
         spec, url = self._spec, f"{split(request.url)[0]}/robots.txt"
         terms = Terms(spec.timeout, MAX_ROBOTS_BYTES, lambda status, headers: status < 300, truncate=True)
         answer = self._fetch(Request(url), terms, (), "http" if spec.fetcher == "browser" else spec.fetcher)
-        if answer.status >= 500 or not Robots(answer.body, spec.user_agent).allows(request.url):
+        robots = self._robots[split(url)[0]] = Robots(answer.body, spec.user_agent)
+        if answer.status >= 500 or not robots.allows(request.url):
             raise Error(f"{url} ({answer.status}) does not allow {request.url}; --ignore-robots fetches it anyway")
         return send(request)
 
@@ -111,13 +113,16 @@ class Trial:
         steps = [*([] if spec.ignore_robots else [self._obey_robots]), *spider.middlewares]
         terms = Terms(spec.timeout, spec.max_bytes, lambda status, headers: status not in REDIRECTS)
         response = self._fetch(request, terms, steps, spec.fetcher)
-        if not accepts(spider, response.request, response.status, response.headers):
-            raise Error(f"the answer is {response.status} {response.content_type or ''}, which a crawl would not parse")
+        if not accepts(spider, response.request, response.status, response.headers) or is_no_page(spider, response):
+            kind = response.content_type or "with no content type"
+            raise Error(f"the answer is {response.status} {kind}, which a crawl would not parse")
         return response
 
     def _refusal(self, url: str | None) -> str | None:
         if url is None or not self._scope.holds(url):
             return "scope"
+        if (robots := self._robots.get(split(url)[0])) and not robots.allows(url):
+            return "robots"
         return "trap" if trap(url) else None if self._spider.check_url(url) else "rejected"
 
     def _parse(self, response: Response) -> Tried:

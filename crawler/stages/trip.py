@@ -58,12 +58,10 @@ class Trip:
         run, lease = self._run, self._lease
         if request.url != self._url:
             self._check_rewrite(request)
-        fetcher = run.fetcher(name := request.fetcher or run.spec.fetcher, self._with_session)
+        fetcher = run.fetcher(request.fetcher or run.spec.fetcher, self._with_session)
         if (early := lease.granted + lease.wait / 1000 - time.monotonic()) > 0:
             time.sleep(early)
         self.sent, started, terms = request, time.monotonic(), self._terms
-        if name != "http":  # another fetcher may say when the request left only afterwards, or never
-            terms.sent_at = started
         lease.sent_at = lambda: terms.sent_at
         try:
             self.response = fetcher.fetch(request, terms)
@@ -93,7 +91,8 @@ class Trip:
             return {"unsent": True}
         sent_at, quiet = self._terms.sent_at, self.quiet
         return {
-            "sent_ago": None if sent_at is None else int((time.monotonic() - sent_at) * 1000),
+            # A fetcher need not say when its request left. The delay then counts from its answer.
+            "sent_ago": 0 if sent_at is None else int((time.monotonic() - sent_at) * 1000),
             "quiet": round(quiet * 1000) if quiet else None,
             "health": self._health(),
         }

@@ -12,15 +12,14 @@ from celeriac.crawler.frontier.entries import Entry
 from celeriac.crawler.middlewares.cookies import Cookies
 from celeriac.crawler.middlewares.retries import PassingErrors, backoff
 from celeriac.crawler.mistakes import is_pages_fault
-from celeriac.crawler.parsing.media import looks_like_html
 from celeriac.crawler.parsing.robots import MAX_ROBOTS_BYTES, Robots
 from celeriac.crawler.parsing.sitemaps import MAX_SITEMAP_BYTES
 from celeriac.crawler.response import Response
 from celeriac.crawler.spider import Middleware, Retry, overrides
 from celeriac.crawler.stages.blame import blame
-from celeriac.crawler.stages.changes import Conditional
+from celeriac.crawler.stages.changes import Conditional, reach_of
 from celeriac.crawler.stages.errands import plain_fetcher
-from celeriac.crawler.stages.hooks import accepts
+from celeriac.crawler.stages.hooks import accepts, is_no_page
 from celeriac.crawler.stages.pages import Ending, Fetched
 from celeriac.crawler.stages.run import Run
 from celeriac.crawler.stages.trip import REDIRECTS, Trip, copy_of
@@ -39,6 +38,7 @@ class Visit:
         self._page = Fetched(raw, lease.domain)
         self._verdict: tuple[HTTPHeaderDict, int, bool] | None = None
         self._mistake: BaseException | None = None
+        self._cookies = Cookies(run.jars, lease.domain, lease.cookies)
         self._conditional: Conditional | None = None
         self._robots: Robots | None = None
         self.report: dict[str, Any] = {"unsent": True}
@@ -63,6 +63,7 @@ class Visit:
                 return self._fail("robots", refusal)
             self._robots = robots
         self._request()
+        lease.cookies = self._cookies.version  # for the rest of a streak
         return self._page
 
     def _end(self, ending: Ending, reason: str = "", error: str | None = None) -> Fetched:
@@ -96,12 +97,12 @@ class Visit:
         if run.spec.changed_only and entry.kind == "page" and entry.request.unique:
             known = run.memory.recall(run.seen.of_entry(entry))
             self._page.remembered = known.to_bytes() if known else None
-            if known and known.digest and known.reach == run.memory.reach and entry.request.method == "GET":
+            if known and known.digest and known.reach == reach_of(run, entry) and entry.request.method == "GET":
                 steps.append(conditional := Conditional(known))
                 self._conditional = conditional
         if entry.kind in ("page", "sitemap"):
             steps += run.spider.middlewares
-        return [*steps, Cookies(run.jars, self._lease.domain, self._lease.cookies)]
+        return [*steps, self._cookies]
 
     def _allows(self, url: str) -> bool:
         """Only the page's own origin has its robots.txt at hand."""
@@ -185,7 +186,7 @@ class Visit:
         if self._accepts(status, response.headers):
             page.url = response.url if response.url != entry.request.url else None
             page.keep_body(response.body)
-            if self._is_no_page(response):
+            if entry.kind == "page" and is_no_page(self._run.spider, response):
                 self._end("skipped", "content-type", "it has no content type, and does not start as HTML does")
             else:
                 self._end("body")
@@ -199,12 +200,6 @@ class Visit:
             self._end("skipped", "rejected", "check_headers refused it")
         else:
             self._end("skipped", "content-type", f"{status} {response.content_type or 'with no content type'}")
-
-    def _is_no_page(self, response: Response) -> bool:
-        by_default = self._entry.kind == "page" and not self._entry.request.callback
-        if not by_default or response.content_type or overrides(self._run.spider, "check_headers"):
-            return False
-        return not looks_like_html(response.body)
 
     def _redirected(self, response: Response) -> None:
         written = next(iter(response.headers.getlist("Location")), None)

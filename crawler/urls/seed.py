@@ -16,7 +16,7 @@ _BARE = re.compile(
     r"(?P<port>:\d+)?(?:[/?#]|$)",
     re.IGNORECASE,
 )
-_MORE_THAN_A_URL = re.compile(r"[\t\n]|[,;|]\s|\s(?:https?://|www\.|[-#|]\s)", re.IGNORECASE)
+_MORE_THAN_A_URL = re.compile(r"[\t\n]|[,;|/]\s|/[,;|]https?://|\s(?:https?://|www\.|[-#|]\s)", re.IGNORECASE)
 # The last four are invisible, and come along when a URL is copied from a page or a document.
 _PADDING = " \t\r\n\xa0\u3000\u200b\u200e\u200f\ufeff"
 _UNLISTED_TOPS = frozenset({"corp", "example", "home", "internal", "invalid", "lan", "local", "localhost", "test"})

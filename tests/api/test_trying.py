@@ -97,3 +97,13 @@ def test_a_response_from_a_file_has_its_type_and_its_own_encoding(tmp_path):
     (feed := tmp_path / "feed.xml").write_text("<rss><link>here</link><pubDate>now</pubDate></rss>")
     assert celeriac.testing.response("https://a.example/", page).css("h1::text").get() == "Да"
     assert celeriac.testing.response("https://a.example/", feed).xpath("//pubDate/text()").get() == "now"
+
+
+def test_try_refuses_what_a_crawl_would_and_warns_of_options_that_do_nothing(shell, site):
+    robots = Answer("User-agent: *\nDisallow: /shut", kind="text/plain")
+    web = site({"/": html("Home", "/shut"), "/robots.txt": robots, "/logo": Answer(b"\x89PNG", kind=None)})
+    shell.write("own.py", "import celeriac\nclass Own(celeriac.Spider):\n    def extract(self, response): pass")
+    ran = shell.run("try", web.url, "--spider", "own.py", "--extract", "text")
+    assert "/shut skipped=robots" in ran.out
+    assert "extract will do nothing unless Own.extract calls super().extract" in ran.err
+    assert "would not parse" in shell.run("try", f"{web.origin}/logo", status=1).err

@@ -96,3 +96,40 @@ def test_broken_links_and_assets_are_reported_with_every_page_that_has_them(comm
     assert {each["url"]: each["referrers"] for each in command.ask("failures", name)} == expected
     rows = csv.DictReader(command("failures", name, "--csv").out.lstrip("\ufeff").splitlines())
     assert {row["url"]: row["referrers"].split() for row in rows} == expected
+
+
+def test_what_comes_into_reach_behind_an_unchanged_page_is_found(command, site, night):
+    far = site({"/": html("Far"), "/x": html("X")})
+    hidden = html("Hidden", "/d")
+    hidden.headers["X-Robots-Tag"] = "nofollow"
+    routes = {"/a": html("A", "/b", f"{far.origin}/x"), "/b": html("B", "/c"), "/c": html("C"), "/d": html("D")}
+    web = site({path: validated(page, "ETag", "If-None-Match", '"1"') for path, page in routes.items()})
+    web.routes |= {"/": html("Home", "/a", "/hidden"), "/hidden": hidden}
+    assert sorted(night(web, "--max-depth", 2)) == ["/", "/a", "/b", "/hidden"]
+    web.routes |= {"/": html("Home", "/a", "/hidden", "/b"), "/hidden": html("Hidden", "/d")}
+    assert night(web, "--max-depth", 2) == {"/": "changed", "/c": "new", "/hidden": "changed", "/d": "new"}
+    assert night(web, "--max-depth", 2, far.url) == {far.url: "new", f"{far.origin}/x": "new"}
+
+
+def test_a_page_of_which_more_is_extracted_has_changed(site, night):
+    web = site({"/": validated(html("Home"), "ETag", "If-None-Match", '"1"')})
+    night(web)
+    assert night(web, "--extract", "text") == {"/": "changed"}
+
+
+PICKY = """
+import celeriac
+
+class Picky(celeriac.Spider):
+    name = "picky"
+    pipelines = [lambda item, spider: {"title": item["title"]}]
+"""
+
+
+def test_pipelines_lose_no_change_and_a_gone_page_is_a_result(fleet, shell, site):
+    web = site({"/": html("Home")})
+    fleet.worker("--spiders", shell.write("picky.py", PICKY))
+    words = (web.url, "--changed-only", "--spider", "picky")
+    assert shell.crawl(*words).records == [{"title": "Home", "change": "new"}]
+    web.routes.clear()
+    assert shell.crawl(*words).records == [{"url": web.url, "status": 404, "change": "gone"}]

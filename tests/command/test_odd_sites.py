@@ -45,3 +45,15 @@ def test_no_page_costs_another(command, site, name):
     stored = {record["url"].removeprefix(web.origin) for record in command.crawl(web.url, "--name", name).records}
     assert stored >= {"/", "/empty", "/binary", "/last"}
     assert "/cut" in stored | command.reasons(name).keys()
+
+
+def test_xhtmls_empty_elements_hide_no_text(command, site):
+    web = site({"/": Answer('<html><head><script src="a"/></head><h1>B</h1></html>', kind="application/xhtml+xml")})
+    [record] = command.crawl(web.url, "--extract", "text,markdown").records
+    assert (record["text"].strip(), record["markdown"].strip()) == ("B", "# B")
+
+
+def test_a_sitemap_that_was_compressed_twice_is_read(command, site):
+    web = site({"/": html("Home"), "/a": html("A")})
+    web.routes["/sitemap.xml"] = Answer(gzip.compress(gzip.compress(f"{web.origin}/a\n".encode())))
+    assert command.crawl(web.url, "--sitemaps").titles == ["A", "Home"]

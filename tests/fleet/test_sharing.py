@@ -1,5 +1,6 @@
 """Two workers and several crawls act as one."""
 
+import dataclasses
 import email.utils
 import itertools
 import time
@@ -78,6 +79,44 @@ def test_a_host_that_serves_only_its_cached_home_page_is_given_up(fleet, site):
     assert len(fleet.finish(crawl)) == 1
     assert crawl.status().failed == {"host-down": 60}
     assert len(web.visits) < 20
+
+
+def test_a_cookie_that_changes_with_each_page_is_never_stale(fleet, site):
+    web, turns = site(), itertools.count(1)
+    routes = pages(400, width=400)
+    web.otherwise = lambda visit: dataclasses.replace(
+        routes[visit.path], headers={"Set-Cookie": f"n={next(turns)}; Path=/"}
+    )
+    assert len(fleet.finish(fleet.crawl(web.url, domain_concurrency=1))) == 400
+    assert [visit.headers["Cookie"] for visit in web.visits[1:]] == [f"n={n}" for n in range(1, 400)]
+
+
+LATE = """
+import time, celeriac
+
+def dawdle(request, send, spider):
+    time.sleep(2.5 if request.url.endswith("/n/1") else 0)
+    return send(request)
+
+class Late(celeriac.Spider):
+    name = "late"
+    middlewares = [dawdle]
+"""
+
+
+def test_a_late_request_is_waited_for_and_a_spiders_messages_go_only_to_its_workers(fleet, site):
+    web, own = site(pages(4)), fleet.worker("--spiders", fleet.shell.write("late.py", LATE))
+    with fleet.redis.client.monitor() as monitor:
+        assert_whole(fleet, fleet.crawl(web.url, spider="late", delay=0.1), web)
+        fleet.redis.client.echo("end")
+        commands = (each["command"].split() for each in monitor.listen())
+        queues = {
+            words[1] for words in itertools.takewhile(lambda words: words[0] != "ECHO", commands) if words[0] == "LPUSH"
+        }
+    own.popen.terminate()
+    assert own.wait() == 0
+    assert web.paths == list(web.routes)
+    assert queues == {"celeriac:broker:celeriac.spider.late"}
 
 
 NAMER = """

@@ -132,3 +132,25 @@ def test_countless_failing_hosts_neither_swell_the_gate_nor_close_an_open_circui
     circuits = rig.store.record(keys.GATE + "a.example")["circuits"]
     assert len(circuits) == 100
     assert "probe_at" in circuits[A]
+
+
+def test_a_probe_whose_answer_says_nothing_of_the_host_counts_as_failed(rig):
+    job = rig.open(*urls(A, 12))
+    break_down(job)
+    for _ in range(5):
+        probe(rig, job).land(None).again()
+    assert job.lease().lease.verdict["reason"] == "host-down"
+
+
+def test_a_probe_that_is_asked_for_quiet_closes_the_circuit(rig):
+    job = rig.open(*urls(A, 12))
+    break_down(job)
+    probe(rig, job).land(None, quiet=1000).again()
+    assert job.lease() is None
+    rig.after(1)
+    assert not job.lease().lease.probe
+
+
+def test_robots_txt_waits_for_an_open_circuit_too(rig):
+    break_down(rig.open(*urls(A, 6)))
+    assert rig.open(f"{A}/", ignore_robots=False).lease() is None

@@ -58,10 +58,12 @@ def test_the_next_start_waits_until_it_is_known_when_the_last_request_left(rig):
     rig.store.run("confirm", requests=[{"batch": first.batch.id, "serial": first.lease.serial, "sent_ago": 980}])
     second = job.lease()
     assert second.start == first.start + 1521
-    rig.wait(2.9)
+    rig.after(LEASE - 1)
     assert job.lease() is None
-    rig.wait(0.1)
-    assert job.lease().start == second.start + 3000
+    rig.after(2)
+    assert job.lease() is None  # it may have left just before its lease lapsed
+    rig.after(1)
+    assert job.lease()
 
 
 def test_a_request_that_was_never_sent_gives_its_start_back(rig):

@@ -28,7 +28,7 @@ def test_a_streak_is_the_next_entries_and_what_is_unused_keeps_its_place(rig):
     assert (job.record["requests"], job.status().in_flight) == (5, 1)
 
 
-@pytest.mark.parametrize("options", [{"delay": 1}, {"responses": 199}, {"max_pages": 2}, {"max_requests": 2}], ids=str)
+@pytest.mark.parametrize("options", [{"delay": 1}, {"responses": 199}, {"max_pages": 2}, {"max_requests": 50}], ids=str)
 def test_no_streak_passes_a_delay_or_a_budget_or_goes_to_an_unproven_domain(rig, options):
     assert slot(proven(rig, **options)).lease({}, more=5).streak == []
 
@@ -55,3 +55,11 @@ def test_a_slot_roams_to_other_queues_but_not_to_a_pinned_one(rig):
     assert batch.lease(report) is None
     assert batch.lease({}, roams=True).domain == "c.example"
     assert batch.lease({}, roams=True) is None
+
+
+@pytest.mark.parametrize(("wait", "length"), [(2, 0), (62, 5)])
+def test_streaks_come_back_a_while_after_a_retry_after(rig, wait, length):
+    job = proven(rig)
+    job.lease().land(quiet=1000)
+    rig.wait(wait)
+    assert len(slot(job).lease({}, more=5).streak) == length

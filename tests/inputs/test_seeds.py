@@ -152,3 +152,9 @@ def test_standard_input(monkeypatch):
     seeds = read_seeds("-")
     assert seeds.urls == [A]
     assert seeds.problems[0].startswith("standard input line 2: 'nope'")
+
+
+@pytest.mark.parametrize("line", [f"{A} Home page", f"{A},{B}"])
+def test_a_line_with_more_than_a_url_is_reported(tmp_path, line):
+    seeds = read(tmp_path, f"{A}1\n{line}\n{A}2\n", "s.txt")
+    assert (seeds.urls, len(seeds.problems)) == ([f"{A}1", f"{A}2"], 1)

@@ -76,11 +76,16 @@ local function move_due(c)
   schedule_touched(c)
 end
 
+local function send(c, message)
+  message.spider = c.r.spider and fleet().apart[c.r.spider] and c.r.spider or nil
+  messages[#messages + 1] = message
+end
+
 local function send_parked(c)
   for _, id in ipairs(call('ZRANGE', c.key .. 'parked', '-inf', now, 'BYSCORE', 'LIMIT', 0, 50)) do
     call('ZREM', c.key .. 'parked', id)
     call('ZADD', K.leases, now + UNANSWERED, id)
-    messages[#messages + 1] = {stage = find_batch(id).stage, batch = id}
+    send(c, {stage = find_batch(id).stage, batch = id})
     free = free - 1
   end
 end
@@ -123,7 +128,7 @@ local function deal(turn)
     if want.n > 0 and slots > 0 and turn.room > 0 then
       local ticket = c.id .. ' ' .. want.domain .. ' ' .. clock[1] .. '.' .. clock[2] .. '.' .. #messages
       call('ZADD', K.tickets, now + UNANSWERED, ticket)
-      messages[#messages + 1] = {stage = 'fetch', ticket = ticket}
+      send(c, {stage = 'fetch', ticket = ticket})
       count_ticket(c.id, want.domain)
       want.n, turn.room, turn.served, dealt = want.n - 1, turn.room - 1, true, true
     end

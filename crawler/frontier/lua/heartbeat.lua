@@ -10,8 +10,8 @@ end
 
 local before = fleet()
 if args.changed or (before.counted or 0) + 900 <= now then
-  local total = {counted = now, workers = 0, slots = 0, queues = 0, spiders = {}, pinned = {}}
-  local workers = call('HGETALL', K.workers)
+  local total = {counted = now, workers = 0, slots = 0, queues = 0, spiders = {}, pinned = {}, apart = {}}
+  local workers, having, general = call('HGETALL', K.workers), {}, {}
   for i = 1, #workers, 2 do
     local worker = cmsgpack.unpack(workers[i + 1])
     if worker.seen + SILENCE < now then
@@ -19,10 +19,15 @@ if args.changed or (before.counted or 0) + 900 <= now then
     else
       total.workers, total.queues = total.workers + 1, math.max(total.queues, worker.max_queues)
       if worker.general then total.slots = total.slots + worker.concurrency end
-      for _, name in ipairs(worker.spiders) do total.spiders[name] = (total.spiders[name] or 0) + worker.concurrency end
+      for _, name in ipairs(worker.spiders) do
+        total.spiders[name] = (total.spiders[name] or 0) + worker.concurrency
+        having[name], general[name] = (having[name] or 0) + 1, general[name] or worker.general
+      end
       for _, name in ipairs(worker.pinned) do total.pinned[name] = (total.pinned[name] or 0) + worker.concurrency end
     end
   end
+  -- The spiders whose messages need a queue of their own, or they would go from one wrong worker to the next.
+  for name, count in pairs(having) do total.apart[name] = general[name] and count < total.workers or nil end
   if total.workers > 0 then call('SET', K.fleet, cmsgpack.pack(total), 'PX', SILENCE) else call('DEL', K.fleet) end
 
   local queues = call('HGETALL', K.queues)

@@ -97,7 +97,9 @@ local PROVEN = 200
 local function add_streak(reply, domain, origin)
   local d, gate = domain_record(c, domain), gate_of(domain)
   local is_shared = next(gate.parties, (next(gate.parties))) ~= nil
-  if gate.gap > 0 or gate.quiet or gate.circuits[origin] or is_shared or (d.responses or 0) < PROVEN then return end
+  local is_troubled = gate.circuits[origin] or (gate.quiet or 0) + GATE_IDLE > now
+  if gate.gap > 0 or is_troubled or is_shared or (d.responses or 0) < PROVEN then return end
+  if terms.max_requests then return end -- nobody would know how much of a dead worker's streak to count
   local most = math.min(args.more, headroom(c), math.floor(d.queued / (2 * gate.parties[c.id].cap)))
   if most < 1 then return end
   local from, to = range_of(member_of(c, domain, reply[2]):sub(1, 11)) -- of the same priority and depth
@@ -153,9 +155,9 @@ local function try_origin(domain, origin)
     verdict = {reason = 'worker-lost', message = strikes .. ' workers died while fetching it'}
   end
   if verdict then return grant(domain, origin, {}, {verdict = verdict}, entry) end
+  if state == 'open' then return block(c, domain, origin, at) end
   if terms.robots and (o.robots_until or 0) <= now then return lease_robots(domain, origin, o) end
   if terms.levelled and not level_is_open(o, depth) then return block(c, domain, origin) end
-  if state == 'open' then return block(c, domain, origin, at) end
 
   domain_record(c, domain).crawl_delay = terms.robots and o.crawl_delay or nil
   local lease, opens = lease_entry(domain, origin, o, entry, state == 'probe' or nil)

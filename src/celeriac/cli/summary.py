@@ -40,12 +40,9 @@ def failure_lines(failure: Failure, referrers: int | None = None) -> Iterator[st
 
 
 def _has_nothing(status: Status) -> bool:
-    return (
-        not status.pages
-        and not status.stats.pages_unchanged
-        and status.state == "stopped"
-        and status.reason != "requested"
-    )
+    found_gone = status.stats.items_scraped and status.stats.responses_error and not status.failed
+    has_some = status.pages or status.stats.pages_unchanged or found_gone
+    return not has_some and status.state == "stopped" and status.reason != "requested"
 
 
 def exit_status(status: Status, fail_on: Sequence[str]) -> int:

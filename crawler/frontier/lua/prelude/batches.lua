@@ -87,11 +87,12 @@ local function release(c, b, report)
       if claim.counted then c.r.requests = c.r.requests - 1 end
     end
     if report.serial then confirm(gate, claim, report.sent_ago) end
+    if is_unconfirmed(gate, claim) then confirm(gate, claim, 0) end -- for all that anyone knows, it has only just left
     if report.quiet then
       gate.quiet = math.max(gate.quiet or 0, now + report.quiet)
       keep_gate(gate, gate.quiet)
     end
-    if claim.counted and note_health(c, gate, claim, report.health) then unblock(c, claim.domain, claim.origin) end
+    if claim.counted and note_health(c, gate, claim, health_of(claim, report)) then unblock(c, claim.domain, claim.origin) end
     call_others(gate, claim.gate, c.id)
     touch(c, claim.gate)
   end

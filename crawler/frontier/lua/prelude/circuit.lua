@@ -12,6 +12,12 @@ local function make_room(circuits)
   if count >= MAX_CIRCUITS then circuits[stalest] = nil end
 end
 
+-- A probe that was made must settle something, or probes would go on for ever. A host that asks for quiet is alive.
+local function health_of(claim, report)
+  if report.health or not claim.probe or not report.serial or report.unsent then return report.health end
+  return report.quiet and 'up' or 'down'
+end
+
 -- Returns whether the origin may have been waiting for this news.
 local function note_health(c, gate, claim, health)
   local circuit = gate.circuits[claim.origin]

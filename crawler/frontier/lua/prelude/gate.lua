@@ -4,9 +4,9 @@ local AHEAD = 50 -- a slot may claim a start this far ahead, so that slots do no
 local GRACE = 250 -- how long an open gate is kept for the party whose turn it is
 local FULL_POLL = 1000 -- a release reschedules a full gate; this is for a cap that was lifted in some other way
 local GATE_IDLE = 60000
--- A request leaves some time after its start: there may be a handshake, and the worker may be busy. Until the worker
--- says when it left, the delay counts from this long after the start.
-local UNCONFIRMED = 2000
+-- A request leaves some time after its start: there may be a middleware, a handshake, or a busy worker. A gate with a
+-- delay stays shut until it is told when that was, or the lease ends. This long is only a safety net.
+local UNCONFIRMED = 300000
 local MAX_PARTIES = 16 -- each lease looks every party's crawl up, and any number of crawls may share a domain
 
 local function gate_of(domain)
@@ -40,7 +40,7 @@ local function gate_state(gate, domain, id, delay, cap)
       gate.parties[other] = nil
     end
   end
-  local last = math.max(gate.last, gate.unconfirmed or 0)
+  local last = math.max(gate.last, flight > 0 and gate.unconfirmed or 0)
   return math.max(last + math.max(gate.gap, delay), gate.quiet or 0), flight, delay, cap
 end
 
@@ -115,9 +115,13 @@ local function pass_gate(gate, domain, id, start, delay)
   call_others(gate, domain, id)
 end
 
+local function is_unconfirmed(gate, claim)
+  return gate.unconfirmed == claim.start + UNCONFIRMED
+end
+
 -- A claim's request left `ago` milliseconds ago. Without that, nothing left after its start.
 local function confirm(gate, claim, ago)
-  if gate.unconfirmed == claim.start + UNCONFIRMED then gate.unconfirmed = nil end
+  if is_unconfirmed(gate, claim) then gate.unconfirmed = nil end
   -- The clock is rounded down, which must not shorten a delay.
   if ago then gate.last = math.max(gate.last, now - ago + (gate.gap > 0 and 1 or 0)) end
 end
@@ -156,6 +160,7 @@ local function next_start(c, domain, unshared)
   if cap > half and not unshared and not fleet().pinned[domain] and other_domains_have_work(c, domain) then
     cap = half
   end
+  if gate_of(domain).unconfirmed and flight > 0 then return now + FULL_POLL, 0, delay end
   if flight >= cap then return math.max(opens, now + FULL_POLL), 0, delay end
   return opens, delay > 0 and 1 or cap - flight, delay
 end

@@ -82,7 +82,8 @@ local fleet_record
 local function fleet()
   if not fleet_record then
     local raw = call('GET', K.fleet)
-    fleet_record = raw and cmsgpack.unpack(raw) or {workers = 0, slots = 0, queues = 0, spiders = {}, pinned = {}}
+    fleet_record = raw and cmsgpack.unpack(raw)
+      or {workers = 0, slots = 0, queues = 0, spiders = {}, pinned = {}, apart = {}}
   end
   return fleet_record
 end
