@@ -6,6 +6,7 @@ from hypothesis import settings
 from tests.support.fleets import Fleet, Redis, Shell
 from tests.support.sites import Site
 
+pytest.register_assert_rewrite("tests.fleet.checks")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
 

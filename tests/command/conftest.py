@@ -1,18 +1,16 @@
 import os
 import re
-from contextlib import closing
 
 import pytest
 
 from celeriac.cli import run
-from tests.support.fleets import Fleet, Ran, Redis, Shell
+from tests.support.fleets import Ran, new_fleet
 
 
 @pytest.fixture(scope="package")
 def shared(tmp_path_factory):
     """One fleet for all these tests. Each site is a domain of its own, so they do not meet at a gate."""
-    shell = Shell(tmp_path_factory.mktemp("fleet"))
-    with Redis() as server, closing(shell), closing((fleet := Fleet(shell, server)).client):
+    with new_fleet(tmp_path_factory.mktemp("fleet")) as fleet:
         fleet.worker("--concurrency", 8)
         yield fleet
 

@@ -1,11 +1,8 @@
 import threading
-from contextlib import closing
 
 import pytest
 
-from tests.support.fleets import Fleet, Redis, Shell
-
-pytest.register_assert_rewrite("tests.fleet.checks")
+from tests.support.fleets import new_fleet
 
 
 @pytest.fixture
@@ -18,6 +15,5 @@ def release():
 @pytest.fixture(scope="module")
 def shared_fleet(tmp_path_factory):
     """Like `fleet`, for all the tests of a module."""
-    shell = Shell(tmp_path_factory.mktemp("fleet"))
-    with Redis() as server, closing(shell), closing((made := Fleet(shell, server)).client):
+    with new_fleet(tmp_path_factory.mktemp("fleet")) as made:
         yield made
