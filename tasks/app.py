@@ -15,7 +15,7 @@ from celeriac.settings.fleet import BeatOptions, FleetSettings
 from celeriac.tasks import routing
 from celeriac.tasks.control import Controller
 from celeriac.tasks.notify import Notifier
-from celeriac.tasks.tasks import register_tasks
+from celeriac.tasks.tasks import ROUTES, register_tasks
 from celeriac.tasks.worker_flags import worker_flags
 
 _PATIENCE = 30
@@ -47,6 +47,7 @@ class App(Celery):  # type: ignore[misc]
         ours = {
             "task_queues": list(map(routing.queue, names)),
             "task_default_queue": routing.STORE,
+            "task_routes": ROUTES,
             "worker_consumer": "celeriac.tasks.consumer:PatientConsumer",
         }
         # `celery -A celeriac worker --help` reads the configuration too, and needs no Redis.

@@ -50,7 +50,9 @@ _TASKS = {
     "celeriac.checkpoint": (checkpoint, routing.CHECKPOINT),
 }
 
+ROUTES = {name: {"queue": queue} for name, (_, queue) in _TASKS.items()}
+
 
 def register_tasks(app: Celery) -> None:
-    for name, (function, queue) in _TASKS.items():
-        app.task(function, name=name, queue=queue, bind=True, shared=False, typing=False)
+    for name, (function, _) in _TASKS.items():
+        app.task(function, name=name, bind=True, shared=False, typing=False)
