@@ -14,6 +14,7 @@ BENCHMARKS = {
     "broad": fleets.broad,
     "slow": fleets.slow,
     "long": fleets.long,
+    "polite-cost": fleets.polite_cost,
     "idle": fleets.idle,
     "seen": frontier.seen,
     "queued": frontier.queued,

@@ -50,21 +50,22 @@ def slow(setup: Setup) -> Iterator[Row]:
     )
 
 
-def _workers(bench: Bench, url: str, count: int) -> list[psutil.Process]:
-    started = [bench.start(CELERIAC, "worker", "--hostname", f"w{n}@bench") for n in range(count)]
+def _workers(bench: Bench, url: str, count: int, *options: object) -> list[psutil.Process]:
+    started = [bench.start(CELERIAC, "worker", "--hostname", f"w{n}@bench", *options) for n in range(count)]
     with celeriac.connect(url) as client:
         until(lambda: len(client.fleet().workers) == count)
     return [psutil.Process(process.pid) for process in started]
 
 
-def _long_crawl(pages: int) -> tuple[float, float, float]:
+def _shared_crawl(shape: Shape, delay: float = 0, slots: int = 8) -> tuple[float, float, float]:
     """Pages a second, a worker's largest size in MB, and the microseconds of Redis's CPU for each page."""
-    with serving(Shape(1, pages)) as web, new_bench() as bench:
+    pages = shape.domains * shape.pages
+    with serving(shape) as web, new_bench() as bench:
         url, server = bench.redis()
-        workers, largest = _workers(bench, url, os.cpu_count() or 1), 0
+        workers, largest = _workers(bench, url, os.cpu_count() or 1, "--concurrency", slots), 0
         with celeriac.connect(url) as client:
             started = time.perf_counter()
-            crawl = client.crawl(web.seeds, delay=0, domain_concurrency=8, allow_network=["127.0.0.0/8"])
+            crawl = client.crawl(web.seeds, delay=delay, domain_concurrency=8, allow_network=["127.0.0.0/8"])
             for status in crawl.telemetry():
                 largest = max(largest, *(worker.memory_info().rss for worker in workers))
                 stored = status.pages
@@ -76,13 +77,21 @@ def _long_crawl(pages: int) -> tuple[float, float, float]:
 
 def long(setup: Setup) -> Iterator[Row]:
     few, many = setup.scaled(50_000), setup.scaled(500_000)
-    rate, size, cost, long_rate, long_size, _ = setup.medians(lambda: _long_crawl(few) + _long_crawl(many))
+    rate, size, cost, long_rate, long_size, _ = setup.medians(
+        lambda: _shared_crawl(Shape(1, few)) + _shared_crawl(Shape(1, many))
+    )
     yield Row(
         f"{many:,} pages against {few:,}",
         f"{long_rate:,.0f} against {rate:,.0f} pages a second ({long_rate / rate - 1:+.0%}); "
         f"a worker takes {long_size:.0f} against {size:.0f} MB ({long_size / size - 1:+.0%})",
     )
-    yield Row("Redis's CPU for a page", f"{cost:.0f} µs")
+    yield Row("Redis's CPU for a page of one fast site", f"{cost:.0f} µs")
+
+
+def polite_cost(setup: Setup) -> Iterator[Row]:
+    shape = Shape(setup.scaled(500), 40, latency=0.1)
+    cost = setup.medians(lambda: _shared_crawl(shape, delay=1, slots=48))[2]
+    yield Row("Redis's CPU for a page of a broad crawl, with `--delay 1`", f"{cost:.0f} µs")
 
 
 def idle(setup: Setup) -> Iterator[Row]:
