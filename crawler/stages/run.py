@@ -49,8 +49,8 @@ class Run:
         self.seen = SeenKeys(spec)
         self.records = Records(spec)
         self.memory = Memory(store, crawl.name)
-        self.makes = spec.model_dump_json(include=_MAKING).encode()
-        self.takes = spec.model_dump_json(include=_TAKING).encode()
+        self.makes = spec.model_dump_json(include=_MAKING, exclude_defaults=True).encode()
+        self.takes = spec.model_dump_json(include=_TAKING, exclude_defaults=True).encode()
         """The options that decide a page's items, and those that choose among its links."""
         self.robots = RobotsCache(store, spec)
         self._generation = (0, 0)
