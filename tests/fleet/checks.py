@@ -26,9 +26,3 @@ def actions(process):
 def held(answer, release):
     """A route that answers once the event `release` is set."""
     return lambda visit: release.wait(120) and answer
-
-
-def commands(fleet):
-    """How many scripts the clients have run so far, and how often they have asked for a message."""
-    stats = fleet.redis.client.info("commandstats")
-    return sum(stats.get(f"cmdstat_{name}", {"calls": 0})["calls"] for name in ("evalsha", "eval", "brpop", "lpush"))

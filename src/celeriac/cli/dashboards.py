@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from celeriac.cli.flags import Command, checked, given, options_of
+from celeriac.cli.fleet import broker_option
 from celeriac.cli.show import say
 from celeriac.cli.target import data_path, opened, shared_url, target_options
 from celeriac.crawler.catalogue import find
@@ -19,7 +20,7 @@ from celeriac.crawler.frontier.store import Store
 from celeriac.crawler.reports.telemetry import Hub, LogObserver
 from celeriac.dashboards.web.options import FlowerOptions
 from celeriac.settings.errors import BadInput
-from celeriac.settings.fleet import FleetSettings, Launch, Target
+from celeriac.settings.fleet import FleetSettings, Target
 
 
 @contextmanager
@@ -52,7 +53,7 @@ def _flower_options(values: Mapping[str, Any]) -> FlowerOptions:
 @click.command("flower", cls=Command)
 @options_of(FlowerOptions)
 @target_options
-@options_of(Launch, lambda name: name == "broker")
+@broker_option
 def flower_command(**values: Any) -> None:
     """Watch the crawls and the fleet in a browser: Flower, with a Crawls page and Prometheus metrics.
 

@@ -11,7 +11,6 @@ from celeriac.cli.flags import given, naming_flags
 from celeriac.cli.show import say
 from celeriac.cli.target import shared_url
 from celeriac.crawler.fetching.registry import check_fetcher
-from celeriac.crawler.fetching.tls import check_ca_bundle
 from celeriac.crawler.frontier.options import StoredOptions
 from celeriac.crawler.sinks.registry import is_file
 from celeriac.crawler.sinks.targets import STDOUT
@@ -125,6 +124,8 @@ def local_options(values: dict[str, Any], spider: type[Spider] | None) -> Stored
     if spider and (warning := passed_over(spider, spec)):
         say(f"warning: {warning}")
     if spec.ca_bundle:
+        from celeriac.crawler.fetching.tls import check_ca_bundle
+
         check_ca_bundle(spec.ca_bundle)
     return options
 
