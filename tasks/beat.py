@@ -13,7 +13,7 @@ from celeriac.crawler.events import log
 from celeriac.settings.fleet import BeatOptions
 from celeriac.tasks import routing
 from celeriac.tasks.app import App
-from celeriac.tasks.worker import quiet_celery
+from celeriac.tasks.logs import quiet_celery
 
 _LEAST_LIFE = 5
 

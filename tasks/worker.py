@@ -2,7 +2,6 @@
 
 import logging
 import os
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,19 +23,11 @@ from celeriac.settings.fleet import WorkerOptions
 from celeriac.tasks import routing
 from celeriac.tasks.control import RESIZE
 from celeriac.tasks.dispatcher import Dispatcher
+from celeriac.tasks.logs import quiet_celery
 from celeriac.tasks.pool import ResizableThreads, shorten_waits
 from celeriac.tasks.pulse import Pulse
 
 _PROCESSES_PER_CORE = 4
-# Each of these writes a line for every task, or for every queue that comes and goes.
-_CHATTY = ("celery.app.trace", "celery.worker.strategy", "celery.worker.consumer.consumer", "celery.beat")
-
-
-def quiet_celery(level: int) -> None:
-    for name in _CHATTY if level > logging.DEBUG else ():
-        logging.getLogger(name).setLevel(max(level, logging.WARNING))
-    # On each lost connection, it would advise a setting that we have made.
-    warnings.filterwarnings("ignore", r"\s*In Celery 5.1 we introduced an optional breaking change")
 
 
 @control_command(name=RESIZE, args=[("slots", int)], signature="SLOTS")  # type: ignore[untyped-decorator]

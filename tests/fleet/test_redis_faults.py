@@ -50,6 +50,7 @@ def test_workers_and_beat_outlive_a_restart(fleet, shell, web, release):
     until(lambda: fleet.redis.client.keys("celeriac:tick:autoscale"), "beat to tick again")
     assert "redis-available" in actions(worker)
     assert "Traceback" not in worker.log + beat.log
+    assert "EMERGENCY DUMP" not in worker.log
 
 
 def test_a_silence_that_outlasts_the_leases_loses_nothing(fleet, web, release):
@@ -73,6 +74,8 @@ def test_a_full_redis_holds_the_crawl_until_there_is_room(fleet, shell, web, rel
     latecomer = shell.start("worker", "--concurrency", 2)
     until(lambda: "redis-unavailable" in actions(worker), "the worker to say that Redis is full")
     until(lambda: "maxmemory" in latecomer.log, "the latecomer to meet it too")
+    # kombu renews its bindings every few seconds, and is refused too.
+    until(lambda: "broker-unavailable" in actions(worker) or "Traceback" in worker.log, "Celery itself to meet it")
     assert "is full" in worker.log
     assert crawl.status().state == "running"
     assert len(web.visits) == 34
@@ -80,6 +83,21 @@ def test_a_full_redis_holds_the_crawl_until_there_is_room(fleet, shell, web, rel
     assert_whole(fleet, crawl, web)
     until(lambda: len(fleet.client.fleet().workers) == 2, "the latecomer to join")
     assert "Traceback" not in worker.log + latecomer.log
+
+
+@pytest.mark.parametrize("pool", ["threads", "gevent"])
+def test_a_worker_obeys_again_after_its_control_connection_is_cut(fleet, shell, pool):
+    worker = fleet.worker("--pool", pool)
+
+    def answers():
+        return shell.run("-A", "celeriac", "inspect", "ping", command="celery", status=None).status == 0
+
+    until(lambda: fleet.redis.client.pubsub_numpat(), "the worker to listen")
+    for client in fleet.redis.client.client_list():
+        if client["psub"] != "0":
+            fleet.redis.client.client_kill_filter(_id=client["id"])
+    until(answers, "the worker to answer a ping")
+    assert "Traceback" not in worker.log
 
 
 def test_a_worker_may_start_before_redis_does(fleet, shell, site):

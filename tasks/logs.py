@@ -1,0 +1,63 @@
+"""Keeps Celery's and kombu's logging to what an operator cares about."""
+
+import logging
+import time
+import warnings
+
+import redis
+from kombu.exceptions import OperationalError
+
+from celeriac.crawler.events import log
+
+# Each of these writes a line for every task, or for every queue that comes and goes.
+_CHATTY = ("celery.app.trace", "celery.worker.strategy", "celery.worker.consumer.consumer", "celery.beat")
+# These catch what a timer, a control command or a chain's next message raises, and log its traceback.
+_CATCHING = (
+    "celery.app.trace",
+    "celery.worker",
+    "celery.worker.consumer.consumer",
+    "celery.worker.loops",
+    "celery.worker.pidbox",
+    "kombu.asynchronous.hub",
+    "kombu.asynchronous.timer",
+    "kombu.common",
+    "kombu.pidbox",
+    "kombu.transport.redis",
+)
+OUTAGES = (
+    OperationalError,
+    ConnectionError,
+    redis.ConnectionError,
+    redis.TimeoutError,
+    redis.OutOfMemoryError,
+    redis.ReadOnlyError,
+)
+_SECONDS_BETWEEN_LINES = 30
+
+
+class OutageFilter(logging.Filter):
+    """Puts one line, now and then, in place of a traceback each second. The dispatcher sends again what was lost."""
+
+    _quiet_until = 0.0
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        kind, error, _ = record.exc_info or (None, None, None)
+        # A critical record tells why the worker ends.
+        if kind is None or not issubclass(kind, OUTAGES) or record.levelno == logging.CRITICAL:
+            return True
+        if (now := time.monotonic()) >= self._quiet_until:
+            self._quiet_until = now + _SECONDS_BETWEEN_LINES
+            log("broker-unavailable", logging.WARNING, error=error)
+        return False
+
+
+def quiet_celery(level: int) -> None:
+    """At the debug level, it leaves their loggers alone."""
+    if level > logging.DEBUG:
+        outages = OutageFilter()
+        for name in _CHATTY:
+            logging.getLogger(name).setLevel(max(level, logging.WARNING))
+        for name in _CATCHING:
+            logging.getLogger(name).addFilter(outages)
+    # On each lost connection, Celery would advise a setting that we have made.
+    warnings.filterwarnings("ignore", r"\s*In Celery 5.1 we introduced an optional breaking change")
