@@ -17,7 +17,7 @@ from celeriac.crawler.frontier.log import Position, Subscriber, saved_cursors
 from celeriac.crawler.frontier.options import StoredOptions
 from celeriac.crawler.frontier.store import Store
 from celeriac.crawler.reports.status import is_spent
-from celeriac.crawler.sinks.protocol import FileSink
+from celeriac.crawler.sinks.protocol import Bookmark, FileSink
 from celeriac.crawler.sinks.registry import OutputChanged, check_target, is_archive, is_file, open_database, open_file
 from celeriac.crawler.sinks.targets import STDOUT
 from celeriac.settings.errors import BadInput, Error
@@ -59,17 +59,17 @@ class Exporter:
         name = _cursor_name(target) if resume else f"export {secrets.token_hex(8)}"
         self._subscriber = Subscriber(store, crawl_id, name, Position())
         self._sink = self._open(saved_cursors(store, crawl_id).get(name))
-        self._subscriber.save(offset=self._sink.flush(), whole=False)
+        self._subscriber.save(**self._sink.flush()._asdict(), whole=False)
 
     def _open(self, saved: dict[str, int] | None) -> FileSink:
         if saved and not (self._target == STDOUT and _stdout_was_emptied()):
             self._subscriber.position = Position(saved["items"], saved["entry"])
             self._subscriber.check()
             with suppress(OutputChanged):
-                return open_file(self._target, saved["offset"], self._spool_dir)
+                return open_file(self._target, Bookmark(saved["offset"], saved["checksum"]), self._spool_dir)
         self._subscriber.position = Position()
         self._subscriber.check()  # before the file is emptied
-        return open_file(self._target, 0, self._spool_dir)
+        return open_file(self._target, Bookmark(), self._spool_dir)
 
     def run(self, follow: bool, enough: threading.Event | None = None, around: Around = nullcontext) -> int:
         """Copies to the end of the log or, with `follow`, of the crawl or until `enough`. Returns the item count."""
@@ -94,7 +94,7 @@ class Exporter:
                     self._sink.write({key: orjson.loads(item) for chunk in chunks for key, item in chunk.items})
                 self._sink.archive([exchange for chunk in chunks for exchange in chunk.exchanges])
                 self._subscriber.position = chunks[-1].end
-                self._subscriber.save(offset=self._sink.flush())
+                self._subscriber.save(**self._sink.flush()._asdict())
             if enough and enough.is_set():
                 return
 

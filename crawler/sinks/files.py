@@ -11,20 +11,20 @@ from pathlib import Path
 from celeriac.crawler.sinks.errors import OutputFailed, cannot_write, writing
 from celeriac.crawler.sinks.formats import Format, TerminalLines, format_of
 from celeriac.crawler.sinks.journal import Journal, is_stream
-from celeriac.crawler.sinks.protocol import Exchange, FileSink, Item
+from celeriac.crawler.sinks.protocol import Bookmark, Exchange, FileSink, Item
 from celeriac.crawler.sinks.targets import STDOUT, scheme_of
 
 
-def open_file(target: str, offset: int, spool_dir: Path) -> FileSink:
-    """Opens a checked target at an offset that `flush` gave, or afresh at 0."""
+def open_file(target: str, start: Bookmark, spool_dir: Path) -> FileSink:
+    """Opens a checked target at a bookmark that `flush` gave, or afresh at an empty one."""
     if target == STDOUT:
-        return DirectFile(target, TerminalLines() if sys.stdout.isatty() else Format(), Journal.of_stdout(offset))
+        return DirectFile(target, TerminalLines() if sys.stdout.isatty() else Format(), Journal.of_stdout(start))
     form = (format_of(target) or Format)()
     if scheme_of(target):
-        return RemoteFile(target, form, offset, spool_dir)
+        return RemoteFile(target, form, start, spool_dir)
     if form.spooled:
-        return SpooledFile(target, form, offset, spool_dir)
-    return DirectFile(target, form, Journal.at(Path(target), offset, form.ending, target))
+        return SpooledFile(target, form, start, spool_dir)
+    return DirectFile(target, form, Journal.at(Path(target), start, target))
 
 
 class DirectFile:
@@ -45,8 +45,8 @@ class DirectFile:
     def archive(self, exchanges: Sequence[Exchange]) -> None:
         self._journal.append(self._format.exchanges(exchanges))
 
-    def flush(self) -> int:
-        return self._journal.offset
+    def flush(self) -> Bookmark:
+        return self._journal.bookmark
 
     def finish(self, final: bool) -> None:
         if not self._journal.offset:
@@ -57,14 +57,14 @@ class DirectFile:
 
 
 class SpooledFile(DirectFile):
-    def __init__(self, target: str, form: Format, offset: int, spool_dir: Path) -> None:
+    def __init__(self, target: str, form: Format, start: Bookmark, spool_dir: Path) -> None:
         self._spool = spool_dir / f"{hashlib.sha256(os.fsencode(target)).hexdigest()[:16]}.spool"
         self._removed = False
         name = f"{target} (through its spool in {spool_dir})"
-        if not offset:
+        if not start.offset:
             with writing(name):
                 spool_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        super().__init__(target, form, Journal.at(self._spool, offset, form.ending, name))
+        super().__init__(target, form, Journal.at(self._spool, start, name))
 
     def finish(self, final: bool) -> None:
         if self._removed:

@@ -19,8 +19,6 @@ class Format:
 
     # Whether the appended bytes are only a spool, of which `convert` makes the file.
     spooled: ClassVar[bool] = False
-    # What every piece ends with.
-    ending: ClassVar[bytes] = b"\n"
 
     def items(self, items: Iterable[Item]) -> bytes:
         return b"".join(orjson.dumps(item, option=orjson.OPT_APPEND_NEWLINE) for item in items)
@@ -48,8 +46,6 @@ class TerminalLines(Format):
 
 
 class GzippedLines(Format):
-    ending = b""
-
     def items(self, items: Iterable[Item]) -> bytes:
         lines = super().items(items)
         return lines and gzip.compress(lines, compresslevel=6, mtime=0)
@@ -88,8 +84,6 @@ class Parquet(Format):
 
 
 class Warc(Format):
-    ending = b""
-
     def items(self, items: Iterable[Item]) -> bytes:
         return b""
 

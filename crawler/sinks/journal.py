@@ -2,12 +2,16 @@
 
 import os
 import sys
+import zlib
 from contextlib import suppress
 from io import FileIO
 from pathlib import Path
 from typing import Self
 
 from celeriac.crawler.sinks.errors import OutputChanged, writing
+from celeriac.crawler.sinks.protocol import Bookmark
+
+_CHECKED_BYTES = 1024
 
 
 def is_stream(path: Path) -> bool:
@@ -18,25 +22,29 @@ def is_stream(path: Path) -> bool:
 class Journal:
     """Unbuffered, so that a write that failed leaves nothing behind to come out later."""
 
-    def __init__(self, file: FileIO, name: str, offset: int, *, stream: bool) -> None:
+    def __init__(self, file: FileIO, name: str, offset: int, tail: bytes, *, stream: bool) -> None:
         self._file = file
         self._name = name
         self._stream = stream
+        self._tail = tail
         self.offset = offset
 
     @classmethod
-    def of_stdout(cls, offset: int) -> Self:
+    def of_stdout(cls, start: Bookmark) -> Self:
         # A stream even when it is redirected to a file: what `>>` found there is not ours to cut.
-        return cls(FileIO(sys.stdout.fileno(), "w", closefd=False), "standard output", offset, stream=True)
+        return cls(FileIO(sys.stdout.fileno(), "w", closefd=False), "standard output", start.offset, b"", stream=True)
 
     @classmethod
-    def at(cls, path: Path, offset: int, ending: bytes, name: str) -> Self:
-        """Opens `path` cut back to `offset`, where a piece must end in `ending`. Errors call it `name`."""
+    def at(cls, path: Path, start: Bookmark, name: str) -> Self:
+        """Opens `path` cut back to `start`. Errors call it `name`."""
         with writing(name):
             stream = is_stream(path)
-            if offset and not stream:
-                _cut(path, offset, ending)
-            return cls(FileIO(path, "a" if offset else "w"), name, offset, stream=stream)
+            tail = _cut(path, start) if start.offset and not stream else b""
+            return cls(FileIO(path, "a" if start.offset else "w"), name, start.offset, tail, stream=stream)
+
+    @property
+    def bookmark(self) -> Bookmark:
+        return Bookmark(self.offset, zlib.crc32(self._tail))
 
     def append(self, piece: bytes) -> None:
         rest = memoryview(piece)
@@ -48,6 +56,7 @@ class Journal:
                 self._take_back()
                 raise
         self.offset += len(piece)
+        self._tail = (self._tail + piece[-_CHECKED_BYTES:])[-_CHECKED_BYTES:]
 
     def close(self) -> None:
         with writing(self._name):
@@ -61,11 +70,14 @@ class Journal:
                 self._file.seek(self.offset)
 
 
-def _cut(path: Path, offset: int, ending: bytes) -> None:
-    if not path.exists() or path.stat().st_size < offset:
+def _cut(path: Path, start: Bookmark) -> bytes:
+    """Returns the bytes that the file now ends with."""
+    if not path.exists() or path.stat().st_size < start.offset:
         raise OutputChanged(f"{path} was removed or shortened since the crawl last wrote to it")
+    length = min(start.offset, _CHECKED_BYTES)
     with path.open("r+b") as file:
-        file.seek(offset - len(ending))
-        if file.read(len(ending)) != ending:
+        file.seek(start.offset - length)
+        if zlib.crc32(tail := file.read(length)) != start.checksum:
             raise OutputChanged(f"{path} was changed since the crawl last wrote to it")
-        file.truncate(offset)
+        file.truncate(start.offset)
+    return tail

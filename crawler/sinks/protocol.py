@@ -27,14 +27,21 @@ class Exchange(NamedTuple):
     body: bytes | None
 
 
+class Bookmark(NamedTuple):
+    """A place in a file; by default, its start. The checksum is of the bytes just before, and shows a replaced file."""
+
+    offset: int = 0
+    checksum: int = 0
+
+
 class FileSink(Sink, Protocol):
-    """A file that can be opened again at any offset that `flush` gave, as if nothing had been written after it."""
+    """A file that can be opened again at any bookmark that `flush` gave, as if nothing had been written after it."""
 
     def archive(self, exchanges: Sequence[Exchange]) -> None:
         """Only an archive keeps these, and it keeps no items."""
 
-    def flush(self) -> int:
-        """Hands everything to the operating system, and returns the offset to resume from."""
+    def flush(self) -> Bookmark:
+        """Hands everything to the operating system, and returns the place to resume from."""
 
     def finish(self, final: bool) -> None:
         """Makes the target whole and valid. Unless `final`, what a resume needs is kept."""

@@ -17,8 +17,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from celeriac.crawler.sinks import parquet
+from celeriac.crawler.sinks.protocol import Bookmark
 from celeriac.crawler.sinks.registry import OutputChanged, OutputFailed, check_target, open_file
 
+START = Bookmark()
 SUFFIXES = [".jsonl", ".jsonl.gz", ".json", ".csv", ".parquet"]
 each_format = pytest.mark.parametrize("suffix", SUFFIXES)
 
@@ -41,17 +43,20 @@ def names_in(path):
     return [item["name"] for item in parse("".join(path.suffixes), path.read_bytes())]
 
 
-def run(target, spool_dir, *batches, offset=0, final=True):
-    with closing(open_file(check_target(str(target)), offset, spool_dir)) as sink:
+def run(target, spool_dir, *batches, start=START, final=True):
+    with closing(open_file(check_target(str(target)), start, spool_dir)) as sink:
         for each in batches:
             sink.write(each)
-        offset = sink.flush()
+        place = sink.flush()
         sink.finish(final)
-    return offset
+    return place
 
 
 def python(script, *args, **options):
-    prelude = "import os, sys; from pathlib import Path; from celeriac.crawler.sinks.registry import *\nif True:"
+    prelude = (
+        "import os, sys; from pathlib import Path; from celeriac.crawler.sinks.registry import *\n"
+        "from celeriac.crawler.sinks.protocol import Bookmark\nif True:"
+    )
     return subprocess.run([sys.executable, "-c", prelude + script, *map(str, args)], text=True, **options)
 
 
@@ -88,9 +93,9 @@ def test_an_empty_crawl_gives_a_valid_file(written, suffix):
 @each_format
 def test_a_stopped_crawl_has_a_whole_file_and_goes_on(tmp_path, spool, suffix):
     path = tmp_path / f"out{suffix}"
-    offset = run(path, spool, batch("a"), final=False)
+    place = run(path, spool, batch("a"), final=False)
     assert names_in(path) == ["a"]
-    run(path, spool, batch("b"), offset=offset)
+    run(path, spool, batch("b"), start=place)
     assert names_in(path) == ["a", "b"]
 
 
@@ -98,9 +103,9 @@ def test_a_kill_loses_and_repeats_nothing(tmp_path, spool):
     paths = [tmp_path / f"out{suffix}" for suffix in SUFFIXES]
     script = """
         for target in sys.argv[2:]:
-            sink = open_file(target, 0, Path(sys.argv[1]))
+            sink = open_file(target, Bookmark(), Path(sys.argv[1]))
             sink.write({"a": {"name": "a"}})
-            print(sink.flush(), flush=True)
+            print(*sink.flush(), flush=True)
             sink.write({"b": {"name": "b"}})
         os.kill(os.getpid(), 9)
     """
@@ -108,23 +113,23 @@ def test_a_kill_loses_and_repeats_nothing(tmp_path, spool):
     assert child.returncode == -signal.SIGKILL
     for torn in [*spool.iterdir(), *tmp_path.glob("out.*")]:
         torn.write_bytes(torn.read_bytes()[:-3])
-    for path, offset in zip(paths, child.stdout.split(), strict=True):
-        run(path, spool, batch("b", "c"), offset=int(offset))
+    for path, line in zip(paths, child.stdout.splitlines(), strict=True):
+        run(path, spool, batch("b", "c"), start=Bookmark(*map(int, line.split())))
         assert names_in(path) == ["a", "b", "c"]
     assert not spool.exists()
 
 
-@pytest.mark.parametrize("suffix", [".jsonl", ".csv"])
-@pytest.mark.parametrize("content", [None, b"{}\n", b"x" * 100])
+@pytest.mark.parametrize("suffix", [".jsonl", ".jsonl.gz", ".warc.gz", ".csv"])
+@pytest.mark.parametrize("content", [None, b"{}\n", b'{"name":"z"}\n' * 100], ids=["removed", "shorter", "longer"])
 def test_a_file_that_was_changed_is_not_resumed(tmp_path, spool, suffix, content):
     path = tmp_path / f"out{suffix}"
-    offset = run(path, spool, batch("a"), final=False)
+    place = run(path, spool, batch("a"), final=False)
     [grown] = spool.iterdir() if suffix == ".csv" else [path]
     grown.unlink()
     if content:
         grown.write_bytes(content)
     with pytest.raises(OutputChanged):
-        open_file(str(path), offset, spool)
+        open_file(str(path), place, spool)
     assert (grown.read_bytes() if grown.exists() else None) == content
 
 
@@ -134,43 +139,43 @@ def test_a_full_disk_is_one_line_and_a_resume_is_whole(tmp_path, spool):
         import resource
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
         for target in sys.argv[2:]:
-            sink = open_file(target, 0, Path(sys.argv[1]))
+            sink = open_file(target, Bookmark(), Path(sys.argv[1]))
             sink.write({"a": {"name": "a"}})
             try:
                 sink.write({"b": {"name": os.urandom(2000).hex()}})
             except OutputFailed as error:
-                print(sink.flush(), error)
+                print(*sink.flush(), error)
             sink.close()
     """
     lines = python(script, spool, *paths, capture_output=True, check=True).stdout.splitlines()
     assert names_in(paths[0]) == names_in(paths[1]) == ["a"]
     for path, line in zip(paths, lines, strict=True):
-        offset, message = line.split(" ", 1)
+        *numbers, message = line.split(" ", 2)
         assert message.startswith(f"cannot write to {path}")
         assert message.endswith(": File too large")
-        run(path, spool, batch("b"), offset=int(offset))
+        run(path, spool, batch("b"), start=Bookmark(*map(int, numbers)))
         assert names_in(path) == ["a", "b"]
 
 
 def test_a_failed_conversion_keeps_the_old_file_and_the_spool(tmp_path, spool):
     paths = [tmp_path / f"out{suffix}" for suffix in (".json", ".csv", ".parquet")]
-    [offset] = {run(path, spool, batch("a" * 50), final=False) for path in paths}
+    [place] = {run(path, spool, batch("a" * 50), final=False) for path in paths}
     script = """
         import resource
         resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10))
-        for target in sys.argv[3:]:
+        for target in sys.argv[4:]:
             try:
-                open_file(target, int(sys.argv[2]), Path(sys.argv[1])).finish(True)
+                open_file(target, Bookmark(*map(int, sys.argv[2:4])), Path(sys.argv[1])).finish(True)
             except OutputFailed as error:
                 print(error)
     """
-    child = python(script, spool, offset, *paths, capture_output=True, check=True)
+    child = python(script, spool, *place, *paths, capture_output=True, check=True)
     assert child.stdout.splitlines() == [f"cannot write to {path}: File too large" for path in paths]
     assert child.stderr == ""
     assert set(tmp_path.iterdir()) == {spool, *paths}
     for path in paths:
         assert names_in(path) == ["a" * 50]
-        run(path, spool, batch("b"), offset=offset)
+        run(path, spool, batch("b"), start=place)
         assert names_in(path) == ["a" * 50, "b"]
 
 
@@ -185,9 +190,9 @@ def test_a_conversion_keeps_a_link_and_its_files_mode(tmp_path, spool):
 @each_format
 def test_a_remote_file_is_uploaded_and_can_be_resumed(tmp_path, spool, suffix):
     url, memory = f"memory://{tmp_path.name}/out[1]{suffix}", fsspec.filesystem("memory")
-    offset = run(url, spool, batch("a"), final=False)
+    place = run(url, spool, batch("a"), final=False)
     assert parse(suffix, memory.cat_file(url)) == [{"name": "a"}]
-    run(url, spool, batch("b"), offset=offset)
+    run(url, spool, batch("b"), start=place)
     assert parse(suffix, memory.cat_file(url)) == [{"name": "a"}, {"name": "b"}]
     assert not spool.exists()
 
@@ -195,7 +200,7 @@ def test_a_remote_file_is_uploaded_and_can_be_resumed(tmp_path, spool, suffix):
 def test_a_failed_upload_keeps_the_spool(tmp_path, spool):
     url, memory = f"memory://{tmp_path.name}/folder/out.csv", fsspec.filesystem("memory")
     memory.pipe_file(f"{tmp_path.name}/folder", b"a file is in the way")
-    with closing(open_file(url, 0, spool)) as sink:
+    with closing(open_file(url, START, spool)) as sink:
         sink.write(batch("a"))
         with pytest.raises(OutputFailed, match=f"^cannot write to {url}: "):
             sink.finish(True)
@@ -210,15 +215,15 @@ def test_a_named_pipe_is_streamed_to(tmp_path, spool, suffix):
     os.mkfifo(pipe)
     with ThreadPoolExecutor(1) as pool:
         data = pool.submit(pipe.read_bytes)
-        run(pipe, spool, batch("a"), offset=99 if suffix == ".jsonl" else 0)
+        run(pipe, spool, batch("a"), start=Bookmark(99) if suffix == ".jsonl" else START)
     assert parse(suffix, data.result()) == [{"name": "a"}]
     assert pipe.is_fifo()
 
 
 def test_standard_output_is_never_cut_or_closed(spool, capfd):
     print("{}", flush=True)
-    offset = run("-", spool, batch("a"))
-    run("-", spool, batch("b"), offset=offset)
+    place = run("-", spool, batch("a"))
+    run("-", spool, batch("b"), start=place)
     assert capfd.readouterr().out == '{}\n{"name":"a"}\n{"name":"b"}\n'
 
 
@@ -279,11 +284,11 @@ def test_parquet_gives_each_column_a_type_that_loses_nothing(written, monkeypatc
 def test_a_conversion_holds_little_in_memory(tmp_path, spool, suffix, monkeypatch):
     monkeypatch.setattr(parquet, "_GROUP_BYTES", 100_000)
     path = tmp_path / f"out{suffix}"
-    offset = run(path, spool, *[batch("x" * 10_000)] * 500, final=False)
+    place = run(path, spool, *[batch("x" * 10_000)] * 500, final=False)
     tracemalloc.start()
     try:
-        run(path, spool, offset=offset)
-        assert tracemalloc.get_traced_memory()[1] < offset / 4
+        run(path, spool, start=place)
+        assert tracemalloc.get_traced_memory()[1] < place.offset / 4
     finally:
         tracemalloc.stop()
 
@@ -292,7 +297,7 @@ def test_a_local_file_loads_no_heavy_library(tmp_path):
     script = """
         target = check_target("out.jsonl")
         assert is_file(target) and not is_archive(target)
-        sink = open_file(target, 0, Path("spool"))
+        sink = open_file(target, Bookmark(), Path("spool"))
         sink.write({"a": {}})
         sink.finish(True)
         print(sorted({"sqlalchemy", "fsspec", "pyarrow", "warcio", "pymongo"} & sys.modules.keys()))

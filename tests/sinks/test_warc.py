@@ -6,9 +6,10 @@ from contextlib import closing
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
-from celeriac.crawler.sinks.protocol import Exchange
+from celeriac.crawler.sinks.protocol import Bookmark, Exchange
 from celeriac.crawler.sinks.registry import open_file
 
+START = Bookmark()
 PAGE = Exchange("http://shop.example/", "2026-01-31T12:00:00.000Z", "GET", [], None, 200, [], b"<p>Hi")
 
 
@@ -17,8 +18,8 @@ def path(tmp_path):
     return tmp_path / "out.warc.gz"
 
 
-def archive(path, *exchanges, offset=0):
-    with closing(open_file(str(path), offset, path.parent / "spool")) as sink:
+def archive(path, *exchanges, start=START):
+    with closing(open_file(str(path), start, path.parent / "spool")) as sink:
         sink.write({"a": {"title": "no part of an archive"}})
         sink.archive(exchanges)
         sink.finish(True)
@@ -43,11 +44,11 @@ def test_an_empty_crawl_leaves_the_description(path):
 
 
 def test_warcio_accepts_an_archive_that_was_cut_and_resumed(path):
-    offset = archive(path, PAGE)
+    start = archive(path, PAGE)
     second = PAGE._replace(url="http://shop.example/b c", body=None, headers=[("Nämé", "é; 東")])
-    archive(path, second, offset=offset)
+    archive(path, second, start=start)
     path.write_bytes(path.read_bytes()[:-9])
-    archive(path, second, offset=offset)
+    archive(path, second, start=start)
     check = [sys.executable, "-c", "from warcio.cli import main; main()", "check", "-v", path]
     assert subprocess.run(check, capture_output=True, text=True, check=True).stdout.count("digest pass") == 5
     assert [(head["WARC-Type"], head["WARC-Target-URI"]) for head, _ in records(path)] == [
