@@ -3,9 +3,9 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import dropwhile, islice
+from itertools import islice, takewhile
 
 from celeriac.crawler.urls.seed import seed_url
 from celeriac.settings.errors import BadInput
@@ -20,6 +20,8 @@ _END_COMMENT = re.compile(r"\s#(\s.*)?$")
 _URL_WORDS = frozenset({"url", "uri", "seed", "link", "href", "website", "homepage"})
 _HOST_WORDS = frozenset({"domain", "host", "hostname", "site", "address", "origin", "page", "web"})
 _OTHER_WORDS = frozenset({"email", "mail", "image", "logo", "icon", "favicon", "thumbnail", "photo", "ip"})
+
+Warn = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -50,18 +52,23 @@ class _Sample:
         return len(self.header) > 1 and any(_header_rank(name) > 0 for name in self.header)
 
 
-def url_cells(text: str, name: str) -> Iterator[tuple[int, str]]:
-    """Each line number, with the text that should be its seed. Comments, headers and blank rows are left out."""
+def url_cells(text: str, name: str, warn: Warn) -> Iterator[tuple[int, str]]:
+    """Each line number, with the text that should be its seed. Comments, headers and blank rows are left out.
+
+    `warn` is told of each choice between two likely readings.
+    """
     lines = text.split("\n")
     if declared := _DECLARED.fullmatch(lines[0].strip(" ")):
         lines[0] = ""
-    table = _sample(lines, declared[1]) if declared else _table(lines, name)
+    table = _sample(lines, declared[1]) if declared else _table(lines, name, warn)
     if table is None or not table.rows:
         return _below_titles(_whole_lines(lines))
     column = _url_column(table, name)
     rows = _rows(lines, table.delimiter)
     if has_header := any(map(_is_column_name, table.header)):
-        rows = dropwhile(lambda row: row.cells != table.header, rows)
+        for title in takewhile(lambda row: row.cells != table.header, rows):
+            if seed_url("".join(title.cells[column : column + 1])):
+                warn(f"{name} line {title.number}: its URL stands above the header, and was taken for part of a title")
     cells = ((row.number, "".join(row.cells[column : column + 1])) for row in rows if row.cells != table.header)
     return cells if has_header else _below_titles(cells)
 
@@ -129,21 +136,25 @@ def _sample(lines: list[str], delimiter: str) -> _Sample:
     return _Sample(delimiter, header, rows)
 
 
-def _table(lines: list[str], name: str) -> _Sample | None:
+def _table(lines: list[str], name: str, warn: Warn) -> _Sample | None:
     """The reading of the file as a table, or None for a plain list, whose URLs may hold commas and semicolons."""
     samples = [_sample(lines, delimiter) for delimiter in _DELIMITERS]
     if tables := [sample for sample in samples if _is_surely_table(sample)]:
         return max(tables, key=lambda table: (table.is_named, len(table.split_rows), not _splits_parameters(table)))
-    for sample in samples:
-        if not sample.is_even or _splits_parameters(sample) or any(map(_is_column_name, sample.header)):
-            continue
-        if name.lower().endswith((".csv", ".tsv")):
-            return sample
-        if len(sample.rows) > 1 and not name.lower().endswith(".txt"):
-            raise BadInput(
-                f"{name}: each {sample.delimiter!r} could be part of a URL or the end of a cell; "
-                f"add a first line that says 'url' for a plain list, or 'sep={sample.delimiter}' for a table"
-            )
+    doubtful = [s for s in samples if not _splits_parameters(s) and not any(map(_is_column_name, s.header))]
+    if not doubtful or name.lower().endswith(".txt"):
+        return None
+    sample = max(doubtful, key=lambda sample: (sample.is_even, len(sample.split_rows)))
+    mark, is_csv = sample.delimiter, name.lower().endswith((".csv", ".tsv"))
+    place = f"{name} line {sample.split_rows[0].number}"
+    doubt = f"{place}: the {mark!r} could be part of a URL or the end of a cell"
+    cure = f"add a first line that says 'url' for a plain list, or 'sep={mark}' for a table"
+    if sample.is_even and is_csv:
+        warn(f"{doubt}, and was taken as the end of a cell; {cure}")
+        return sample
+    if sample.is_even and len(sample.rows) > 1:
+        raise BadInput(f"{doubt}; {cure}")
+    warn(f"{doubt}, and was taken as part of the URL; {cure}")
     return None
 
 

@@ -14,7 +14,7 @@ MAX_SEED_FILE_BYTES = 512 * 2**20
 
 @dataclass(frozen=True)
 class SeedFile:
-    """The distinct URLs of a file, in order, and a message for each line that should have held one."""
+    """The distinct URLs of a file, in order, and a message for each line that should have held one or is in doubt."""
 
     urls: list[str]
     problems: list[str]
@@ -24,8 +24,8 @@ def read_seeds(path: str) -> SeedFile:
     """Reads a text, CSV or TSV file, or standard input for `-`."""
     name = file_name(path)
     urls: dict[str, None] = {}
-    problems = []
-    for line, cell in url_cells(read_text(path, MAX_SEED_FILE_BYTES), name):
+    problems: list[str] = []
+    for line, cell in url_cells(read_text(path, MAX_SEED_FILE_BYTES), name, problems.append):
         try:
             urls[parse_seed(cell)] = None
         except BadInput as error:

@@ -85,7 +85,7 @@ def test_a_message_is_short_and_shows_no_password():
         f"ann.green,{A}\nbob.black,{B}\n",
         "Logo URL,Domain\nhttps://c.org/1,a.example\nhttps://c.org/2,b.example\n",
         f"Referrer,URL\nhttps://c.org/1,{A}\nReferrer,URL\nhttps://c.org/2,{B}\n",
-        f"Source,https://ranks.example/\n,\nName,URL\nA,{A}\nB,{B}\n",
+        f"From https://ranks.example/ today,\n,\nName,URL\nA,{A}\nB,{B}\n",
     ],
 )
 def test_lists_as_people_save_them(tmp_path, content, name):
@@ -105,6 +105,28 @@ def test_lists_as_people_save_them(tmp_path, content, name):
 )
 def test_a_plain_list_keeps_the_delimiters_in_its_urls(tmp_path, name, head, urls):
     assert read(tmp_path, head + "\n".join(urls), name).urls == urls
+
+
+@pytest.mark.parametrize(
+    ("content", "urls", "warning"),
+    [
+        (f"{A}x,1\n{B}x,2\n", [f"{A}x", f"{B}x"], "line 1: the ',' .* taken as the end of a cell.*'url'"),
+        (f"{A}\n{B}x;2\n", [A, f"{B}x;2"], "line 2: the ';' .* taken as part of the URL.*'sep=;'"),
+        (f"Source,https://ranks.example/\nName,URL\nA,{A}\n", [A], "line 1: its URL stands above the header"),
+        (f"{A},Ann\nunknown,Site\n{B},Bob\n", [B], "line 1: its URL stands above the header"),
+    ],
+)
+def test_a_choice_between_two_readings_is_told(tmp_path, content, urls, warning):
+    seeds = read(tmp_path, content)
+    [problem] = seeds.problems
+    assert seeds.urls == urls
+    assert re.search(warning, problem)
+
+
+@pytest.mark.parametrize(("first", "urls"), [("url", [f"{A}x,1", f"{B}x"]), ("sep=,", [f"{A}x", f"{B}x"])])
+def test_a_first_line_settles_the_doubt(tmp_path, first, urls):
+    seeds = read(tmp_path, f"{first}\n{A}x,1\n{B}x\n")
+    assert (seeds.urls, seeds.problems) == (urls, [])
 
 
 def test_a_bad_line_is_reported_by_number_and_stops_nothing(tmp_path):
