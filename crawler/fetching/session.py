@@ -1,15 +1,18 @@
 """Applies a spider's own requests.Session to a request."""
 
+import logging
 import threading
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import parse_qs, urlencode
 
 import requests
+from requests.adapters import HTTPAdapter
 from requests.cookies import MockRequest, MockResponse, get_cookie_header
 from requests.hooks import dispatch_hook
 from requests.utils import default_headers, get_encoding_from_headers, select_proxy
 
+from celeriac.crawler.events import log
 from celeriac.crawler.fetching.adapter import GuardedAdapter
 from celeriac.crawler.fetching.headers import merge_cookies
 from celeriac.crawler.request import Request
@@ -28,6 +31,7 @@ class SpiderSession:
         with self._lock:
             if self._session is None:
                 self._session = self._make()
+                _warn_of_adapters(self._session)
             return self._session
 
     def send(self, prepared: requests.PreparedRequest, request: Request, verify: bool | str) -> requests.Response:
@@ -65,6 +69,14 @@ class SpiderSession:
         # The crawl's jar is shared by the fleet, so its value for a name is the newer.
         if merged := merge_cookies(from_crawl, from_session):
             prepared.headers["Cookie"] = merged
+
+
+def _warn_of_adapters(session: requests.Session) -> None:
+    """They would connect past the guard, and retry past the gate."""
+    for prefix, adapter in session.adapters.items():
+        if type(adapter) is not HTTPAdapter or adapter.max_retries.total:
+            warning = f"the adapter that session() mounts on {prefix} is not used; set retries and delay as options"
+            log("option-unused", logging.WARNING, warning=warning)
 
 
 def _add_headers(session: requests.Session, prepared: requests.PreparedRequest, request: Request) -> None:

@@ -6,6 +6,7 @@ import tracemalloc
 
 import pytest
 import requests
+from requests.adapters import HTTPAdapter
 from requests.auth import HTTPDigestAuth
 
 from celeriac.crawler.fetching.guard import Guard
@@ -100,3 +101,12 @@ def test_a_body_at_the_cap_stays_within_twice_the_cap(fetcher, wire):
 def test_what_the_hook_raises_is_the_spiders(make, site):
     with pytest.raises(ZeroDivisionError):
         get(make(session=lambda: 1 / 0), site().url)
+
+
+@pytest.mark.parametrize(("retries", "warnings"), [(0, 0), (3, 1)])
+def test_an_adapter_that_would_make_a_difference_is_warned_of(fetcher, session, site, caplog, retries, warnings):
+    session.mount("http://", HTTPAdapter(max_retries=retries))
+    web = site()
+    for _ in range(2):
+        get(fetcher, web.url)
+    assert caplog.text.count("action=option-unused") == warnings
