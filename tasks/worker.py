@@ -26,6 +26,7 @@ from celeriac.tasks.dispatcher import Dispatcher
 from celeriac.tasks.logs import quiet_celery
 from celeriac.tasks.pool import ResizableThreads, shorten_waits
 from celeriac.tasks.pulse import Pulse
+from celeriac.tasks.worker_flags import pool_was_left_open
 
 _PROCESSES_PER_CORE = 4
 
@@ -91,7 +92,8 @@ class CrawlWorker(Worker):  # type: ignore[misc]
         for name in (*names, *of_spiders):
             app.amqp.queues.add(routing.queue(name))
         names += of_spiders if self.general else []
-        pool = get_implementation(options.pop("pool", None) or pool_cls or "threads")
+        asked = options.pop("pool", None) or pool_cls
+        pool = get_implementation(asked if asked and not pool_was_left_open() else "threads")
         pool = ResizableThreads if pool is thread.TaskPool else pool
         self.has_processes = pool.__module__.endswith("prefork")
         self.bounds = self._bounds(pool, options)

@@ -1,6 +1,7 @@
 """The options that celeriac adds to `celery worker`."""
 
-from click import Option
+from click import Option, get_current_context
+from click.core import ParameterSource
 
 from celeriac.settings.fleet import WorkerOptions
 from celeriac.settings.model import flags_of
@@ -15,3 +16,9 @@ def worker_flags() -> list[Option]:
         if name != "concurrency"
     ]
     return [*bounds, Option(["--spiders"], metavar="REF", multiple=True, help=SPIDERS_HELP)]
+
+
+def pool_was_left_open() -> bool:
+    """Whether `celery worker` got no --pool. It then passes prefork on, just as if that had been asked for."""
+    context = get_current_context(silent=True)
+    return context is not None and context.get_parameter_source("pool") is ParameterSource.DEFAULT

@@ -46,3 +46,11 @@ def test_the_pool_follows_the_work(site, shared_fleet, beat, release, pool, most
         status = worker.wait()
     assert (status, actions(worker)[-1]) == (0, "worker-stopped")
     assert "Traceback" not in worker.log + beat.log
+
+
+@pytest.mark.parametrize(("flags", "children"), [((), 0), (("--pool", "prefork"), 2)])
+def test_plain_celery_starts_threads_unless_asked_for_processes(fleet, shell, site, flags, children):
+    worker = shell.start("-A", "celeriac", "worker", "--concurrency", 2, *flags, command="celery")
+    web = site(pages(3))
+    assert_whole(fleet, fleet.crawl(web.url), web)
+    assert len(worker.family()) - 1 == children

@@ -2,8 +2,12 @@
 
 import threading
 
+import pytest
+
+from celeriac.settings.fleet import FleetSettings
+from celeriac.tasks.app import App
 from tests.fleet.checks import assert_whole, await_visits, held
-from tests.support.fleets import until
+from tests.support.fleets import PATIENCE, until
 from tests.support.sites import pages
 
 QUEUES = "celeriac:broker:celeriac.[fps]*"
@@ -19,6 +23,23 @@ def test_a_crawl_heals_when_its_messages_are_purged(fleet, site, release):
     crawl = fleet.crawl(web.url)
     until(lambda: (queues := redis.keys(QUEUES)) and redis.delete(*queues), "a message to purge")
     release.set()
+    assert_whole(fleet, crawl, web)
+    assert sorted(web.paths) == sorted(web.routes)
+
+
+@pytest.mark.parametrize("queue", ["celeriac.parse", "celeriac.store"])
+def test_a_purge_in_mid_chain_fetches_nothing_again(fleet, site, release, queue):
+    routes, redis = pages(20, width=20), fleet.redis.client
+    web = site({path: page if path == "/" else held(page, release) for path, page in routes.items()})
+    fleet.worker()
+    crawl = fleet.crawl(web.url, timeout=80)
+    await_visits(web, 2)
+    with App(FleetSettings(redis_url=fleet.redis.url)) as app:
+        assert app.control.cancel_consumer(queue, reply=True, limit=1, timeout=PATIENCE)
+        release.set()
+        until(lambda: redis.llen(f"celeriac:broker:{queue}"), "chains to wait in the broker")
+        assert redis.delete(*redis.keys(QUEUES))
+        app.control.add_consumer(queue)
     assert_whole(fleet, crawl, web)
     assert sorted(web.paths) == sorted(web.routes)
 

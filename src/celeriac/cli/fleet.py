@@ -54,7 +54,7 @@ def worker_command(for_celery: tuple[str, ...], spiders: tuple[str, ...], **valu
     app = App(fleet_settings(values))
     ours = [f"{spelling(name)}={size}" for name, size in sizes.items()] + [f"--spiders={ref}" for ref in spiders]
     worker.params.extend(app.user_options["worker"])
-    args = ["--pool=threads", "--loglevel=INFO", *ours, *for_celery]
+    args = ["--loglevel=INFO", *ours, *for_celery]
     return int(
         worker.main(args, "celeriac worker", standalone_mode=False, obj=CLIContext(app, False, None, quiet=True)) or 0
     )
