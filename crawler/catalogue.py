@@ -1,6 +1,6 @@
 """Finds the crawls that a Redis holds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from celeriac.crawler.crawl import Crawl
@@ -21,6 +21,11 @@ def records(store: Store) -> Iterator[tuple[str, dict[str, Any]]]:
         for crawl_id, packed in zip(some, store.call("MGET", *(keys.CRAWL + each for each in some)), strict=True):
             if packed and (record := unpack(packed))["format"] == keys.FORMAT:
                 yield crawl_id, record
+
+
+def live_first(crawls: Iterable[tuple[str, dict[str, Any]]]) -> list[tuple[str, dict[str, Any]]]:
+    """Those that have not stopped, then the newest."""
+    return sorted(crawls, key=lambda pair: (pair[1]["state"] == "stopped", -pair[1]["started"]))
 
 
 def all_crawls(store: Store) -> list[Crawl]:

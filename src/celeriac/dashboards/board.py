@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from celeriac.crawler.catalogue import records
+from celeriac.crawler.catalogue import live_first, records
 from celeriac.crawler.frontier import keys
 from celeriac.crawler.frontier.store import Store
 from celeriac.crawler.frontier.workers import read_fleet
@@ -50,8 +50,7 @@ class Board:
         self._watches: dict[str, tuple[Watch, float]] = {}
 
     def _read_names(self) -> dict[str, str]:
-        in_order = sorted(records(self.store), key=lambda pair: (pair[1]["state"] == "stopped", -pair[1]["started"]))
-        return {crawl_id: record["name"] for crawl_id, record in in_order}
+        return {crawl_id: record["name"] for crawl_id, record in live_first(records(self.store))}
 
     def watch(self, crawl_id: str) -> Watch:
         with self._lock:

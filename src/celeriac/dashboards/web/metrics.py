@@ -5,6 +5,7 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple, get_args
 
 from flower.views import BaseHandler
@@ -13,7 +14,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from celeriac.crawler.catalogue import records
+from celeriac.crawler.catalogue import live_first, records
 from celeriac.crawler.frontier.store import Store
 from celeriac.crawler.frontier.workers import decision_counts, live_workers
 from celeriac.crawler.reports.domains import read_domains
@@ -46,8 +47,7 @@ class _Reading(NamedTuple):
 def chosen(crawls: list[tuple[str, dict[str, Any]]]) -> list[str]:
     """The id of each name's latest crawl: first those that have not stopped, then the newest."""
     latest = {record["name"]: (each, record) for each, record in sorted(crawls, key=lambda pair: pair[1]["started"])}
-    in_order = sorted(latest.values(), key=lambda pair: (pair[1]["state"] == "stopped", -pair[1]["started"]))
-    return [crawl_id for crawl_id, _ in in_order[:MAX_CRAWLS]]
+    return [crawl_id for crawl_id, _ in live_first(latest.values())[:MAX_CRAWLS]]
 
 
 def _read(store: Store, crawl_id: str) -> _Reading:
@@ -57,18 +57,21 @@ def _read(store: Store, crawl_id: str) -> _Reading:
     return _Reading(status, counters, sum(domain.circuit == "open" for domain in domains), age)
 
 
-def _gauge(name: str, about: str, labels: list[str], rows: dict[tuple[str, ...], float]) -> Metric:
-    family = GaugeMetricFamily(f"celeriac_{name}", about, labels=labels)
+def _family(
+    kind: type[GaugeMetricFamily | CounterMetricFamily],
+    name: str,
+    about: str,
+    labels: list[str],
+    rows: dict[tuple[str, ...], float],
+) -> Metric:
+    family = kind(f"celeriac_{name}", about, labels=labels)
     for values, number in rows.items():
         family.add_metric(values, number)
     return family
 
 
-def _counter(name: str, about: str, labels: list[str], rows: dict[tuple[str, ...], float]) -> Metric:
-    family = CounterMetricFamily(f"celeriac_{name}", about, labels=labels)
-    for values, number in rows.items():
-        family.add_metric(values, number)
-    return family
+_gauge = partial(_family, GaugeMetricFamily)
+_counter = partial(_family, CounterMetricFamily)
 
 
 def _latency(readings: list[_Reading]) -> Metric:
