@@ -200,5 +200,14 @@ class Store:
         if (policy := info.get("maxmemory_policy", "noeviction")) != "noeviction":
             raise Error(f"{where} has maxmemory-policy {policy}, which would drop queued URLs; set it to noeviction")
 
+    def disk_trouble(self) -> str | None:
+        """Why Redis cannot save, if it cannot. It then refuses every write, and PING too."""
+        try:
+            self.redis.ping()
+        except RedisError as error:
+            word, _, rest = str(error).partition(" ")
+            return rest.partition(". ")[0] if word == "MISCONF" else None
+        return None
+
     def close(self) -> None:
         self.redis.connection_pool.disconnect()

@@ -10,8 +10,10 @@ import signal
 import subprocess
 
 import pytest
+import redis
 from warcio import ArchiveIterator
 
+from celeriac.private.folder import DataFolder
 from tests.command.support import Held, alive, lines_in, wait_until_gone
 from tests.support.fleets import BIN, json_lines, until
 from tests.support.sites import html, pages
@@ -28,7 +30,7 @@ def web(site):
 
 
 def start_crawl(shell, web, *args):
-    process = shell.start("crawl", web.url, "--delay", 0, "--name", "c", "-o", "out.jsonl", *args)
+    process = shell.start("crawl", web.url, "--delay", 0, "--timeout", 200, "--name", "c", "-o", "out.jsonl", *args)
     web.held.wait()
     until(lambda: lines_in(shell.folder / "out.jsonl") >= 20, "some items")
     return process
@@ -65,9 +67,10 @@ def test_an_interrupted_crawl_goes_on_without_fetching_anything_twice(shell, web
     process = start_crawl(shell, web)
     family = process.family()
     process.send(number)
-    until(lambda: shell.ask("status", "c")[0]["state"] == "paused", "the drain to begin")
+    until(lambda: "Finishing the requests in flight" in process.log, "the drain to begin")
     web.held.let_go()
     assert (process.wait(), alive(family)) == (status, [])
+    assert "Paused c" in process.log
     shell.crawl(web.url, "--name", "c", "-o", "out.jsonl")
     assert urls_in((shell.folder / "out.jsonl").read_text()) == web.urls
     assert sorted(web.paths) == sorted(web.routes)
@@ -107,6 +110,23 @@ def test_a_worker_that_dies_is_replaced(shell, web):
     assert process.wait() == 0
     assert urls_in((shell.folder / "out.jsonl").read_text()) == web.urls
     assert "process-restarted" in process.log
+
+
+def test_a_data_folder_that_cannot_be_written_ends_the_command_and_loses_nothing(shell, web):
+    process = start_crawl(shell, web)
+    folder = DataFolder(shell.folder / ".celeriac")
+    # Redis answers after a failed snapshot as it does on a full disk.
+    (folder.redis / "dump.rdb").mkdir()
+    with redis.Redis.from_url(folder.holder().url) as server:
+        server.config_set("save", "3600 1")
+        server.bgsave()
+    assert process.wait() == 1
+    assert f"cannot write to the data folder {folder.path}" in process.log
+    assert "Traceback" not in process.log
+    (folder.redis / "dump.rdb").rmdir()
+    web.held.let_go()
+    shell.crawl(web.url, "--name", "c", "-o", "out.jsonl")
+    assert urls_in((shell.folder / "out.jsonl").read_text()) == web.urls
 
 
 def test_a_terminal_gets_a_live_line_and_no_escape_from_a_page(shell, site):

@@ -33,6 +33,12 @@ class PrivateFleet:
     def check(self) -> None:
         if self._supervisor.has_ended():
             raise Error(f"the private fleet has died; see {self.folder.log}. The same command resumes the crawl")
+        if trouble := self.store.disk_trouble():
+            self.store.patience = 0
+            raise Error(
+                f"cannot write to the data folder {self.folder.path}: {trouble}. "
+                "Once there is room, the same command resumes the crawl"
+            )
 
     def drain(self, on_delay: Callable[[], None] | None = None) -> None:
         """Pauses every crawl, and gives what is in progress a while to be stored. `on_delay` hears if it is slow."""

@@ -49,6 +49,7 @@ def _detach() -> None:
     os.dup2(2, 1)  # standard output is for data, whatever a spider prints
     sys.stdout = sys.stderr = sys.__stderr__
     logging.getLogger().handlers.clear()
+    logging.raiseExceptions = False  # on a full disk, each line for the log would put a traceback on the terminal
 
 
 def _end_with(parent: int) -> None:
