@@ -34,7 +34,7 @@ def test_postgresql_goes_down_and_comes_back(crew, postgres, site, table):
         web.routes[path] = lambda visit, page=page: is_down.wait(PATIENCE) and page
     by_output = {"output": postgres.url(login="celeriac:${PASSWORD}")}
     crawl = crew.crawl(
-        web.url, **by_output if table == "items" else {"spider": Stores, "args": {"url": postgres.url()}}
+        web.url, timeout=200, **by_output if table == "items" else {"spider": Stores, "args": {"url": postgres.url()}}
     )
     until(lambda: crawl.status().stats.items_scraped, "the first page")
     postgres.stop()

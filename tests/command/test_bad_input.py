@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.fleets import free_port
+from tests.support.ports import free_port
 from tests.support.sites import html
 
 FILES = {

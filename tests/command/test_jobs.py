@@ -73,7 +73,7 @@ def test_an_abandoned_night_hides_no_change(command, site, night, name):
 
 def test_the_memory_outlives_the_crawl_but_not_delete(command, site, night, name):
     web = site(pages(2))
-    night(web, "--keep", "2s")
+    command.crawl(web.url, "--changed-only", "--name", name, "--keep", "2s", "--detach")
     until(lambda: name not in [crawl["name"] for crawl in command.ask("list")])
     assert night(web) == {}
     command("delete", name)

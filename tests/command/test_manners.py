@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from tests.command.support import LOOPBACK
-from tests.support.fleets import free_port
+from tests.support.ports import free_port
 from tests.support.sites import Answer, html, in_turn, moved, plain
 
 FETCHERS = ["http", "impersonate"]
@@ -134,9 +134,11 @@ def test_a_response_past_a_limit_fails_alone(command, site, name, fetcher):
 def test_a_server_that_is_silent_or_absent_fails_with_its_reason(command, site, name):
     web = site({"/silent": html("Late", after=30)})
     absent = f"http://127.0.0.1:{free_port()}/absent"
-    options = ("--timeout", 1, "--retries", 0, "--ignore-robots", "--name", name)
-    command.crawl(f"{web.origin}/silent", absent, *options, status=1)
-    assert command.reasons(name) == {"/silent": "timeout", "/absent": "connection"}
+    options = ("--retries", 0, "--ignore-robots", "--name", name)
+    command.crawl(f"{web.origin}/silent", "--timeout", 1, *options, status=1)
+    assert command.reasons(name) == {"/silent": "timeout"}
+    command.crawl(absent, *options, status=1)
+    assert command.reasons(name) == {"/absent": "connection"}
 
 
 def test_a_browser_draws_pages_within_robots_and_the_guard(command, site):

@@ -14,7 +14,8 @@ import pytest
 
 import celeriac
 from tests.support.databases import ROOT, program
-from tests.support.fleets import PATIENCE, free_port, until
+from tests.support.fleets import PATIENCE, until
+from tests.support.ports import free_port
 from tests.support.sites import pages
 
 DOCKERFILE = (ROOT / "docker/Dockerfile").read_text()

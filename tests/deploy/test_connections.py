@@ -6,7 +6,8 @@ from urllib.parse import quote
 import pytest
 import trustme
 
-from tests.support.fleets import Fleet, Redis, free_port, until
+from tests.support.fleets import Fleet, Redis, until
+from tests.support.ports import free_port
 from tests.support.sites import pages
 
 PASSWORD = "hush/@hush"

@@ -9,7 +9,8 @@ import pytest
 
 from tests.fleet.checks import assert_whole, await_visits
 from tests.support.databases import Server
-from tests.support.fleets import free_port, until
+from tests.support.fleets import until
+from tests.support.ports import free_port
 from tests.support.sites import pages
 
 pytestmark = pytest.mark.rabbitmq

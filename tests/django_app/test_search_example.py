@@ -9,7 +9,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.django_app.conftest import ROOT, copy_project
 from tests.support.databases import program
-from tests.support.fleets import PATIENCE, free_port, until
+from tests.support.fleets import PATIENCE, until
+from tests.support.ports import free_port
 from tests.support.sites import html
 
 MARKUP = "&lt;img src=x onerror=alert(1)&gt;"

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.docs.examples import DOCS, PROXY_PORT, REDIS_PORT, SHOP_PORT, examples_in, run_page, unprinted
-from tests.support.fleets import free_port
+from tests.support.ports import free_port
 from tests.support.proxies import ProxyServer
 
 PAGES = ["tutorial", "spiders", "recipes", "scrapy", "rules", "seeds", "outputs", "fetchers"]

@@ -15,7 +15,7 @@ from celeriac.crawler.fetching.codings import zstd
 from celeriac.crawler.fetching.guard import Guard
 from celeriac.crawler.request import Request
 from tests.fetching.calls import get, refusal, terms
-from tests.support.sites import Answer, moved, plain
+from tests.support.sites import Answer, addresses, moved, plain
 from tests.support.wires import drip
 
 OK = b"HTTP/1.1 200 OK\r\n"
@@ -232,8 +232,8 @@ def test_the_guard_refuses_before_connecting(make, wire, names, host):
 @pytest.mark.parametrize("host", ["two.test", "two.test."])
 def test_only_a_checked_address_is_connected_to(make, site, names, closing, host):
     web = site({"/": plain("right")})
-    forbidden = closing(socket.create_server(("127.0.0.1", web.port)))
-    names[host] = iter([["127.0.0.1", web.host], ["127.0.0.1"]]).__next__
+    forbidden = closing(socket.create_server((other := next(addresses), web.port)))
+    names[host] = iter([[other, web.host], [other]]).__next__
     assert get(make(Guard([web.host])), f"http://{host}:{web.port}/").body == b"right"
     forbidden.setblocking(False)
     with pytest.raises(BlockingIOError):

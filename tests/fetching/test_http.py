@@ -7,7 +7,7 @@ import pytest
 
 from celeriac.crawler.request import Request
 from tests.fetching.calls import get, refusal
-from tests.support.sites import Answer, plain
+from tests.support.sites import Answer, addresses, plain
 
 OK = b"HTTP/1.1 200 OK\r\n"
 HI = OK + b"Content-Length: 2\r\n\r\nhi"
@@ -68,8 +68,8 @@ def test_a_post_that_may_have_arrived_is_not_repeated(fetcher, wire):
 def test_the_next_address_is_tried(fetcher, site, names, closing):
     web = site({"/": plain("second")})
     deaf = closing(socket.socket())
-    deaf.bind(("127.0.0.1", web.port))
-    names["two.test"] = ["127.0.0.1", web.host]
+    deaf.bind((other := next(addresses), web.port))
+    names["two.test"] = [other, web.host]
     assert get(fetcher, f"http://two.test:{web.port}/").body == b"second"
 
 

@@ -32,7 +32,12 @@ def test_the_pool_follows_the_work(site, shared_fleet, beat, release, pool, most
         until(lambda: fleet.client.fleet().workers[0].concurrency == 2, "the pool to shrink")
         until(lambda: len(worker.family()) <= 3 and worker.family()[0].num_threads() < 16, "the slots to be gone")
         (seen,) = fleet.client.fleet().workers
-        decisions = [each for each in fleet.client.fleet().decisions if each.worker == seen.name]
+
+        def decided():
+            return [each for each in fleet.client.fleet().decisions if each.worker == seen.name]
+
+        until(lambda: decided()[-1].desired == 2 and "shrink" in actions(beat), "the last decision to be recorded")
+        decisions = decided()
         assert [each.action for each in decisions] == sorted(each.action for each in decisions)
         assert (decisions[0].current, decisions[0].action, decisions[-1].desired) == (2, "grow", 2)
         assert decisions[0].queue_size > 0

@@ -25,13 +25,6 @@ def web(site, release):
     return site({path: held(page, release) if n >= 30 else page for n, (path, page) in enumerate(routes.items())})
 
 
-def is_loaded(fleet):
-    try:
-        return fleet.redis.client.ping()
-    except Exception:
-        return False
-
-
 def test_workers_and_beat_outlive_a_restart(fleet, shell, web, release):
     worker = fleet.worker("--min-concurrency", 4, "--max-concurrency", 8)
     beat = shell.start("beat", "--scale-up-below", 100, "--scale-down-above", 100)
@@ -44,7 +37,6 @@ def test_workers_and_beat_outlive_a_restart(fleet, shell, web, release):
     time.sleep(2)
     fleet.redis.stop()
     fleet.redis.start()
-    until(lambda: is_loaded(fleet), "Redis to load its file")
     assert_whole(fleet, crawl, web)
     fleet.redis.client.delete("celeriac:tick:autoscale")
     until(lambda: fleet.redis.client.keys("celeriac:tick:autoscale"), "beat to tick again")
@@ -105,6 +97,5 @@ def test_a_worker_may_start_before_redis_does(fleet, shell, site):
     worker = shell.start("worker", "--concurrency", 2)
     until(lambda: "redis-unavailable" in actions(worker), "the worker to miss Redis")
     fleet.redis.start()
-    until(lambda: is_loaded(fleet), "Redis to load its file")
     web = site(pages(5))
     assert_whole(fleet, fleet.crawl(web.url), web)

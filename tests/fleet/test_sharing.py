@@ -115,7 +115,8 @@ def test_a_late_request_is_waited_for_and_a_spiders_messages_go_only_to_its_work
         }
     own.popen.terminate()
     assert own.wait() == 0
-    assert web.paths == list(web.routes)
+    assert sorted(web.paths) == sorted(web.routes)
+    assert sorted(visit.at for visit in web.visits)[1] - web.visits[0].at >= 2.5
     assert queues == {"celeriac:broker:celeriac.spider.late"}
 
 

@@ -11,6 +11,7 @@ from tests.support.fleets import PATIENCE, until
 from tests.support.sites import pages
 
 QUEUES = "celeriac:broker:celeriac.[fps]*"
+STAGES = [f"celeriac:broker:celeriac.{stage}" for stage in ("fetch", "parse", "store")]
 
 
 def test_a_crawl_heals_when_its_messages_are_purged(fleet, site, release):
@@ -66,6 +67,7 @@ def test_messages_that_come_twice_fetch_and_store_nothing_twice(fleet, site):
             redis.echo("end")
             thread.join()
     assert {queue.split(".")[1] for queue in echoed.values()} == {"fetch", "parse", "store"}
-    until(lambda: not redis.keys(QUEUES), "the repeats to be taken")
+    # A late repeat may lie in the domain's own queue, which the worker has left by now.
+    until(lambda: not redis.exists(*STAGES), "the repeats to be taken")
     assert_whole(fleet, crawl, web)
     assert sorted(web.paths) == sorted(web.routes)

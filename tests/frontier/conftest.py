@@ -1,4 +1,5 @@
 import hashlib
+import random
 from contextlib import closing
 from functools import cache
 
@@ -34,5 +35,8 @@ def server(_server):
 @pytest.fixture
 def rig(server, monkeypatch):
     monkeypatch.setattr(store_module, "_script", _script_with_given_clock)
+    # Ids settle ties in Redis, so with random ones a seed would not repeat its run.
+    ids = random.Random(0)
+    monkeypatch.setattr("secrets.token_hex", lambda size: ids.randbytes(size).hex())
     with closing(StillStore(server.url)) as store:
         yield Rig(store)

@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.ports import free_port
+
 ROOT = Path(__file__).resolve().parents[2]
 _FROM_CONDA = ("mongod", "docker-compose")
 """Debian has no build of these, so a machine without conda may lack them. CI may not."""
@@ -37,8 +39,7 @@ class Server:
         self.folder = Path(tempfile.mkdtemp(prefix="celeriac-db-"))
         self.identity = {}
         self.process = None
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
 
     def __enter__(self):
         try:

@@ -33,11 +33,6 @@ def until(condition, what="the condition", timeout=PATIENCE):
     return value
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
 def json_lines(text):
     return [json.loads(line) for line in text.split("\n") if line]
 
@@ -50,6 +45,13 @@ class Redis(Server):
         self.options = {"bind": "127.0.0.1", "port": self.port, "save": "", "dir": self.folder} | options
         self.url = f"redis://127.0.0.1:{self.port}/0"
         self.client = redis.Redis.from_url(self.url)
+
+    def is_ready(self):
+        """It listens before it has loaded its file. A demand for a password will do as an answer."""
+        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self.port), PATIENCE) as link:
+            link.sendall(b"PING\r\n")
+            return link.recv(100).startswith((b"+PONG", b"-NOAUTH"))
+        return False
 
     def command(self):
         words = [word for name, value in self.options.items() for word in (f"--{name.replace('_', '-')}", str(value))]
@@ -120,7 +122,7 @@ class Shell:
         (path := self.folder / name).write_text(text)
         return path
 
-    def run(self, *args, status=0, stdin="", command="celeriac"):
+    def run(self, *args, status=0, stdin="", command="celeriac", timeout=PATIENCE):
         """With `status=None`, any exit status will do."""
         done = subprocess.run(
             [command, *map(str, args)],
@@ -129,7 +131,7 @@ class Shell:
             input=stdin,
             capture_output=True,
             text=True,
-            timeout=PATIENCE,
+            timeout=timeout,
         )
         assert status in (None, done.returncode), f"exit status {done.returncode}:\n{done.stderr}"
         return Ran(done.returncode, done.stdout, done.stderr)

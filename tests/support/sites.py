@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from http.client import parse_headers
 
 # On Linux all of 127/8 is loopback, and each address is a domain of its own to the crawler.
-_addresses = (f"127.{1 + os.getpid() % 200}.{n // 200}.{n % 200 + 1}" for n in itertools.count())
+addresses = (f"127.{1 + os.getpid() % 200}.{n // 200}.{n % 200 + 1}" for n in itertools.count())
 
 
 @dataclass
@@ -97,7 +97,7 @@ class Site(socketserver.ThreadingTCPServer):
     request_queue_size = 1024
 
     def __init__(self, routes=None, host=None, tls=None):
-        self.host = host or next(_addresses)
+        self.host = host or next(addresses)
         self.address_family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
         super().__init__((self.host, 0), _Connection)
         if tls:
