@@ -10,6 +10,7 @@ from urllib3 import HTTPHeaderDict
 from w3lib.encoding import html_encoding, html_to_unicode
 
 from celeriac.crawler.parsing.html import Scan, base_of, scan
+from celeriac.crawler.parsing.json_text import without_half_pairs
 from celeriac.crawler.parsing.media import media_type
 from celeriac.crawler.request import Callback, Form, Request
 from celeriac.crawler.urls.resolve import resolve
@@ -98,9 +99,10 @@ class Response:
     def json(self) -> Any:
         """The body as JSON. Raises `ValueError` if it is not."""
         try:
-            return json.loads(self.body)
+            text = self.body.decode(json.detect_encoding(self.body))
         except UnicodeDecodeError:
-            return json.loads(self.text)
+            text = self.text
+        return json.loads(without_half_pairs(text))
 
     def urljoin(self, href: str) -> str:
         """The absolute URL of a link on this page. One that is no http(s) URL, such as `mailto:`, is left as it is."""

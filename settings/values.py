@@ -27,6 +27,8 @@ def _seconds(value: Any) -> Any:
 
 
 def _regex(pattern: str) -> str:
+    if "\b" in pattern:
+        raise ValueError(f"{pattern!r} holds a backspace; for a word's edge, use single quotes or write \\\\b")
     try:
         re.compile(pattern)
     except re.error as error:

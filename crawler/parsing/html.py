@@ -30,13 +30,14 @@ _WHITE_SPACE = re.compile(r"[\t\n\f\r ]+")
 # A URL in a srcset may hold commas. It ends at white space, and its descriptors end at a comma.
 _CANDIDATE = re.compile(r"([^\s,]\S*)(?:(?<=,)|[^,]*)", re.ASCII)
 
+_ANCHORS = "a::attr(href), a::attr(xlink:href), area::attr(href)"
 _REFRESH = "meta[http-equiv=refresh i]::attr(content)"
 _ASSET_RELS = ("stylesheet", "icon", "apple-touch-icon", "manifest", "preload", "modulepreload")
 # For each thing that is read from a page, the selector of each of its columns.
 _COLUMNS = {
     "base": {},
     "scan": {
-        "links": f"a::attr(href), area::attr(href), frame::attr(src), iframe::attr(src), {_REFRESH}",
+        "links": f"{_ANCHORS}, frame::attr(src), iframe::attr(src), {_REFRESH}",
         "refresh": _REFRESH,
         "robots": f"meta[name=robots i]::attr(content), meta[name={ROBOT_NAME} i]::attr(content)",
         "title": "title::text",

@@ -4,11 +4,11 @@ import re
 from decimal import Decimal
 
 _NUMBER = re.compile(
-    r"(?P<minus>(?<!\w)[-\u2212\u2013](?:[$£€¥₹] ?)?|(?<!\w)[-\u2212](?=[$£€¥₹]))?"
+    r"(?P<minus>(?<!\w)[-\u2212\u2013](?:(?:[A-Z]{0,3}[$£€¥₹]|[A-Z]{3})\s?)?|(?<!\w)[-\u2212](?=[$£€¥₹]))?"
     r"(?P<digits>(?:(?<![\w.,])\.)?\d+(?:[.,]\d+|[ '\u2019\xa0\u2009\u202f]\d{3}(?!\d))*)"
     r"(?P<exponent>[eE][-+]?\d{1,3}(?!\w))?"
 )
-_MAGNITUDE = re.compile(r"([kKMB]|\s?(?i:bn|mn|mio|mrd|thousand|million|billion|lakh|crore))\b|\s?[万億亿]")
+_MAGNITUDE = re.compile(r"([kKMB]|\s[kM]|\s?(?i:bn|mn|mio|mrd|thousand|million|billion|lakh|crore))\b|\s?[万億亿]")
 # In threes, or in India's twos and a last three.
 _GROUPED = re.compile(r"\d+|(?!0)\d{1,3}(_\d{3})+|(?!0)\d{1,2}(_\d{2})+_\d{3}")
 

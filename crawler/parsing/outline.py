@@ -28,7 +28,9 @@ def outline(text: str) -> str:
     depth = {"svg": 0, "template": 0}
     for name, tag, content in _tags(text):
         if name in depth:
-            step = -1 if tag[1] == "/" else 0 if tag.endswith("/>") else 1
+            # A browser shows a declared shadow root, so that is no template. Its end tag finds none to close.
+            is_shown = name == "template" and not depth[name] and "shadowrootmode" in tag.lower()
+            step = -1 if tag[1] == "/" else 0 if tag.endswith("/>") or is_shown else 1
             depth[name] = max(0, depth[name] + step)
         elif tag[1] != "/" and not depth["template"] and not (name == "title" and depth["svg"]):
             kept.append(f"{tag}{content if name == 'title' else ''}</{name}>")

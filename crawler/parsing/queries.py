@@ -1,6 +1,5 @@
 """A rule's CSS, XPath and JMESPath, checked before any page is fetched."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -12,6 +11,7 @@ from jmespath.functions import Functions
 from lxml import etree
 from parsel import Selector, css2xpath
 
+from celeriac.crawler.parsing.json_text import load_json
 from celeriac.settings.errors import BadInput, near_miss
 from celeriac.settings.rules import Selection
 
@@ -26,6 +26,7 @@ _BLOCKS = frozenset(
         "form h1 h2 h3 h4 h5 h6 header hr legend li main nav ol option p pre section summary table td th title tr ul",
     )
 )
+_OTHER_NUMBER = frozenset({"sup", "del", "ins", "s", "strike"})
 _UNSEEN = frozenset({"script", "style", "template"})
 
 
@@ -63,16 +64,8 @@ class Query:
                 yield result
 
 
-def load_json(text: str) -> Any:
-    """JSON as sites write it, with line breaks inside strings, and NaN."""
-    try:
-        return json.loads(text, strict=False, parse_constant=lambda _: None)
-    except RecursionError:
-        raise ValueError("nested too deeply") from None
-
-
 def text_of(node: Any, *, apart: bool = False) -> str:
-    """What a reader sees of an element, on one line. With `apart`, no digits join across blocks or superscripts."""
+    """What a reader sees of an element, on one line. With `apart`, no two numbers are run together."""
     if not etree.iselement(node):
         return str(node).strip()
     if node.tag in _UNSEEN or node.tag in ("pre", "textarea") or not isinstance(node.tag, str):
@@ -80,7 +73,7 @@ def text_of(node: Any, *, apart: bool = False) -> str:
     parts = []
     walk = etree.iterwalk(node, events=("start", "end", "comment", "pi"))
     for event, element in walk:
-        if element.tag in _BLOCKS or (apart and element.tag == "sup"):
+        if element.tag in _BLOCKS or (apart and element.tag in _OTHER_NUMBER):
             parts.append(" | " if apart else " ")
         if event != "start":
             parts.append("" if element is node else element.tail or "")
@@ -88,7 +81,16 @@ def text_of(node: Any, *, apart: bool = False) -> str:
             walk.skip_subtree()
         else:
             parts.append(element.text or "")
-    return " ".join("".join(parts).split()).strip("| " if apart else "")
+    text = "".join(_digits_apart(parts) if apart else parts)
+    return " ".join(text.split()).strip("| " if apart else "")
+
+
+def _digits_apart(parts: list[str]) -> Iterator[str]:
+    """Shops put the cents in an element of their own, and leave the point to the style sheet."""
+    last = ""
+    for part in filter(None, parts):
+        yield f" | {part}" if last.isdigit() and part[0].isdigit() else part
+        last = part[-1]
 
 
 def _check_css(css: str) -> None:

@@ -11,8 +11,9 @@ from typing import Any
 
 from parsel import Selector
 
+from celeriac.crawler.parsing.json_text import load_json
 from celeriac.crawler.parsing.numbers import read_number
-from celeriac.crawler.parsing.queries import Query, load_json, text_of
+from celeriac.crawler.parsing.queries import Query, text_of
 from celeriac.crawler.response import Response
 from celeriac.crawler.urls.resolve import resolve
 from celeriac.settings.errors import BadInput, Error
@@ -145,11 +146,12 @@ class _Field:
         elif part.markup is not None:
             apart = field.type in ("int", "float") and not field.regex
             for found in query.select(part.markup):
-                yield (
-                    _xpath_value(found.root)
-                    if isinstance(found.root, bool | float)
-                    else text_of(found.root, apart=apart)
-                )
+                if isinstance(found.root, bool | float):
+                    yield _xpath_value(found.root)
+                elif field.type == "url" and found.xpath("@href | @src"):
+                    yield found.attrib.get("href", found.attrib.get("src"))
+                else:
+                    yield text_of(found.root, apart=apart)
 
     def _json_results(self, part: _Part) -> list[Any]:
         if part.markup is None:

@@ -49,7 +49,7 @@ def validate(model: type[BaseModel]) -> Pipeline:
 
     def validate(item: dict[str, Any], spider: "Spider") -> dict[str, Any] | None:
         try:
-            return model.model_validate(item).model_dump(mode="json")
+            return model.model_validate(item, by_name=True).model_dump(mode="json")
         except ValidationError as error:
             mistakes = "; ".join(f"{'.'.join(map(str, one['loc'])) or 'item'}: {one['msg']}" for one in error.errors())
             source = f" from {item['url']}" if "url" in item else ""

@@ -2,7 +2,7 @@ import datetime
 import logging
 
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from celeriac.pipelines import drop_repeats, require, validate
 from celeriac.settings.errors import BadInput
@@ -52,3 +52,11 @@ def test_validate_converts_or_drops_and_says_why(caplog):
 def test_a_misused_factory_shows_its_use(misuse):
     with pytest.raises(BadInput, match="as in"):
         misuse()
+
+
+@pytest.mark.parametrize("key", ["name", "productName"])
+def test_validate_takes_a_field_by_its_name_or_its_alias(key):
+    class Named(BaseModel):
+        name: str = Field(alias="productName")
+
+    assert validate(Named)({key: "Yam"}, Spider()) == {"name": "Yam"}

@@ -34,6 +34,7 @@ def value(field, body, content_type="text/html"):
         ({"css": "i", "regex": r"-(\d3)"}, "13"),
         ({"regex": r"(\w+)\(\)"}, "track"),
         ({"css": "a::attr(href)", "type": "url"}, "https://shop.example/en/mug?a=1"),
+        ({"css": "a", "type": "url"}, "https://shop.example/en/mug?a=1"),
         ({"css": "u", "type": "bool"}, True),
         ({"xpath": "count(//i)"}, 3),
         ({"xpath": "boolean(//h6)"}, False),
@@ -53,6 +54,9 @@ def test_a_field_of_a_page(field, expected):
         ("Rs.1,23,456.5", {}, 123456.5),
         ("-$5.25", {}, -5.25),
         ("− or −3", {}, -3),
+        *((text, {}, -5.25) for text in ("-R$ 5,25", "-US$5.25", "-CHF 5.25")),
+        ("<b>12</b><i>.99</i>", {}, 12.99),
+        ("1.2 km", {}, 1.2),
         ("$.99", {}, 0.99),
         ("0,125 kg", {}, 0.125),
         ("1.234.567", {}, 1234567),
@@ -70,6 +74,7 @@ def test_numbers_as_sites_write_them(text, keys, number):
     ("text", "keys"),
     [
         *((text, {}) for text in ("1,299", "1.299", "12 or 10", "1.2k", "1.2.3", "12<sup>99</sup>", "1e999")),
+        *((text, {}) for text in ("12<span>99</span>", "12 <ins>100</ins>", "1.5 M")),
         ("4,50", {"decimal": "."}),
         ("4.5", {"type": "int"}),
         ("9" * 30, {"type": "int"}),
@@ -138,3 +143,15 @@ def test_rules_survive_the_trip_to_a_worker():
     spec = Spec.check({"rules": rules})
     assert Spec.check(spec.model_dump(mode="json", exclude_unset=True)) == spec
     assert Spec.model_validate_json(spec.model_dump_json()).model_dump() == spec.model_dump()
+
+
+def test_a_backspace_that_was_meant_as_a_words_edge_is_refused():
+    with pytest.raises(BadInput, match="backspace"):
+        compiled({"fields": {"it": {"regex": "\bmug\b"}}})
+
+
+def test_half_an_emoji_is_replaced():
+    body = r'{"it": "cut \ud83d, whole \uD83D\uDE00, late \ude00, none \\ud83d"}'
+    expected = "cut \ufffd, whole 😀, late \ufffd, none \\ud83d"
+    assert value({"json": "it"}, body, "application/json") == expected
+    assert page(body, "application/json").json() == {"it": expected}

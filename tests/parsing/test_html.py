@@ -47,6 +47,8 @@ def _both_ways(request, monkeypatch):
         ("<textarea><a href=/no></textarea><style><a href=/no></STYLE ><a href=/yes>", ["/yes"]),
         ("<script><!--<script></script><a href=/no>--></script><a href=/yes>", ["/yes"]),
         ("<p title='<a href=/no>'><a href=/yes><a href='/cut", ["/yes"]),
+        ("<template shadowrootmode=open><template><a href=/no></template><a href=/in></template>", ["/in"]),
+        ("<svg><a xlink:href=/map></a></svg>", ["/map"]),
         ("<template><template></template><base href=/no/><a href=/no></template><a href=yes>", ["/d/yes"]),
         ("<title/><script src='s.js'/><a href='/xhtml'/>", ["/xhtml"]),
         ("<plaintext><a href=/no>", []),
