@@ -45,10 +45,10 @@ def find(store: Store, name_or_id: str) -> Crawl:
     raise NotFound(f"there is no crawl {name_or_id!r}{near_miss(name_or_id, {crawl.name for crawl in crawls})}")
 
 
-def delete_all(store: Store, name_or_id: str) -> int:
-    """Deletes the crawl of that id, or every crawl of that name and what it remembers. Returns how many."""
+def delete_all(store: Store, name_or_id: str) -> list[str]:
+    """Deletes the crawl of that id, or every crawl of that name and what it remembers. Returns their ids."""
     crawls = [crawl for crawl in all_crawls(store) if name_or_id in (crawl.id, crawl.name)]
     for crawl in crawls:
         crawl.delete()
     store.call("UNLINK", keys.MEMORY + name_or_id)
-    return len(crawls)
+    return [crawl.id for crawl in crawls]

@@ -1,5 +1,6 @@
 """The handle on a crawl."""
 
+import math
 import os
 from collections.abc import Iterator
 from typing import get_args
@@ -16,7 +17,7 @@ from celeriac.crawler.items import Items
 from celeriac.crawler.reports.domains import DomainStatus, read_domains
 from celeriac.crawler.reports.explain import Explainer, Explanation
 from celeriac.crawler.reports.failures import read_failures
-from celeriac.crawler.reports.status import Status, read_status
+from celeriac.crawler.reports.status import Status, is_spent, read_status
 from celeriac.crawler.reports.telemetry import Hub, Observer, wait_for_stop
 from celeriac.crawler.request import Request
 from celeriac.crawler.urls.resolve import split
@@ -99,6 +100,10 @@ class Crawl:
         if reason is not None and reason not in get_args(FailureReason):
             raise BadInput(f"no URL can fail as {reason!r}{near_miss(reason, get_args(FailureReason))}")
         spec = StoredOptions.read(self._store, self.id).spec()
+        record = self._store.crawl_record(self.id)
+        for budget in ("pages", "requests"):
+            if record["state"] == "stopped" and record[budget] >= (getattr(spec, f"max_{budget}") or math.inf):
+                raise Error(f"{self.name} has used up its max-{budget}, so it can retry nothing; start a new crawl")
         found = Found(SeenKeys(spec), spec.max_depth is not None)
         for _, listing in self._store.scan(keys.part(self.id, "failures")):
             failure, raw = listings.read(listing)
@@ -113,4 +118,5 @@ class Crawl:
 def add_seeds(store: Store, crawl: Crawl, chunks: list[bytes], reopen: bool = False) -> None:
     for start in range(0, len(chunks), 20):
         if not store.run("add", crawl=crawl.id, chunks=chunks[start : start + 20], reopen=reopen):
-            raise Error(f"{crawl.name} has stopped, so it takes no more seeds; resume it, or start a new crawl")
+            way = "start a new crawl" if is_spent(store.crawl_record(crawl.id)) else "resume it first"
+            raise Error(f"{crawl.name} has stopped, so it takes no more seeds; {way}")

@@ -10,13 +10,14 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
+from typing import Any
 
 import orjson
 
 from celeriac.crawler.frontier.log import Position, Subscriber, saved_cursors
 from celeriac.crawler.frontier.options import StoredOptions
 from celeriac.crawler.frontier.store import Store
-from celeriac.crawler.reports.status import is_spent
+from celeriac.crawler.reports.status import is_spent, read_status
 from celeriac.crawler.sinks.protocol import Bookmark, FileSink
 from celeriac.crawler.sinks.registry import OutputChanged, check_target, is_archive, is_file, open_database, open_file
 from celeriac.crawler.sinks.targets import STDOUT
@@ -58,18 +59,28 @@ class Exporter:
         self._resume = resume
         name = _cursor_name(target) if resume else f"export {secrets.token_hex(8)}"
         self._subscriber = Subscriber(store, crawl_id, name, Position())
-        self._sink = self._open(saved_cursors(store, crawl_id).get(name))
-        self._subscriber.save(**self._sink.flush()._asdict(), whole=False)
+        self._sink = self._reopen(saved_cursors(store, crawl_id).get(name))
+        self._save()
 
-    def _open(self, saved: dict[str, int] | None) -> FileSink:
-        if saved and not (self._target == STDOUT and _stdout_was_emptied()):
+    def _reopen(self, saved: dict[str, int] | None) -> FileSink | None:
+        """None if the file is to be written from its start."""
+        if saved and saved["offset"] and not (self._target == STDOUT and _stdout_was_emptied()):
             self._subscriber.position = Position(saved["items"], saved["entry"])
             self._subscriber.check()
             with suppress(OutputChanged):
                 return open_file(self._target, Bookmark(saved["offset"], saved["checksum"]), self._spool_dir)
         self._subscriber.position = Position()
-        self._subscriber.check()  # before the file is emptied
-        return open_file(self._target, Bookmark(), self._spool_dir)
+        self._subscriber.check()
+        return None
+
+    def _open(self) -> FileSink | None:
+        """A crawl that its worker refuses to open leaves the last one's file as it is."""
+        if not self._sink and (not self._resume or self._store.crawl_record(self._crawl_id).get("opened")):
+            self._sink = open_file(self._target, Bookmark(), self._spool_dir)
+        return self._sink
+
+    def _save(self) -> None:
+        self._subscriber.save(**(self._sink.flush() if self._sink else Bookmark())._asdict(), whole=False)
 
     def run(self, follow: bool, enough: threading.Event | None = None, around: Around = nullcontext) -> int:
         """Copies to the end of the log or, with `follow`, of the crawl or until `enough`. Returns the item count."""
@@ -78,23 +89,30 @@ class Exporter:
             # Read before the last copy, or a crawl that stops meanwhile would pass for wholly written.
             record = self._store.crawl_record(self._crawl_id)
             self._copy(False, None, around)
-            self._sink.finish(not self._resume or is_spent(record))
+            if sink := self._open():
+                sink.finish(not self._resume or (is_spent(record) and not self._may_need_spool(record)))
             self._subscriber.save(whole=record["state"] == "stopped")
         finally:
-            self._sink.close()
+            if self._sink:
+                self._sink.close()
             if not self._resume:
                 with suppress(Error):
                     self._subscriber.leave()
         return self._subscriber.position.items
 
+    def _may_need_spool(self, record: dict[str, Any]) -> bool:
+        """`retry` can reopen the crawl, and a trimmed log could not give the file's first items again."""
+        return bool(record["trimmed_items"] and read_status(self._store, self._crawl_id).failed)
+
     def _copy(self, follow: bool, enough: threading.Event | None, around: Around) -> None:
         for chunks in self._subscriber.rounds(follow):
-            if chunks:
+            if (sink := self._open()) and chunks:
                 with around():
-                    self._sink.write({key: orjson.loads(item) for chunk in chunks for key, item in chunk.items})
-                self._sink.archive([exchange for chunk in chunks for exchange in chunk.exchanges])
+                    sink.write({key: orjson.loads(item) for chunk in chunks for key, item in chunk.items})
+                sink.archive([exchange for chunk in chunks for exchange in chunk.exchanges])
+            if chunks:
                 self._subscriber.position = chunks[-1].end
-                self._subscriber.save(**self._sink.flush()._asdict())
+                self._save()
             if enough and enough.is_set():
                 return
 

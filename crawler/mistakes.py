@@ -11,7 +11,9 @@ from typing import Any
 from celeriac.settings.errors import Error, Unavailable
 from celeriac.settings.secrets import redact
 
-_OUTAGES = {"ConnectionError", "OperationalError", "InterfaceError"}
+# Every database driver has these, and so have Django and SQLAlchemy.
+_DATABASE_OUTAGES = {"OperationalError", "InterfaceError"}
+_SQLITE_ERROR = 1  # a missing table or column, or bad SQL
 _MAX_MESSAGE = 600
 
 
@@ -69,7 +71,16 @@ def is_pages_fault(error: BaseException) -> bool:
     return not isinstance(error, KeyboardInterrupt | Unavailable) and type(error).__name__ != "GreenletExit"
 
 
+def _kinds(error: BaseException) -> set[str]:
+    return {kind.__name__ for kind in type(error).__mro__}
+
+
+def is_database_outage(error: BaseException) -> bool:
+    is_bad_sql = any(getattr(each, "sqlite_errorcode", None) == _SQLITE_ERROR for each in (error, error.__cause__))
+    return not is_bad_sql and not _DATABASE_OUTAGES.isdisjoint(_kinds(error))
+
+
 def is_outage(error: BaseException) -> bool:
-    """Whether waiting may mend it. The names are those of Python, requests, every database driver and Django."""
-    names = {kind.__name__ for kind in type(error).__mro__}
-    return isinstance(error, Unavailable | TimeoutError) or bool(names & _OUTAGES)
+    """Whether waiting may mend it. requests and redis-py each have a ConnectionError of their own."""
+    is_network = isinstance(error, Unavailable | TimeoutError) or "ConnectionError" in _kinds(error)
+    return is_network or is_database_outage(error)

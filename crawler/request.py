@@ -1,5 +1,6 @@
 """What a spider asks for."""
 
+import dataclasses
 import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -75,7 +76,7 @@ class Request:
             if data is not None:
                 raise BadInput("a request takes data or json, not both")
             self.headers.setdefault("Content-Type", "application/json")
-            return _as_json(json, "json", orjson.OPT_NON_STR_KEYS)
+            return as_json(json, "json", orjson.OPT_NON_STR_KEYS)
         if data is None or isinstance(data, bytes):
             return data
         if isinstance(data, str):
@@ -96,9 +97,16 @@ def _name_of(callback: Callback) -> str:
     return name
 
 
-def _as_json(value: Any, what: str, option: int | None = None) -> bytes:
+def fields_of(value: Any) -> dict[str, Any]:
+    """Of a dataclass. orjson would leave out those that start with an underscore, such as MongoDB's `_id`."""
+    if not dataclasses.is_dataclass(value):
+        raise TypeError
+    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+
+
+def as_json(value: Any, what: str, option: int = 0) -> bytes:
     try:
-        return orjson.dumps(value, option=option)
+        return orjson.dumps(value, default=fields_of, option=option | orjson.OPT_PASSTHROUGH_DATACLASS)
     except TypeError as error:
         raise BadInput(f"a request's {what} cannot be written as JSON: {error}") from None
 
@@ -145,4 +153,4 @@ def check(request: Request) -> int:
         raise BadInput(f"a request's body is bytes, not {type(request.body).__name__}")
     if request.headers:
         _check_headers(request.headers)
-    return len(request.url) + len(request.body or b"") + (len(_as_json(request.meta, "meta")) if request.meta else 0)
+    return len(request.url) + len(request.body or b"") + (len(as_json(request.meta, "meta")) if request.meta else 0)

@@ -2,13 +2,15 @@
 
 import inspect
 import logging
-from collections.abc import Callable, Iterable, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import BaseModel
 
 from celeriac.crawler.frontier.listings import Failure
+from celeriac.crawler.frontier.state import LocalState, State
 from celeriac.crawler.parsing.records import Records
 from celeriac.crawler.request import Request
 from celeriac.crawler.response import Response
@@ -28,6 +30,9 @@ Pipeline = Callable[[Item, Any], Any]
 MAX_RETRY_WAIT = 365 * 86400
 _YIELDING_HOOKS = ("open", "parse", "extract", "find_links", "on_error")
 _PLAIN_HOOKS = ("check_url", "check_headers", "session", "store", "close")
+
+names_callback: ContextVar[bool] = ContextVar("names_callback", default=False)
+"""Whether the request whose headers are being checked names a callback."""
 
 
 class Retry(Error):
@@ -83,9 +88,9 @@ class Spider:
         return Spec.check(spec_keys(self.options)).arg
 
     @cached_property
-    def state(self) -> MutableMapping[str, Any]:
+    def state(self) -> State:
         """A small mapping of JSON values that all workers share."""
-        return {}
+        return LocalState()
 
     @cached_property
     def _records(self) -> Records:
@@ -128,6 +133,8 @@ class Spider:
 
     def check_headers(self, url: str, status: int, headers: Mapping[str, str]) -> bool:
         """Returns whether to read the body. An error status that it refuses is retried, or is a failure."""
+        if names_callback.get():
+            return 200 <= status < 300
         return status == 200 and self._records.can_read(headers)
 
     def on_error(self, failure: Failure) -> Iterable[Any] | None:
@@ -151,13 +158,13 @@ def overrides(spider: Spider, hook: str) -> bool:
     return getattr(type(spider), hook) is not getattr(Spider, hook)
 
 
-def passed_over(kind: type[Spider], spec: Spec) -> str | None:
-    """A warning, if options that the default hooks carry out meet a spider that has its own."""
-    options = [name for name in ("rules", "extract") if getattr(spec, name)]
-    hooks = [name for name in ("parse", "extract") if getattr(kind, name) is not getattr(Spider, name)]
-    if not (options and hooks):
-        return None
-    return f"{' and '.join(options)} will do nothing unless {kind.__name__}.{hooks[0]} calls super().{hooks[0]}"
+def initialise(spider: Spider) -> None:
+    """Calls `__init__` with those of the crawl's arguments that it names, or with all of them as `args`."""
+    offered = {"args": spider.args, **spider.args}
+    if type(spider).__init__ is not Spider.__init__:
+        parameters = list(inspect.signature(type(spider).__init__).parameters.values())[1:]
+        named = [each.name for each in parameters if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)]
+        type(spider).__init__(spider, **{name: offered[name] for name in named if name in offered})
 
 
 def spec_keys(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import importlib.util
 import os
 import sys
 from collections.abc import Iterable
+from functools import cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
@@ -49,6 +50,8 @@ def options_of(spider: type[Spider]) -> dict[str, Any]:
 
 def seeds_of(spider: Spider | type[Spider]) -> list[str]:
     seeds = getattr(spider, "seeds", ())
+    if isinstance(seeds, property | cached_property):
+        return []  # only a worker has an instance to ask
     try:
         return [parse_seed(seed) for seed in ([seeds] if isinstance(seeds, str) else seeds)]
     except (BadInput, TypeError) as error:

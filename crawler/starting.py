@@ -1,5 +1,6 @@
 """Starts a crawl, or resumes its name's unfinished one."""
 
+import dataclasses
 import hashlib
 import secrets
 from collections.abc import Mapping, Sequence
@@ -82,16 +83,20 @@ def start(
             return crawl, True
 
 
+def _has_work(options: StoredOptions, seeds: list[bytes]) -> bool:
+    return bool(seeds or options.given.get("spider") or options.given.get("persistent"))
+
+
 def _check_has_work(options: StoredOptions, seeds: list[bytes]) -> None:
-    if not seeds and not options.given.get("spider") and not options.given.get("persistent"):
+    if not _has_work(options, seeds):
         raise BadInput("there is nothing to crawl: give a URL, seeds or a spider")
 
 
 def _resume(store: Store, crawl: Crawl, record: dict[str, Any], options: StoredOptions, seeds: list[bytes]) -> bool:
     old = StoredOptions.read(store, crawl.id)
-    new = StoredOptions(
-        options.given, old.trusted, options.on_finish or old.on_finish, old.from_spider, old.spider_stores
-    )
+    # A command that names only the crawl is no whole description of it. The spider must be named, to be loaded.
+    kept = {} if _has_work(options, seeds) else {name: value for name, value in old.given.items() if name != "spider"}
+    new = dataclasses.replace(old, given=kept | options.given, on_finish=options.on_finish or old.on_finish)
     before, after = old.spec(), new.spec()
     # One that stopped before it queued anything has built nothing on its options, and they may be why it stopped.
     is_blank = record["state"] == "stopped" and not record.get("opened") and not record["arrivals"]

@@ -14,7 +14,7 @@ from requests.utils import default_headers, get_encoding_from_headers, select_pr
 
 from celeriac.crawler.events import log
 from celeriac.crawler.fetching.adapter import GuardedAdapter
-from celeriac.crawler.fetching.headers import merge_cookies
+from celeriac.crawler.fetching.headers import has_default_agent, merge_cookies
 from celeriac.crawler.request import Request
 
 
@@ -82,11 +82,8 @@ def _warn_of_adapters(session: requests.Session) -> None:
 def _add_headers(session: requests.Session, prepared: requests.PreparedRequest, request: Request) -> None:
     usual = default_headers()
     for name, value in session.headers.items():
-        if (
-            value is not None
-            and value != usual.get(name)
-            and (name not in request.headers or name.lower() == "user-agent")
-        ):
+        is_open = has_default_agent(request.headers) if name.lower() == "user-agent" else name not in request.headers
+        if is_open and value is not None and value != usual.get(name):
             prepared.headers[name] = value
 
 

@@ -13,7 +13,7 @@ from typing import Any, Literal
 import msgpack
 import orjson
 
-from celeriac.crawler.request import MAX_PRIORITY, Request
+from celeriac.crawler.request import MAX_PRIORITY, Request, as_json
 from celeriac.crawler.urls.resolve import split
 
 Kind = Literal["page", "check", "sitemap", "robots"]
@@ -44,12 +44,19 @@ class Entry:
     attempts: int = 0
     probes: int = 0
     """The attempts that probed an open circuit, which use up no retry."""
+    form: bytes = b""
+    """The fingerprint of the POST that redirected here. Each form may get another answer from the same URL."""
     head: bytes = b""
     """Order and arrival, once it has been queued."""
 
     @property
     def redirected_from(self) -> str | None:
         return self.chain[0] if self.chain else None
+
+    @property
+    def is_unique(self) -> bool:
+        """Whether its fingerprint is its own, so that the seen set may turn it away."""
+        return self.request.unique and not self.form
 
     def order(self, levelled: bool) -> bytes:
         """Higher priority first, then breadth first. Under `max_depth` the level comes before the priority."""
@@ -64,9 +71,9 @@ class Entry:
         if request.headers:
             rare["headers"] = list(request.headers.items())
         if request.meta:
-            rare["meta"] = orjson.dumps(request.meta)
+            rare["meta"] = as_json(request.meta, "meta")
         if self.kind != "page" or self.chain or self.attempts:
-            rare["history"] = [self.kind, self.chain, self.attempts, self.probes]
+            rare["history"] = [self.kind, self.chain, self.attempts, self.probes, self.form]
         parent: str | tuple[int, str] | None = self.parent
         if self.parent and self.parent.startswith(origin + "/"):
             path = self.parent[len(origin) :]

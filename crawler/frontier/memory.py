@@ -47,6 +47,12 @@ class Remembered(NamedTuple):
         return packed
 
 
+def is_missing(store: Store, crawl_id: str, fingerprint: bytes) -> bool:
+    """Whether the crawl was answered 404 or 410 for the URL."""
+    packed = store.call("HGET", keys.part(crawl_id, "changes"), fingerprint)
+    return packed is not None and (packed == FORGET or Remembered(*msgpack.unpackb(packed)).misses > 0)
+
+
 class Memory:
     def __init__(self, store: Store, name: str) -> None:
         self._store = store

@@ -10,6 +10,7 @@ from celeriac.crawler.fetching.guard import Guard
 from celeriac.crawler.frontier import inbox, keys, listings, queued
 from celeriac.crawler.frontier.entries import Entry
 from celeriac.crawler.frontier.marks import Marks, trust_mark
+from celeriac.crawler.frontier.memory import is_missing
 from celeriac.crawler.frontier.options import StoredOptions
 from celeriac.crawler.frontier.robots import RobotsCache
 from celeriac.crawler.frontier.seen import SeenKeys
@@ -90,6 +91,8 @@ class Explainer:
 
     def _from_space(self, space: str | None) -> Explanation:
         url = self._url
+        if space == "page" and is_missing(self._store, self._id, self._fingerprint):
+            return Explanation(url, "failed", "http-status", detail="it is gone, which counts as a change")
         if space == "page":
             return Explanation(url, "stored", detail="or found unchanged" if self._spec.changed_only else None)
         if space == "sitemap":

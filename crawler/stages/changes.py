@@ -15,6 +15,8 @@ from celeriac.crawler.response import Response
 from celeriac.crawler.spider import Send, Spider
 from celeriac.crawler.stages.pages import Fetched
 from celeriac.crawler.stages.run import Run
+from celeriac.crawler.stages.trip import copy_of
+from celeriac.crawler.urls.resolve import split
 
 
 class Conditional:
@@ -35,12 +37,32 @@ class Change(NamedTuple):
     remember: bytes
     needs_links: bool = False
     """The page is the same, but the crawl may take other links of it than the last one did."""
+    url: str = ""
+    """Under which a page that has gone was stored."""
 
 
 def reach_of(run: Run, entry: Entry) -> bytes:
     """Where this differs from what is remembered, the page has to be read, even if it is the same."""
     place = f"{run.marks.get(SCOPE_DIGEST)} {entry.depth if run.levelled else ''}"
     return hashlib.blake2b(run.makes + run.takes + place.encode(), digest_size=4).digest()
+
+
+def _is_missing(page: Fetched) -> bool:
+    return page.reason == "http-status" and page.status in (404, 410)
+
+
+def respelled(run: Run, entry: Entry, page: Fetched) -> Entry | None:
+    """A stored page that is now missing, without its trailing slash: the seen set would refuse a link to that."""
+    if not (_is_missing(page) and page.remembered and Remembered(*msgpack.unpackb(page.remembered)).digest):
+        return None
+    origin, path = split(entry.request.url)
+    folder, mark, query = path.partition("?")
+    request = copy_of(entry.request)
+    request.url = origin + (folder.removesuffix("/") or "/") + mark + query
+    chain = [*entry.chain, entry.request.url]
+    if run.spec.keep_trailing_slash or request.url in chain:
+        return None
+    return Entry(request, entry.depth, entry.parent, chain=chain)
 
 
 def compare(run: Run, entry: Entry, page: Fetched, body: bytes) -> Change:
@@ -57,11 +79,13 @@ def compare(run: Run, entry: Entry, page: Fetched, body: bytes) -> Change:
         if digest == known.digest:
             return Change("same", now.to_bytes(), needs_links=reach != known.reach)
         return Change("changed" if known.digest else "new", now.to_bytes())
-    if page.reason == "http-status" and page.status in (404, 410):
+    if _is_missing(page):
         # It is still asked for, since the page that links to it may never change again.
-        missing = bare._replace(misses=known.misses + 1, gone=known.gone or bool(known.digest))
+        missing = Remembered(known.entry, misses=known.misses + 1, gone=known.gone or bool(known.digest))
         kind: Literal["gone", "still-gone"] | None = "gone" if known.digest else "still-gone" if known.gone else None
-        return Change(kind, missing.to_bytes() if missing.misses < MAX_MISSES else FORGET)
+        return Change(
+            kind, missing.to_bytes() if missing.misses < MAX_MISSES else FORGET, url=Entry.url_of(known.entry)
+        )
     return Change(None, bare.to_bytes())
 
 

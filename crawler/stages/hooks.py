@@ -7,16 +7,18 @@ from celeriac.crawler.parsing.media import looks_like_html
 from celeriac.crawler.parsing.records import Records
 from celeriac.crawler.request import Request
 from celeriac.crawler.response import Response
-from celeriac.crawler.spider import Spider, overrides
+from celeriac.crawler.spider import Spider, names_callback, overrides
 from celeriac.crawler.stages.pages import Fetched
 from celeriac.crawler.stages.yields import Yields
 from celeriac.crawler.urls.resolve import resolve_all
 
 
 def accepts(spider: Spider, request: Request, status: int, headers: HTTPHeaderDict) -> bool:
-    if request.callback and not overrides(spider, "check_headers"):
-        return 200 <= status < 300
-    return bool(spider.check_headers(request.url, status, headers))
+    token = names_callback.set(bool(request.callback))
+    try:
+        return bool(spider.check_headers(request.url, status, headers))
+    finally:
+        names_callback.reset(token)
 
 
 def is_no_page(spider: Spider, response: Response) -> bool:

@@ -13,8 +13,9 @@ from celeriac.crawler.frontier.inbox import Delivery
 from celeriac.crawler.frontier.marks import SCOPE_DIGEST
 from celeriac.crawler.frontier.options import StoredOptions
 from celeriac.crawler.frontier.store import Store
+from celeriac.crawler.habits import passed_over
 from celeriac.crawler.request import Request
-from celeriac.crawler.spider import Spider, overrides, passed_over
+from celeriac.crawler.spider import Spider, overrides
 from celeriac.crawler.spiders import options_of, seeds_of
 from celeriac.crawler.stages.intake import Intake
 from celeriac.crawler.stages.pages import Parsed
@@ -59,7 +60,7 @@ def open_batch(run: Run, batch: Batch) -> None:
     commit(run, batch, parsed, items, inbox_read=len(deliveries))
     if not batch.opened:
         log("crawl-opened", crawl=run.crawl.name, id=batch.crawl, spider=run.spec.spider)
-        if warning := passed_over(type(run.spider), run.spec):
+        for warning in passed_over(type(run.spider), run.spec):
             log("option-unused", logging.WARNING, crawl=run.crawl.name, warning=warning)
         signals.spider_opened.emit(run.spider)
 
@@ -70,7 +71,7 @@ def _open_spider(run: Run, intake: Intake, seeds: list[str], deliveries: list[De
         seeds = seeds_of(spider)
         for seed in seeds:
             intake.mark_seed(seed, run.options.trusted)
-    spider.seeds = seeds
+    vars(spider)["seeds"] = seeds  # the class may have a property of that name, with no setter
     yields = Yields(spider, len(seeds))
     if not overrides(spider, "open"):
         if not (seeds or deliveries or run.spec.persistent):

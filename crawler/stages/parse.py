@@ -20,7 +20,7 @@ from celeriac.crawler.sinks.protocol import Exchange
 from celeriac.crawler.spider import Retry, overrides
 from celeriac.crawler.stages import outcomes, redirects, sitemaps
 from celeriac.crawler.stages.blame import blame
-from celeriac.crawler.stages.changes import compare, marked
+from celeriac.crawler.stages.changes import compare, marked, respelled
 from celeriac.crawler.stages.hooks import response_of, run_hooks
 from celeriac.crawler.stages.intake import Intake
 from celeriac.crawler.stages.outcomes import Outcome
@@ -28,7 +28,7 @@ from celeriac.crawler.stages.pages import Fetched, Parsed, Result, unpack_fetche
 from celeriac.crawler.stages.run import Run, page_in_hand
 from celeriac.crawler.stages.runs import Lacking
 from celeriac.crawler.stages.yields import Endless, Yields
-from celeriac.crawler.urls.resolve import resolve
+from celeriac.crawler.urls.resolve import resolve, split
 
 
 def parse_batch(run: Run, batch: Batch) -> None:
@@ -80,7 +80,7 @@ class _Page:
 
     def result(self, ask_spider: bool) -> Result:
         self._ask_spider = ask_spider
-        stem = self._run.seen.of_entry(self.entry).hex()
+        stem = (self._run.seen.of_entry(self.entry) + self.entry.form).hex()
         stem += "" if self.entry.request.unique else self.entry.head[7:12].hex()
         token = page_in_hand.set((stem, set()))
         try:
@@ -128,6 +128,10 @@ class _Page:
     def _with_changes(self) -> Outcome:
         if self._page.ending == "again":
             return self._outcome()
+        if moved := respelled(self._run, self.entry, self._page):
+            origin, path = split(moved.request.url)
+            self._intake.queue(moved, origin, [path], force=True)
+            return outcomes.done(self._run, self.entry)
         change = compare(self._run, self.entry, self._page, self._body)
         if change.needs_links:
             self._parse()
@@ -136,7 +140,7 @@ class _Page:
         outcome = outcomes.done(self._run, self.entry) if is_settled else self._outcome()
         self._stats["pages_unchanged"] += change.kind == "same"
         if change.kind == "gone":
-            self._items = [orjson.dumps({"url": self.entry.request.url, "status": self._page.status})]
+            self._items = [orjson.dumps({"url": change.url, "status": self._page.status})]
         if change.kind:
             self._items, self._change = [marked(item, change.kind) for item in self._items], change.kind
         return outcome | {"remember": change.remember} if "remember" in outcome else outcome
@@ -208,5 +212,6 @@ class _Page:
             except BaseException as mistake:
                 if not is_pages_fault(mistake):
                     raise
-                blame(run, mistake, entry.request)
+                said = f"{blame(run, mistake, entry.request)}, after the URL had failed as {reason}"
+                return outcomes.failed(run, entry, Failure.of(entry, "spider-error", said, failure.status, "failed"))
         return outcome

@@ -54,6 +54,7 @@ def follow(run: Run, intake: Intake, entry: Entry, status: int, url: str) -> Ent
     if len(chain) > MAX_REDIRECTS or chain.count(url) > 1:
         return Refused("redirect-loop", f"{len(chain)} redirects from {chain[0]} lead on to {url}")
     target = Entry(redirected(entry.request, status, url), entry.depth, entry.parent, entry.kind, chain)
+    target.form = entry.form if target.request.method == entry.request.method else run.seen.of_entry(entry)
     if reason := _refusal(run, intake, entry, url):
         if reason != "scope" or not run.spec.check_links or entry.kind != "page" or run.scope.excludes(url):
             return Refused(reason, f"it redirects to {url}")

@@ -21,7 +21,7 @@ from celeriac.crawler.middlewares.proxies import Proxies
 from celeriac.crawler.parsing.records import Records
 from celeriac.crawler.sinks.protocol import Sink
 from celeriac.crawler.sinks.registry import is_archive, is_file, open_database
-from celeriac.crawler.spider import Spider, overrides
+from celeriac.crawler.spider import Spider, initialise, overrides
 from celeriac.crawler.stages.known import KnownLinks
 from celeriac.crawler.urls.scope import Scope
 
@@ -80,7 +80,7 @@ class Run:
             _claim=self._claim,
         )
         if not kept:
-            kind.__init__(spider)
+            initialise(spider)
         return spider
 
     def _claim(self, key: str) -> bool:

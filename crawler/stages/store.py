@@ -10,7 +10,7 @@ from celeriac.crawler.frontier.batches import Batch
 from celeriac.crawler.frontier.entries import Entry
 from celeriac.crawler.frontier.found import Part, admitted
 from celeriac.crawler.frontier.listings import Failure
-from celeriac.crawler.mistakes import defined_at, is_outage, is_pages_fault
+from celeriac.crawler.mistakes import defined_at, is_database_outage, is_pages_fault
 from celeriac.crawler.sinks.protocol import Item
 from celeriac.crawler.spider import Spider, overrides
 from celeriac.crawler.stages import outcomes
@@ -50,7 +50,8 @@ def _refine_page(run: Run, result: Result, stats: dict[str, int]) -> None:
     try:
         kept = refine(run.spider, result.items)
     except BaseException as error:
-        if not is_pages_fault(error) or is_outage(error):
+        # Another server that fails a pipeline may be one that only this page names, and may never come back.
+        if not is_pages_fault(error) or is_database_outage(error):
             raise
         # None of the page's items is stored, so that `retry` can store them all, once.
         _fail(run, result, "spider-error", blame(run, error, Entry.from_bytes(result.entry).request))

@@ -22,7 +22,7 @@ from celeriac.crawler.parsing.robots import MAX_ROBOTS_BYTES, Robots
 from celeriac.crawler.request import Request
 from celeriac.crawler.response import Response
 from celeriac.crawler.sinks.protocol import Item
-from celeriac.crawler.spider import Middleware, Send, Spider, overrides
+from celeriac.crawler.spider import Middleware, Send, Spider, initialise, overrides
 from celeriac.crawler.stages.hooks import accepts, is_no_page, run_hooks
 from celeriac.crawler.stages.redirects import MAX_REDIRECTS, redirected
 from celeriac.crawler.stages.store import refine
@@ -49,7 +49,6 @@ class Tried(NamedTuple):
 class Trial:
     def __init__(self, spec: Spec, kind: type[Spider], seed: str) -> None:
         self._spec = spec
-        self._kind = kind
         self._url = without_login(seed)[0]
         self._marks = seed_marks(seed, trusted=True)
         self._scope = Scope(spec, self._marks.get)
@@ -62,7 +61,7 @@ class Trial:
 
     def make(self, callback: str | None) -> Tried:
         try:
-            self._kind.__init__(self._spider)
+            initialise(self._spider)
             return self._parse(self._page(Request(self._url, callback)))
         except BaseException as error:
             if not is_pages_fault(error):

@@ -14,7 +14,7 @@ from pydantic_core import to_jsonable_python
 
 from celeriac.crawler.fetching.registry import check_fetcher
 from celeriac.crawler.mistakes import defined_at
-from celeriac.crawler.request import Request, check
+from celeriac.crawler.request import Request, check, fields_of
 from celeriac.crawler.response import Response
 from celeriac.crawler.spider import Spider, check_callback
 from celeriac.crawler.urls.seed import parse_seed
@@ -36,6 +36,8 @@ def is_item(value: Any) -> bool:
 def _plain(value: Any) -> Any:
     if isinstance(value, BaseModel):
         return value.model_dump(mode="json")
+    if dataclasses.is_dataclass(value):
+        return fields_of(value)
     if isinstance(value, Iterator):
         if len(values := list(islice(value, MAX_YIELDS + 1))) > MAX_YIELDS:
             raise TypeError
@@ -47,7 +49,7 @@ def encode_item(item: Any) -> bytes:
     if not is_item(item):
         raise BadInput(f"{item!r:.60} is no item: an item is a dict, a dataclass or a Pydantic model")
     try:
-        return orjson.dumps(item, default=_plain, option=orjson.OPT_NON_STR_KEYS)
+        return orjson.dumps(item, default=_plain, option=orjson.OPT_NON_STR_KEYS | orjson.OPT_PASSTHROUGH_DATACLASS)
     except TypeError as error:
         raise BadInput(f"an item cannot be stored as JSON: {error}") from None
 

@@ -1,10 +1,13 @@
 """A mistake in a spider names the spider, the line and the URL, and costs that page alone."""
 
 import itertools
+import sqlite3
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+import requests
 
 import celeriac
 from tests.support.fleets import PATIENCE
@@ -213,10 +216,40 @@ class BadOnError(celeriac.Spider):
         raise KeyError("on_error")  # on_error
 
 
-def test_a_mistake_in_on_error_is_logged_and_the_failure_stands(crew, site):
+def test_a_mistake_in_on_error_is_listed_with_the_failure_that_it_heard_of(crew, site):
     crawl = crew.crawl(site().url, spider=BadOnError)
-    assert crawl.wait(PATIENCE).failed == {"http-status": 1}
-    assert line_of("on_error") in crew.workers[0].log
+    assert crawl.wait(PATIENCE).failed == {"spider-error": 1}
+    [failure] = crawl.failures()
+    assert line_of("on_error") in failure.error
+    assert (failure.status, failure.error.endswith("failed as http-status")) == (404, True)
+
+
+def downloads(item, spider):
+    if item["url"].endswith("/bad"):
+        raise requests.ConnectionError("the image's server hung up")
+    return item
+
+
+class Downloads(celeriac.Spider):
+    pipelines = [downloads]
+
+
+def test_a_pipeline_that_cannot_reach_a_server_fails_its_page_alone(crew, site):
+    web = site({"/": html("Home", "/bad", "/good"), "/bad": html("Bad"), "/good": html("Good")})
+    crawl = crew.crawl(web.url, spider=Downloads)
+    assert sorted(item["title"] for item in crew.finish(crawl)) == ["Good", "Home"]
+    assert crawl.status().failed == {"spider-error": 1}
+
+
+class Unmigrated(celeriac.Spider):
+    def store(self, items):
+        with closing(sqlite3.connect(":memory:")) as database:
+            database.execute("insert into absent values (1)")
+
+
+def test_a_missing_table_is_no_outage(crew, site):
+    status = crew.crawl(site({"/": html("Home")}).url, spider=Unmigrated).wait(PATIENCE)
+    assert (status.reason, "no such table" in status.error) == ("error", True)
 
 
 class BadOpen(celeriac.Spider):

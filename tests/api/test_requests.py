@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -184,3 +186,27 @@ def test_json_in_another_charset_is_read():
     body = json.dumps(["é"], ensure_ascii=False).encode("latin-1")
     headers = {"Content-Type": "application/json; charset=iso-8859-1"}
     assert celeriac.testing.response("http://a.example/", body, headers=headers).json() == ["é"]
+
+
+class Searches(celeriac.Spider):
+    def parse(self, response):
+        yield {"text": "home"}
+        for word in "abc":
+            yield response.follow("/search", self.found, data={"q": word}, jar=word)
+
+    def found(self, response):
+        yield {"text": response.text}
+
+
+def test_each_form_gets_its_own_answer_and_row_from_the_page_that_it_redirects_to(crew, site, tmp_path):
+    routes = {
+        "/": lambda visit: plain(visit.headers["Cookie"]) if visit.headers["Cookie"] else html("Home"),
+        "/search": lambda visit: moved("/hop", 303, {"Set-Cookie": visit.body.decode()}),
+        "/hop": moved("/"),
+    }
+    web = site(routes)
+    for _ in range(2):
+        items = crew.finish(crew.crawl(web.url, spider=Searches, output=f"sqlite:///{tmp_path}/items.db"))
+        with closing(sqlite3.connect(tmp_path / "items.db")) as database:
+            rows = [text for (text,) in database.execute("select text from items")]
+        assert sorted(rows) == sorted(item["text"] for item in items) == ["home", "q=a", "q=b", "q=c"]

@@ -133,3 +133,27 @@ def test_pipelines_lose_no_change_and_a_gone_page_is_a_result(fleet, shell, site
     assert shell.crawl(*words).records == [{"title": "Home", "change": "new"}]
     web.routes.clear()
     assert shell.crawl(*words).records == [{"url": web.url, "status": 404, "change": "gone"}]
+
+
+def test_a_page_that_drops_its_trailing_slash_is_not_gone(command, site, night, name):
+    web = site({"/": html("Home", "/d/", "/e/"), "/d/": html("D"), "/e/": html("E")})
+    night(web)
+    web.routes = {"/": html("Home", "/d"), "/d": html("D", "/new"), "/new": html("New")}
+    assert night(web) == {"/": "changed", "/d": "changed", "/new": "new", "/e/": "gone"}
+    assert night(web) == {}
+    assert sorted(web.paths) == ["/", "/d", "/e/", "/new"]
+    [explained] = command.ask("explain", name, web.url + "e/")
+    assert (explained["outcome"], explained["reason"]) == ("failed", "http-status")
+
+
+def test_a_restart_first_delivers_changes_that_could_not_be_written(site, night):
+    web = site(pages(2))
+    night(web)
+    web.routes["/n/1"] = html("Changed")
+    night(web, "-o", "/dev/full", status=1)
+    assert night(web, "--restart") == {"/n/1": "changed"}
+
+
+def test_links_that_a_budget_left_unchecked_are_warned_of(command, site):
+    web = site({"/": html("Home", extra="<img src=/a.png><img src=/b.png>")})
+    assert "warning: 2 links not checked" in command.crawl(web.url, "--check-links", "--max-pages", 1).err

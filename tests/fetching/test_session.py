@@ -110,3 +110,9 @@ def test_an_adapter_that_would_make_a_difference_is_warned_of(fetcher, session, 
     for _ in range(2):
         get(fetcher, web.url)
     assert caplog.text.count("action=option-unused") == warnings
+
+
+def test_a_requests_own_agent_wins_over_the_sessions(fetcher, session, site):
+    session.headers["User-Agent"], web = "session", site()
+    get(fetcher, Request(web.url, headers={"User-Agent": "request"}))
+    assert web.visits[0].headers["User-Agent"] == "request"

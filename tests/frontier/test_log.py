@@ -84,5 +84,5 @@ def test_a_database_output_counts_as_a_subscriber(rig, tmp_path):
 
 def test_a_larger_budget_on_resume_ends_the_wait(rig, job):
     fill(job)
-    rig.start(name=job.name)
+    rig.start(name=job.name, log_budget="1GiB")
     assert fill(job) == 10

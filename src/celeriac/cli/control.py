@@ -5,13 +5,14 @@ from typing import Any
 
 import click
 
-from celeriac.cli.flags import Command, as_json
+from celeriac.cli.flags import Command, as_json, checked
 from celeriac.cli.show import count, print_json, say
-from celeriac.cli.target import Opened, opened, target_options
+from celeriac.cli.target import Opened, opened, remove_spool, target_options
 from celeriac.crawler.catalogue import delete_all
 from celeriac.crawler.crawl import Crawl, add_seeds
 from celeriac.crawler.frontier import inbox
 from celeriac.settings.errors import BadInput, Error, NotFound
+from celeriac.settings.fleet import Target
 from celeriac.settings.spec import Spec
 
 _PATIENCE = 60
@@ -95,5 +96,7 @@ def delete_command(name: str, as_json: bool, **target: Any) -> None:
         with opened(target) as fleet:
             deleted = delete_all(fleet.store, name)
     except NotFound:
-        deleted = 0
-    print_json({"deleted": deleted}) if as_json else say(f"Deleted {count(deleted, 'crawl')}.")
+        deleted = []
+    for crawl_id in deleted:
+        remove_spool(checked(Target, target), crawl_id)
+    print_json({"deleted": len(deleted)}) if as_json else say(f"Deleted {count(len(deleted), 'crawl')}.")

@@ -9,15 +9,17 @@ import click
 from celeriac.cli.flags import Command, option, options_of
 from celeriac.cli.following import Following
 from celeriac.cli.plan import Plan, make_plan
+from celeriac.cli.resuming import resume_warnings
 from celeriac.cli.show import say
-from celeriac.cli.target import data_path
+from celeriac.cli.target import data_path, remove_spool
 from celeriac.crawler.catalogue import latest_id
 from celeriac.crawler.crawl import Crawl
 from celeriac.crawler.exporter import is_undelivered
 from celeriac.crawler.frontier import inbox
+from celeriac.crawler.frontier.options import StoredOptions
 from celeriac.crawler.frontier.store import Store
 from celeriac.crawler.frontier.workers import live_workers
-from celeriac.crawler.reports.status import is_spent
+from celeriac.crawler.reports.status import is_spent, read_status
 from celeriac.crawler.spiders import registry
 from celeriac.crawler.starting import start
 from celeriac.private.fleet import private_fleet
@@ -108,13 +110,21 @@ def _check_fleet(store: Store, plan: Plan) -> None:
 
 
 def _start(store: Store, plan: Plan) -> Crawl:
+    """On a resume, the plan takes on the options that the crawl then has."""
     last = latest_id(store, plan.name)
-    has_ended = last and not plan.launch.restart and is_spent(store.crawl_record(last))
-    if last and has_ended and is_undelivered(store, last, plan.files):
+    before = last and (StoredOptions.read(store, last), read_status(store, last))
+    # The next crawl would not report a finished one's changes again, so --restart does not discard those.
+    may_discard = plan.launch.restart and not (before and before[0].spec().changed_only)
+    if last and not may_discard and is_spent(store.crawl_record(last)) and is_undelivered(store, last, plan.files):
         say(f"{plan.name} has ended, but its output was left half-written; completing it")
         return Crawl(store, last, plan.name)
     chunks = inbox.packed(plan.seeds, trusted=True)
     crawl, is_new = start(store, plan.name, plan.options, chunks, "restart" if plan.launch.restart else "resume")
-    if not is_new:
+    if last and is_new:
+        remove_spool(plan.launch, last)
+    elif before:
         say(f"Resuming {plan.name}")
+        plan.options = StoredOptions.read(store, crawl.id)
+        for warning in resume_warnings(before[0].given, plan.options.given, before[1]):
+            say(f"warning: {warning}")
     return crawl

@@ -11,7 +11,7 @@ from celeriac.cli.plan import Plan
 from celeriac.cli.progress import Progress
 from celeriac.cli.show import say
 from celeriac.cli.summary import exit_status, summarise
-from celeriac.cli.target import data_path
+from celeriac.cli.target import spool_path
 from celeriac.crawler.crawl import Crawl
 from celeriac.crawler.exporter import Exporter
 from celeriac.crawler.frontier.store import Store
@@ -85,7 +85,7 @@ class Following:
         return exit_status(status, plan.launch.fail_on)
 
     def _write(self, target: str) -> None:
-        spool = data_path(self._plan.launch).expanduser().absolute() / "spool" / self._crawl.id
+        spool = spool_path(self._plan.launch, self._crawl.id)
         exporter = Exporter(self._store, self._crawl.id, target, spool, resume=True)
         exporter.run(True, self._enough, self._progress.out_of_the_way if target == STDOUT else nullcontext)
 

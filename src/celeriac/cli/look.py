@@ -12,6 +12,7 @@ from celeriac.cli.show import count, print_json, print_table, printable, say
 from celeriac.cli.summary import bloom_line, failure_lines
 from celeriac.cli.target import opened, target_options
 from celeriac.crawler.catalogue import all_crawls
+from celeriac.crawler.exporter import check_export
 from celeriac.crawler.frontier.listings import Failure
 from celeriac.crawler.reports.status import Status
 from celeriac.crawler.sinks.spreadsheet import write_csv
@@ -156,13 +157,20 @@ def explain_command(name: str, url: str, as_json: bool, **target: Any) -> None:
 
 @click.command("export", cls=Command)
 @click.argument("name")
-@click.option("-o", "--output", metavar="TARGET", default=STDOUT, help="A file or a database URL, as for crawl.")
+@click.option(
+    "-o", "--output", metavar="TARGET", multiple=True, help="A file or a database URL, as for crawl. Repeatable."
+)
 @click.option("--follow", is_flag=True, help="Go on until the crawl stops.")
 @target_options
-def export_command(name: str, output: str, follow: bool, **target: Any) -> None:
+def export_command(name: str, output: tuple[str, ...], follow: bool, **target: Any) -> None:
+    if follow and len(output) > 1:
+        raise BadInput("--follow writes one output; run an export for each")
     with opened(target) as fleet:
         crawl = fleet.crawl(name)
         fleet.store.patience = _PATIENCE if follow else 0
-        written = crawl.export(output, follow and fleet.is_live)
-    if output != STDOUT:
-        say(f"Wrote {count(written, 'item')} to {redact(output)}")
+        for each in output:
+            check_export(fleet.store, crawl.id, each)
+        for each in output or [STDOUT]:
+            written = crawl.export(each, follow and fleet.is_live)
+            if each != STDOUT:
+                say(f"Wrote {count(written, 'item')} to {redact(each)}")

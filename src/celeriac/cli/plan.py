@@ -12,9 +12,10 @@ from celeriac.cli.show import say
 from celeriac.cli.target import shared_url
 from celeriac.crawler.fetching.registry import check_fetcher
 from celeriac.crawler.frontier.options import StoredOptions
+from celeriac.crawler.habits import passed_over
 from celeriac.crawler.sinks.registry import is_file
 from celeriac.crawler.sinks.targets import STDOUT
-from celeriac.crawler.spider import Spider, passed_over
+from celeriac.crawler.spider import Spider
 from celeriac.crawler.spiders import is_reference, load_one, name_of, options_of, seeds_of
 from celeriac.crawler.starting import check_name, check_options, name_from
 from celeriac.crawler.urls.seed import parse_seed, seed_url
@@ -121,7 +122,7 @@ def local_options(values: dict[str, Any], spider: type[Spider] | None) -> Stored
     texts = [*spec.output, *spec.header.values(), *spec.proxy]
     for text in texts + [text for own in spec.domains.values() for text in (*own.header.values(), *own.proxy)]:
         fill(text)
-    if spider and (warning := passed_over(spider, spec)):
+    for warning in passed_over(spider, spec) if spider else ():
         say(f"warning: {warning}")
     if spec.ca_bundle:
         from celeriac.crawler.fetching.tls import check_ca_bundle

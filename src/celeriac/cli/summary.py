@@ -72,6 +72,8 @@ def summarise(store: Store, status: Status, plan: Plan, seconds: float) -> None:
     places = ", ".join(map(_place, plan.options.given.get("output", [STDOUT])))
     say(f"{count(status.stats.items_scraped, 'item')} went to {places}.")
     _list_failures(store, status, plan)
+    if status.queued and status.state == "stopped" and plan.options.given.get("check_links"):
+        say(f"warning: {count(status.queued, 'link')} not checked; --max-depth bounds a crawl and leaves none out")
     if status.bloom and status.bloom.over_capacity:
         say(f"warning: the Bloom filter has {bloom_line(status.bloom)}")
     if status.error:

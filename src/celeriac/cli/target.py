@@ -1,5 +1,6 @@
 """From --redis or --data-dir to the Redis that a command talks to."""
 
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -33,6 +34,14 @@ def shared_url(target: Target) -> str | None:
 
 def data_path(target: Target) -> Path:
     return Path(target.data_dir or DEFAULT_DATA_DIR)
+
+
+def spool_path(target: Target, crawl_id: str) -> Path:
+    return data_path(target).expanduser().absolute() / "spool" / crawl_id
+
+
+def remove_spool(target: Target, crawl_id: str) -> None:
+    shutil.rmtree(spool_path(target, crawl_id), ignore_errors=True)
 
 
 @contextmanager
