@@ -33,6 +33,12 @@ def _cursor_name(target: str) -> str:
     return f"{_FILE}{hashlib.sha256(os.fsencode(target)).hexdigest()[:16]}"
 
 
+def is_delivered(store: Store, crawl_id: str) -> bool:
+    """Whether each file that a command began for the crawl is whole."""
+    cursors = saved_cursors(store, crawl_id)
+    return all(cursor.get("whole") for name, cursor in cursors.items() if name.startswith(_FILE))
+
+
 def is_undelivered(store: Store, crawl_id: str, targets: Sequence[str]) -> bool:
     """Whether a crawl that has ended must be written out before another takes its name."""
     whole = {name: cursor.get("whole") for name, cursor in saved_cursors(store, crawl_id).items()}

@@ -71,6 +71,10 @@ class Spider:
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         _check_class(cls)
+        if isinstance(seeds := vars(cls).get("seeds"), property) and seeds.fget:
+            # A property would hide the seeds that the crawl is started with.
+            cls.seeds = cached = cached_property(seeds.fget)  # type: ignore[assignment]
+            cached.__set_name__(cls, "seeds")
 
     def __init__(self, args: Mapping[str, Any] | None = None) -> None:
         if args is not None:

@@ -50,7 +50,7 @@ def options_of(spider: type[Spider]) -> dict[str, Any]:
 
 def seeds_of(spider: Spider | type[Spider]) -> list[str]:
     seeds = getattr(spider, "seeds", ())
-    if isinstance(seeds, property | cached_property):
+    if isinstance(seeds, cached_property):
         return []  # only a worker has an instance to ask
     try:
         return [parse_seed(seed) for seed in ([seeds] if isinstance(seeds, str) else seeds)]

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from celeriac.crawler.catalogue import latest_id
 from celeriac.crawler.crawl import Crawl, add_seeds
 from celeriac.crawler.frontier import keys
-from celeriac.crawler.frontier.options import StoredOptions, domain_options
+from celeriac.crawler.frontier.options import StoredOptions, domain_options, layered
 from celeriac.crawler.frontier.seen import SeenKeys
 from celeriac.crawler.frontier.store import Store
 from celeriac.crawler.parsing.records import Records
@@ -96,7 +96,7 @@ def _resume(store: Store, crawl: Crawl, record: dict[str, Any], options: StoredO
     old = StoredOptions.read(store, crawl.id)
     # A command that names only the crawl is no whole description of it. The spider must be named, to be loaded.
     kept = {} if _has_work(options, seeds) else {name: value for name, value in old.given.items() if name != "spider"}
-    new = dataclasses.replace(old, given=kept | options.given, on_finish=options.on_finish or old.on_finish)
+    new = dataclasses.replace(old, given=layered(kept, options.given), on_finish=options.on_finish or old.on_finish)
     before, after = old.spec(), new.spec()
     # One that stopped before it queued anything has built nothing on its options, and they may be why it stopped.
     is_blank = record["state"] == "stopped" and not record.get("opened") and not record["arrivals"]

@@ -46,6 +46,8 @@ class Entry:
     """The attempts that probed an open circuit, which use up no retry."""
     form: bytes = b""
     """The fingerprint of the POST that redirected here. Each form may get another answer from the same URL."""
+    missed: int = 0
+    """The status, 404 or 410, of a stored page that this entry asks for in another spelling."""
     head: bytes = b""
     """Order and arrival, once it has been queued."""
 
@@ -54,9 +56,9 @@ class Entry:
         return self.chain[0] if self.chain else None
 
     @property
-    def is_unique(self) -> bool:
-        """Whether its fingerprint is its own, so that the seen set may turn it away."""
-        return self.request.unique and not self.form
+    def asks(self) -> bytes | None:
+        """What tells it from other requests of the same method and URL."""
+        return self.request.body or self.form or None
 
     def order(self, levelled: bool) -> bytes:
         """Higher priority first, then breadth first. Under `max_depth` the level comes before the priority."""
@@ -72,8 +74,8 @@ class Entry:
             rare["headers"] = list(request.headers.items())
         if request.meta:
             rare["meta"] = as_json(request.meta, "meta")
-        if self.kind != "page" or self.chain or self.attempts:
-            rare["history"] = [self.kind, self.chain, self.attempts, self.probes, self.form]
+        if self.kind != "page" or self.chain or self.attempts or self.form or self.missed:
+            rare["history"] = [self.kind, self.chain, self.attempts, self.probes, self.form, self.missed]
         parent: str | tuple[int, str] | None = self.parent
         if self.parent and self.parent.startswith(origin + "/"):
             path = self.parent[len(origin) :]

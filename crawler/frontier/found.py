@@ -40,7 +40,7 @@ class Found:
 
     def add(self, like: Entry, origin: str, paths: list[str], **flags: bool) -> None:
         """Adds an origin's URLs, each an entry `like` that one. The flags are `force`, `revive` and `outside`."""
-        seen, method, body = self._seen, like.request.method, like.request.body
+        seen, method, body = self._seen, like.request.method, like.asks
         shared = {
             "domain": domain_of(host_port(origin)[0]),
             "origin": origin,

@@ -40,7 +40,7 @@ class Remembered(NamedTuple):
     @classmethod
     def of(cls, entry: Entry) -> "Remembered":
         from_seed = entry.chain[:1] if entry.parent is None else []
-        return cls(Entry(entry.request, entry.depth, entry.parent, chain=from_seed).to_bytes())
+        return cls(Entry(entry.request, entry.depth, entry.parent, chain=from_seed, form=entry.form).to_bytes())
 
     def to_bytes(self) -> bytes:
         packed: bytes = msgpack.packb(self)

@@ -35,6 +35,15 @@ def domain_options(spec: Spec) -> dict[str, DomainOptions]:
     return by_domain
 
 
+def layered(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    """Two sets of options as one. Arguments, headers, domains and outputs add up."""
+    both = under.keys() & over.keys()
+    merged = under | over | {name: under[name] | over[name] for name in both & {"arg", "header", "domains"}}
+    if "output" in both:
+        merged["output"] = list(dict.fromkeys(under["output"] + over["output"]))
+    return merged
+
+
 @dataclass
 class StoredOptions:
     given: dict[str, Any]
@@ -55,13 +64,7 @@ class StoredOptions:
         return cls(**orjson.loads(stored))
 
     def spec(self) -> Spec:
-        merged = self.from_spider | self.given
-        for name in ("arg", "header", "domains"):
-            if name in self.from_spider and name in self.given:
-                merged[name] = self.from_spider[name] | self.given[name]
-        if "output" in self.from_spider and "output" in self.given:
-            merged["output"] = list(dict.fromkeys(self.from_spider["output"] + self.given["output"]))
-        return Spec.check(merged)
+        return Spec.check(layered(self.from_spider, self.given))
 
     def fields(self) -> dict[str, bytes]:
         overrides = {

@@ -48,8 +48,7 @@ class SeenKeys:
 
     def of_entry(self, entry: Entry) -> bytes:
         """The fingerprint that an entry's outcome is listed under."""
-        request = entry.request
-        return self.fingerprint(request.url, request.method, request.body)
+        return self.fingerprint(entry.request.url, entry.request.method, entry.asks)
 
     def key(self, fingerprint: bytes, space: str = "page") -> bytes:
         """Each space is a seen set of its own, so that checking a link does not use up the visit to its page."""

@@ -27,6 +27,8 @@ _BLOCKS = frozenset(
     )
 )
 _OTHER_NUMBER = frozenset({"sup", "del", "ins", "s", "strike"})
+_EDGE = "\0"
+_EDGE_IN_DIGITS = re.compile(r"(?<=\d)\0+(?=\d)")
 _UNSEEN = frozenset({"script", "style", "template"})
 
 
@@ -75,22 +77,17 @@ def text_of(node: Any, *, apart: bool = False) -> str:
     for event, element in walk:
         if element.tag in _BLOCKS or (apart and element.tag in _OTHER_NUMBER):
             parts.append(" | " if apart else " ")
+        elif apart and event in ("start", "end") and element.tag != "wbr":
+            parts.append(_EDGE)
         if event != "start":
             parts.append("" if element is node else element.tail or "")
         elif element.tag in _UNSEEN:
             walk.skip_subtree()
         else:
             parts.append(element.text or "")
-    text = "".join(_digits_apart(parts) if apart else parts)
+    # Shops put the cents in an element of their own, and leave the point to the style sheet.
+    text = _EDGE_IN_DIGITS.sub(" | ", "".join(parts)).replace(_EDGE, "") if apart else "".join(parts)
     return " ".join(text.split()).strip("| " if apart else "")
-
-
-def _digits_apart(parts: list[str]) -> Iterator[str]:
-    """Shops put the cents in an element of their own, and leave the point to the style sheet."""
-    last = ""
-    for part in filter(None, parts):
-        yield f" | {part}" if last.isdigit() and part[0].isdigit() else part
-        last = part[-1]
 
 
 def _check_css(css: str) -> None:

@@ -59,10 +59,9 @@ def respelled(run: Run, entry: Entry, page: Fetched) -> Entry | None:
     folder, mark, query = path.partition("?")
     request = copy_of(entry.request)
     request.url = origin + (folder.removesuffix("/") or "/") + mark + query
-    chain = [*entry.chain, entry.request.url]
-    if run.spec.keep_trailing_slash or request.url in chain:
+    if run.spec.keep_trailing_slash or entry.missed or request.url in (*entry.chain, entry.request.url):
         return None
-    return Entry(request, entry.depth, entry.parent, chain=chain)
+    return Entry(request, entry.depth, entry.parent, chain=entry.chain, form=entry.form, missed=page.status or 0)
 
 
 def compare(run: Run, entry: Entry, page: Fetched, body: bytes) -> Change:
@@ -79,7 +78,7 @@ def compare(run: Run, entry: Entry, page: Fetched, body: bytes) -> Change:
         if digest == known.digest:
             return Change("same", now.to_bytes(), needs_links=reach != known.reach)
         return Change("changed" if known.digest else "new", now.to_bytes())
-    if _is_missing(page):
+    if _is_missing(page) or entry.missed:
         # It is still asked for, since the page that links to it may never change again.
         missing = Remembered(known.entry, misses=known.misses + 1, gone=known.gone or bool(known.digest))
         kind: Literal["gone", "still-gone"] | None = "gone" if known.digest else "still-gone" if known.gone else None

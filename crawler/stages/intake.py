@@ -67,7 +67,7 @@ class Intake:
 
     def queue(self, like: Entry, origin: str, paths: list[str], force: bool = False) -> None:
         outside = like.kind == "check" and not self._run.scope.has_site(origin)
-        self.found.add(like, origin, paths, force=force or not like.is_unique, outside=outside)
+        self.found.add(like, origin, paths, force=force or not like.request.unique, outside=outside)
 
     def _refer(self, like: Entry, urls: list[str]) -> None:
         for url in urls if like.parent else ():

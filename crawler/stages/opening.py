@@ -71,7 +71,7 @@ def _open_spider(run: Run, intake: Intake, seeds: list[str], deliveries: list[De
         seeds = seeds_of(spider)
         for seed in seeds:
             intake.mark_seed(seed, run.options.trusted)
-    vars(spider)["seeds"] = seeds  # the class may have a property of that name, with no setter
+    spider.seeds = seeds
     yields = Yields(spider, len(seeds))
     if not overrides(spider, "open"):
         if not (seeds or deliveries or run.spec.persistent):
@@ -111,4 +111,5 @@ def _queue_remembered(run: Run, batch: Batch, intake: Intake) -> None:
         announce(run, part, verdicts)
         run.catch_up(marks)
     for entry in run.memory.entries():
-        intake.offer(entry, [entry.request.url])
+        if not entry.form:  # its form is sent again, and leads there
+            intake.offer(entry, [entry.request.url])

@@ -15,7 +15,7 @@ WORKER_LOST = "workers died again and again while they had this page in hand"
 
 def done(run: Run, entry: Entry) -> Outcome:
     outcome = {"fingerprint": run.seen.of_entry(entry)}
-    if run.spec.changed_only and entry.kind == "page" and entry.is_unique:
+    if run.spec.changed_only and entry.kind == "page" and entry.request.unique:
         outcome["remember"] = Remembered.of(entry).to_bytes()
     return outcome
 

@@ -80,7 +80,7 @@ class _Page:
 
     def result(self, ask_spider: bool) -> Result:
         self._ask_spider = ask_spider
-        stem = (self._run.seen.of_entry(self.entry) + self.entry.form).hex()
+        stem = self._run.seen.of_entry(self.entry).hex()
         stem += "" if self.entry.request.unique else self.entry.head[7:12].hex()
         token = page_in_hand.set((stem, set()))
         try:
@@ -140,7 +140,7 @@ class _Page:
         outcome = outcomes.done(self._run, self.entry) if is_settled else self._outcome()
         self._stats["pages_unchanged"] += change.kind == "same"
         if change.kind == "gone":
-            self._items = [orjson.dumps({"url": change.url, "status": self._page.status})]
+            self._items = [orjson.dumps({"url": change.url, "status": self.entry.missed or self._page.status})]
         if change.kind:
             self._items, self._change = [marked(item, change.kind) for item in self._items], change.kind
         return outcome | {"remember": change.remember} if "remember" in outcome else outcome

@@ -47,6 +47,18 @@ def _refusal(run: Run, intake: Intake, entry: Entry, url: str) -> str | None:
     return intake.refusal(url, origin, entry.depth)
 
 
+def _form(run: Run, entry: Entry, onward: Request) -> bytes:
+    form = entry.form if onward.method == entry.request.method else run.seen.of_entry(entry)
+    if not form or not entry.parent or onward.callback not in (None, "parse"):
+        return form
+    # Sent back to the page that holds it, `parse` would send a consent form again, with a fresh token each time.
+    # A form that is sent to its own page is another matter: it turns the pages of a list.
+    page, action, now = map(
+        run.seen.fingerprint, (entry.parent, entry.redirected_from or entry.request.url, onward.url)
+    )
+    return b"" if now == page != action else form
+
+
 def follow(run: Run, intake: Intake, entry: Entry, status: int, url: str) -> Entry | Refused:
     """Queues the target of a redirect, or says why not."""
     chain = [*entry.chain, entry.request.url]
@@ -54,12 +66,14 @@ def follow(run: Run, intake: Intake, entry: Entry, status: int, url: str) -> Ent
     if len(chain) > MAX_REDIRECTS or chain.count(url) > 1:
         return Refused("redirect-loop", f"{len(chain)} redirects from {chain[0]} lead on to {url}")
     target = Entry(redirected(entry.request, status, url), entry.depth, entry.parent, entry.kind, chain)
-    target.form = entry.form if target.request.method == entry.request.method else run.seen.of_entry(entry)
+    target.form = _form(run, entry, target.request)
     if reason := _refusal(run, intake, entry, url):
         if reason != "scope" or not run.spec.check_links or entry.kind != "page" or run.scope.excludes(url):
             return Refused(reason, f"it redirects to {url}")
         target = Entry(Request(url), entry.depth, entry.parent, "check", chain)
     origin, path = split(url)
     # This chain has claimed its own URLs, so the seen set must not turn it away from one of them.
-    intake.queue(target, origin, [path], force=run.seen.fingerprint(url) in map(run.seen.fingerprint, chain))
+    is_own = run.seen.fingerprint(url) in map(run.seen.fingerprint, chain)
+    is_same_request = (target.request.method, target.form) == (entry.request.method, entry.form)
+    intake.queue(target, origin, [path], force=is_own and is_same_request)
     return target

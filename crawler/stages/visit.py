@@ -94,7 +94,7 @@ class Visit:
             PassingErrors(lambda answer: self._accepts(answer.status, answer.headers)),
             run.headers,
         ]
-        if run.spec.changed_only and entry.kind == "page" and entry.is_unique:
+        if run.spec.changed_only and entry.kind == "page" and entry.request.unique:
             known = run.memory.recall(run.seen.of_entry(entry))
             self._page.remembered = known.to_bytes() if known else None
             if known and known.digest and known.reach == reach_of(run, entry) and entry.request.method == "GET":

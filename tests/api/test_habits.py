@@ -36,9 +36,13 @@ class Computed(celeriac.Spider):
     def seeds(self):
         return [self.args["url"]]
 
+    def open(self):
+        yield from self.seeds
+
 
 def test_seeds_may_be_a_property(crew, site):
     assert len(crew.finish(crew.crawl(spider=Computed, args={"url": site(pages(2)).url}))) == 2
+    assert len(crew.finish(crew.crawl(site(pages(3)).url, spider=Computed))) == 3
 
 
 class Ported(celeriac.Spider):

@@ -210,3 +210,30 @@ def test_each_form_gets_its_own_answer_and_row_from_the_page_that_it_redirects_t
         with closing(sqlite3.connect(tmp_path / "items.db")) as database:
             rows = [text for (text,) in database.execute("select text from items")]
         assert sorted(rows) == sorted(item["text"] for item in items) == ["home", "q=a", "q=b", "q=c"]
+
+
+def test_forms_that_lead_to_one_page_fail_are_retried_and_are_remembered_apart(crew, site):
+    web = site({"/": html("Home"), "/search": lambda visit: moved("/results", 303), "/results": Answer(status=403)})
+    options = {"spider": Searches, "name": "forms", "changed_only": True}
+    crawl = crew.crawl(web.url, **options)
+    assert crawl.wait(PATIENCE).failed == {"http-status": 3}
+    web.routes["/results"] = plain("found")
+    assert crawl.retry() == 3
+    assert [item["text"] for item in crew.finish(crawl)] == ["home", "found", "found", "found"]
+    assert crew.finish(crew.crawl(web.url, **options)) == []
+    assert web.paths.count("/results") == 9
+
+
+class Consents(celeriac.Spider):
+    def parse(self, response):
+        yield response.follow(self.args["action"], data={"token": response.text})
+
+
+@pytest.mark.parametrize(("action", "reason", "count"), [("/consent", "finished", 1), ("/", "max-pages", 3)])
+def test_a_form_comes_back_to_parse_only_if_it_was_sent_to_its_own_page(crew, site, action, reason, count):
+    def answer(visit):
+        return moved("/") if visit.method == "POST" else html(f"Token {len(web.visits)}")
+
+    web = site({"/": answer, "/consent": answer})
+    status = crew.crawl(web.url, spider=Consents, args={"action": action}, max_pages=3).wait(PATIENCE)
+    assert (status.reason, status.pages) == (reason, count)

@@ -136,12 +136,12 @@ def test_pipelines_lose_no_change_and_a_gone_page_is_a_result(fleet, shell, site
 
 
 def test_a_page_that_drops_its_trailing_slash_is_not_gone(command, site, night, name):
-    web = site({"/": html("Home", "/d/", "/e/"), "/d/": html("D"), "/e/": html("E")})
+    web = site({"/": html("Home", "/d/", "/e/", "/f/"), "/d/": html("D"), "/e/": html("E"), "/f/": html("F")})
     night(web)
-    web.routes = {"/": html("Home", "/d"), "/d": html("D", "/new"), "/new": html("New")}
-    assert night(web) == {"/": "changed", "/d": "changed", "/new": "new", "/e/": "gone"}
+    web.routes = {"/": html("Home", "/d"), "/d": html("D", "/new"), "/new": html("New"), "/f": moved("/")}
+    assert night(web) == {"/": "changed", "/d": "changed", "/new": "new", "/e/": "gone", "/f/": "gone"}
     assert night(web) == {}
-    assert sorted(web.paths) == ["/", "/d", "/e/", "/new"]
+    assert sorted(web.paths) == ["/", "/d", "/e/", "/f/", "/new"]
     [explained] = command.ask("explain", name, web.url + "e/")
     assert (explained["outcome"], explained["reason"]) == ("failed", "http-status")
 

@@ -30,7 +30,8 @@ def halt(command, site, name):
 
 def test_with_its_name_alone_it_keeps_its_options(command, halt, name):
     web = halt("--header", "X-Token: abc", "--exclude", "never", "-o", "sqlite:///items.db")
-    assert "warning" not in command("crawl", "--name", name, "--retries", 0).err
+    assert "warning" not in command("crawl", "--name", name, "--header", "X-More: 1").err
+    assert web.visits[-1].headers["X-More"] == "1"
     assert [visit.headers["X-Token"] for visit in web.visits] == ["abc"] * 3
     with closing(sqlite3.connect("items.db")) as database:
         assert database.execute("select count(*) from items").fetchone() == (3,)

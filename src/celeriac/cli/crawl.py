@@ -14,7 +14,7 @@ from celeriac.cli.show import say
 from celeriac.cli.target import data_path, remove_spool
 from celeriac.crawler.catalogue import latest_id
 from celeriac.crawler.crawl import Crawl
-from celeriac.crawler.exporter import is_undelivered
+from celeriac.crawler.exporter import is_delivered, is_undelivered
 from celeriac.crawler.frontier import inbox
 from celeriac.crawler.frontier.options import StoredOptions
 from celeriac.crawler.frontier.store import Store
@@ -120,9 +120,10 @@ def _start(store: Store, plan: Plan) -> Crawl:
         return Crawl(store, last, plan.name)
     chunks = inbox.packed(plan.seeds, trusted=True)
     crawl, is_new = start(store, plan.name, plan.options, chunks, "restart" if plan.launch.restart else "resume")
-    if last and is_new:
+    # On a shared fleet, another command may still be writing the last crawl's files.
+    if last and is_new and (not plan.redis or is_delivered(store, last)):
         remove_spool(plan.launch, last)
-    elif before:
+    if before and not is_new:
         say(f"Resuming {plan.name}")
         plan.options = StoredOptions.read(store, crawl.id)
         for warning in resume_warnings(before[0].given, plan.options.given, before[1]):
