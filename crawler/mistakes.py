@@ -8,12 +8,12 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
+from celeriac.crawler.sinks.sql_codes import is_passing
 from celeriac.settings.errors import Error, Unavailable
 from celeriac.settings.secrets import redact
 
 # Every database driver has these, and so have Django and SQLAlchemy.
 _DATABASE_OUTAGES = {"OperationalError", "InterfaceError"}
-_SQLITE_ERROR = 1  # a missing table or column, or bad SQL
 _MAX_MESSAGE = 600
 
 
@@ -76,8 +76,9 @@ def _kinds(error: BaseException) -> set[str]:
 
 
 def is_database_outage(error: BaseException) -> bool:
-    is_bad_sql = any(getattr(each, "sqlite_errorcode", None) == _SQLITE_ERROR for each in (error, error.__cause__))
-    return not is_bad_sql and not _DATABASE_OUTAGES.isdisjoint(_kinds(error))
+    """A missing table, or a value too long for its index, comes as an OperationalError too."""
+    is_lasting = False in (is_passing(error), is_passing(error.__cause__))
+    return not is_lasting and not _DATABASE_OUTAGES.isdisjoint(_kinds(error))
 
 
 def is_outage(error: BaseException) -> bool:

@@ -15,12 +15,15 @@ BROKER_PREFIX = "celeriac:broker:"
 _CERT_REQS = {"none": ssl.CERT_NONE, "optional": ssl.CERT_OPTIONAL, "required": ssl.CERT_REQUIRED}
 
 
-def broker_config(settings: FleetSettings) -> dict[str, Any]:
-    """Where the messages go. A Redis URL is written as redis-py takes it, which is not quite as kombu does."""
+def broker_config(settings: FleetSettings, database: int | None = None) -> dict[str, Any]:
+    """Where the messages go: on a Redis, to the URL's database unless another is given.
+
+    A Redis URL is written as redis-py takes it, which is not quite as kombu does.
+    """
     url = settings.broker_url or settings.redis
     config: dict[str, Any] = {"broker_transport_options": {}}
     if url.startswith(("redis://", "rediss://", "unix://")):
-        url, config["broker_use_ssl"] = _for_kombu(url)
+        url, config["broker_use_ssl"] = _for_kombu(url, database)
         config["broker_transport_options"] = {"socket_connect_timeout": 5, "socket_timeout": 30}
     elif url.startswith("amqps://"):
         # Left to itself, kombu checks no certificate. A `server_hostname` of None stands for the URL's.
@@ -29,13 +32,14 @@ def broker_config(settings: FleetSettings) -> dict[str, Any]:
     return config | {"broker_read_url": url, "broker_write_url": url}
 
 
-def _for_kombu(url: str) -> tuple[str, dict[str, Any] | None]:
+def _for_kombu(url: str, database: int | None) -> tuple[str, dict[str, Any] | None]:
     try:
         parts: dict[str, Any] = dict(parse_url(url))
     except ValueError as error:
         raise BadInput(redact(f"{url!r} is no Redis URL: {error}")) from None
     user, password = (quote(parts.get(name, ""), safe="") for name in ("username", "password"))
-    login, database = f"{user}:{password}@" if password else "", parts.get("db", 0)
+    login = f"{user}:{password}@" if password else ""
+    database = parts.get("db", 0) if database is None else database
     if "path" in parts:
         return f"redis+socket://{login}{quote(parts['path'])}?virtual_host={database}", None
     host = parts.get("host", "localhost")

@@ -34,6 +34,9 @@ def _server_url(*schemes: str) -> AfterValidator:
         for each in url.split(";") if url.startswith("amqp") else [url]:
             if not _is_well_formed(each):
                 raise ValueError("the URL is malformed; check its port, and percent-encode its password (/ is %2F)")
+        # redis-py would take any other word for database 0.
+        if url.startswith("redis") and not (urlsplit(url).path.strip("/") or "0").isdecimal():
+            raise ValueError("the URL's path must be a number, that of the Redis database")
         return url
 
     return AfterValidator(check)

@@ -25,7 +25,9 @@ class App(Celery):  # type: ignore[misc]
     """Without `settings`, it reads them from the environment when they are first needed."""
 
     def __init__(self, settings: FleetSettings | None = None) -> None:
-        super().__init__("celeriac", set_as_current=False, fixups=[], backend="disabled")
+        super().__init__(
+            "celeriac", set_as_current=False, fixups=[], backend="disabled", log="celeriac.tasks.logs:GuestLogging"
+        )
         self._settings = settings
         self._engines: dict[int, Engine] = {}
         self._engine_lock = threading.Lock()

@@ -3,8 +3,10 @@
 import logging
 import time
 import warnings
+from typing import Any
 
 import redis
+from celery.app.log import Logging
 from kombu.exceptions import OperationalError
 
 from celeriac.crawler.events import log
@@ -49,6 +51,14 @@ class OutageFilter(logging.Filter):
             self._quiet_until = now + _SECONDS_BETWEEN_LINES
             log("broker-unavailable", logging.WARNING, error=error)
         return False
+
+
+class GuestLogging(Logging):  # type: ignore[misc]
+    """It leaves the root handlers of the host, such as those of Django's LOGGING, unless a log file is asked for."""
+
+    def setup_logging_subsystem(self, loglevel: Any = None, logfile: Any = None, *args: Any, **kwargs: Any) -> Any:
+        self.app.conf.worker_hijack_root_logger = bool(logfile)
+        return super().setup_logging_subsystem(loglevel, logfile, *args, **kwargs)
 
 
 def quiet_celery(level: int) -> None:

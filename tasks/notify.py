@@ -65,7 +65,20 @@ def describe(signature: Signature) -> dict[str, Any]:
         task.options.setdefault("task_id", str(uuid.uuid4()))
         task.options.update(queue=queue.name, exchange="", routing_key=queue.name, priority=route.get("priority"))
     transport = {name: value for name, value in app.conf.broker_transport_options.items() if name in _KEY_OPTIONS}
-    return {"signature": kombu_json.dumps(copy), "queues": json.loads(json.dumps(queues)), "transport": transport}
+    return {
+        "signature": kombu_json.dumps(copy),
+        "queues": json.loads(json.dumps(queues)),
+        "transport": transport,
+        "database": _database(app),
+    }
+
+
+def _database(app: Celery) -> int | None:
+    """Applications often give their own Celery one database of a Redis, and the crawler another."""
+    with app.connection_for_write() as broker:  # it does not connect
+        is_redis = str(broker.transport_cls).startswith("redis") and not str(broker.hostname).startswith("socket:")
+        number = str(broker.virtual_host or "").strip("/") or "0"
+    return int(number) if is_redis and number.isdigit() else None
 
 
 class Notifier:
@@ -74,7 +87,8 @@ class Notifier:
 
     def send(self, on_finish: dict[str, Any], status: dict[str, Any]) -> None:
         """Through an app of its own, since ours would put its prefix on the application's queue."""
-        app, config = Celery(set_as_current=False, fixups=[], backend="disabled"), broker_config(self._settings)
+        app = Celery(set_as_current=False, fixups=[], backend="disabled")
+        config = broker_config(self._settings, on_finish["database"])
         config["broker_transport_options"] |= on_finish["transport"]
         queues = [Queue(name, Exchange(""), name, **options) for name, options in on_finish["queues"].items()]
         app.conf.update(config, task_queues=queues, task_default_queue=queues[0].name)

@@ -30,6 +30,9 @@ def domain_waits_on(name: str, gate: Record, record: Record, fleet: Record, now:
     """For a domain with URLs queued, in a fleet that has workers."""
     if not fleet["slots"] and name not in fleet["pinned"]:
         return "no-worker"
+    spider, pin = record.get("spider"), name if name in fleet["pinned"] else ""
+    if spider and f"{pin} {spider}" not in fleet["served"]:
+        return "no-worker"
     if not gate:
         return None
     if gate.get("quiet", 0) > now:

@@ -5,6 +5,7 @@ import runpy
 
 import celery
 import pytest
+import redis
 
 import celeriac
 from tests.support.fleets import PATIENCE, json_lines, until
@@ -94,3 +95,10 @@ def test_an_immutable_signature_gets_no_status_and_a_stop_sends_it_too(crew, hos
 def test_one_that_could_never_run_is_refused_at_once(crew, host, make, said):
     with pytest.raises(celeriac.BadInput, match=said):
         crew.crawl(persistent=True, on_finish=make(host))
+
+
+def test_it_goes_to_the_applications_own_database_of_the_redis(crew, site):
+    url = crew.redis.url.removesuffix("0") + "3"
+    with celery.Celery(broker=url, set_as_current=False) as app, redis.Redis.from_url(url) as database:
+        crew.crawl(site(pages(1)).url, on_finish=app.signature("report", queue="apart")).wait(PATIENCE)
+        assert (database.llen("apart"), crew.redis.client.llen("apart")) == (1, 0)

@@ -1,5 +1,6 @@
 """A database that goes down in mid-crawl holds the crawl back, and drops nothing."""
 
+import random
 import threading
 
 import psycopg
@@ -51,3 +52,15 @@ def test_postgresql_goes_down_and_comes_back(crew, postgres, site, table):
     with psycopg.connect(postgres.url()) as database:
         stored = sorted(title for (title,) in database.execute(f"select title from {table}"))
     assert stored == sorted(item["title"] for item in crawl.items()) == sorted(f"N{n}" for n in range(30))
+
+
+class Indexes(celeriac.Spider):
+    def store(self, items):
+        with psycopg.connect(self.args["url"]) as database:
+            database.execute("create table if not exists indexed (url text primary key)")
+            database.execute("insert into indexed values (%s)", (random.Random(0).randbytes(4000).hex(),))
+
+
+def test_an_error_that_waiting_will_not_mend_stops_the_crawl(crew, postgres, site):
+    status = crew.crawl(site(pages(1)).url, spider=Indexes, args={"url": postgres.url()}).wait(PATIENCE)
+    assert (status.reason, "index row" in status.error) == ("error", True)

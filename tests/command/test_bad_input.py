@@ -83,6 +83,10 @@ def test_a_mistake_is_named_before_anything_is_fetched_or_written(bare, site, tm
         ("status x", "holds no crawls"),
         ("wait x --timeout soon", "--timeout"),
         ("failures x --json --csv", "not both"),
+        ("worker --detach", "celery -A celeriac"),
+        ("worker -P eventlet", "threads, prefork or gevent"),
+        ("beat --checkpoint-interval 1", "--checkpoints"),
+        ("list --redis redis://127.0.0.1:1/zero", "a number"),
         ("demo --serve --delay 0", "--port"),
     ],
 )

@@ -140,3 +140,19 @@ def test_a_pinned_domain_is_fetched_by_its_worker_alone(fleet, site):
     pinned.popen.terminate()
     assert pinned.wait() == 0
     assert sorted((fleet.shell.folder / "pinned.txt").read_text().split()) == sorted(own.origin + p for p in own.routes)
+
+
+@pytest.mark.parametrize("having", ["pinned", "general"])
+def test_a_domain_whose_workers_lack_the_spider_waits_on_no_worker(fleet, site, having):
+    own, common, spider = site(pages(1)), site(pages(1)), ("--spiders", fleet.shell.write("late.py", LATE))
+    fleet.worker("-Q", f"celeriac.fetch.{own.host}", *spider * (having == "pinned"))
+    fleet.worker(*spider * (having == "general"))
+    crawl = fleet.crawl((common if having == "pinned" else own).url, spider="late")
+    until(lambda: [each.waiting_on for each in crawl.domains()] == ["no-worker"], "the domain to say why it waits")
+    assert crawl.status().waiting_on == "no-worker"
+
+
+def test_a_worker_leaves_the_hosts_root_handlers_in_place(fleet):
+    source = "import logging\nlogging.basicConfig(filename='host.log')\n" + LATE
+    fleet.worker("--spiders", fleet.shell.write("host.py", source))
+    until(lambda: "worker-started" in (fleet.shell.folder / "host.log").read_text(), "the host's handler to hear")

@@ -11,6 +11,7 @@ end
 local before = fleet()
 if args.changed or (before.counted or 0) + 900 <= now then
   local total = {counted = now, workers = 0, slots = 0, queues = 0, spiders = {}, pinned = {}, apart = {}}
+  total.served = {} -- '<pinned domain> <spider>'; for the domains that are pinned to nobody, ' <spider>'
   local workers, having, general = call('HGETALL', K.workers), {}, {}
   for i = 1, #workers, 2 do
     local worker = cmsgpack.unpack(workers[i + 1])
@@ -22,6 +23,8 @@ if args.changed or (before.counted or 0) + 900 <= now then
       for _, name in ipairs(worker.spiders) do
         total.spiders[name] = (total.spiders[name] or 0) + worker.concurrency
         having[name], general[name] = (having[name] or 0) + 1, general[name] or worker.general
+        total.served[' ' .. name] = general[name] or nil
+        for _, domain in ipairs(worker.pinned) do total.served[domain .. ' ' .. name] = true end
       end
       for _, name in ipairs(worker.pinned) do total.pinned[name] = (total.pinned[name] or 0) + worker.concurrency end
     end

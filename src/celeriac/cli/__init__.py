@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from importlib.util import find_spec
 from typing import NoReturn
 
 import click
@@ -74,7 +75,7 @@ def cli() -> None:
 
 def patch_for_pool(args: Sequence[str]) -> None:
     """gevent must patch the standard library before anything has imported its sockets."""
-    if "worker" in args[:2] and any("gevent" in word or "eventlet" in word for word in args):
+    if "worker" in args[:2] and any("gevent" in word for word in args) and find_spec("gevent"):
         from celery import maybe_patch_concurrency
 
         maybe_patch_concurrency(["celeriac", *args])

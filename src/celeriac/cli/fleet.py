@@ -1,6 +1,8 @@
 """The commands that run a shared fleet, or look after one."""
 
+import argparse
 from collections.abc import Mapping
+from importlib.util import find_spec
 from typing import Any
 
 import click
@@ -9,7 +11,7 @@ from celeriac.cli.flags import Command, as_json, checked, given, options_of, spe
 from celeriac.cli.show import print_json, print_table, say
 from celeriac.cli.target import opened, shared_url, target_options
 from celeriac.crawler.frontier.workers import read_fleet
-from celeriac.settings.errors import BadInput, NotFound
+from celeriac.settings.errors import BadInput, NotFound, missing_extra
 from celeriac.settings.fleet import BeatOptions, FleetSettings, Launch, Target, WorkerOptions
 
 _SHOWN_DECISIONS = 10
@@ -31,6 +33,19 @@ def fleet_settings(values: Mapping[str, Any]) -> FleetSettings:
     return FleetSettings.from_environment(redis_url=url, broker_url=values.get("broker"))
 
 
+def _check_for_celery(words: tuple[str, ...]) -> None:
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("-P", "--pool", nargs="?")
+    parser.add_argument("-D", "--detach", action="store_true")
+    asked = parser.parse_known_args(words)[0]
+    if asked.detach:  # Celery would start this command line again as its own, with no app
+        raise BadInput("--detach works only as celery -A celeriac worker --detach; a service manager is the better way")
+    if asked.pool == "eventlet":
+        raise BadInput("celeriac does not run on the eventlet pool; use threads, prefork or gevent")
+    if asked.pool == "gevent" and not find_spec("gevent"):
+        raise missing_extra("the gevent pool", "gevent")
+
+
 @click.command("worker", cls=Command, context_settings={"ignore_unknown_options": True})
 @options_of(WorkerOptions)
 @click.option(
@@ -45,6 +60,8 @@ def worker_command(for_celery: tuple[str, ...], spiders: tuple[str, ...], **valu
     It is autoscaled while `celeriac beat` runs, unless --concurrency is given. Other options go to `celery worker`,
     such as --hostname, --loglevel, or -Q celeriac.fetch.example.org to pin a domain.
     """
+    _check_for_celery(for_celery)
+
     from celery.bin.base import CLIContext
     from celery.bin.worker import worker
 
@@ -70,6 +87,8 @@ def beat_command(**values: Any) -> int:
     from celeriac.tasks.beat import run_beat
 
     options = checked(BeatOptions, values)
+    if "checkpoint_interval" in options.model_fields_set and not options.checkpoints:
+        raise BadInput("--checkpoint-interval needs --checkpoints, a folder for the snapshots")
     return run_beat(App(fleet_settings(values)), options, loglevel="INFO")
 
 
