@@ -15,6 +15,7 @@ from celeriac.settings.values import (
     Headers,
     HeaderValue,
     Lower,
+    Names,
     Network,
     OneOrMore,
     PositiveSeconds,
@@ -88,7 +89,7 @@ class Spec(Options):
     include: Annotated[list[Regex], OneOrMore, Flag(WHAT, "REGEX", "Follow only URLs that match.", repeat=True)] = []
     exclude: Annotated[list[Regex], OneOrMore, Flag(WHAT, "REGEX", "Follow no URL that matches.", repeat=True)] = []
     ignore_params: Annotated[
-        list[str], OneOrMore, Flag(WHAT, "GLOB", "Query parameters that make no new URL, such as utm_*.", repeat=True)
+        list[str], Names, Flag(WHAT, "GLOB", "Query parameters that make no new URL, such as utm_*.", repeat=True)
     ] = []
     keep_trailing_slash: Annotated[bool, Flag(WHAT, None, "Tell /a from /a/.")] = False
     sitemaps: Annotated[bool, Flag(WHAT, None, "Also queue what the seeds' sitemaps list.")] = False
@@ -105,7 +106,7 @@ class Spec(Options):
     ] = None
     max_pages: Annotated[Count | None, Flag(HOW_FAR, "N", "Stop once exactly this many pages are stored.")] = None
     max_requests: Annotated[Count | None, Flag(HOW_FAR, "N", "Stop after this many requests.")] = None
-    max_time: Annotated[PositiveSeconds | None, Flag(HOW_FAR, "SECONDS", "Stop after this long.")] = None
+    max_time: Annotated[PositiveSeconds | None, Flag(HOW_FAR, "SECONDS", "Start no request after this long.")] = None
     max_in_flight: Annotated[Count | None, Flag(HOW_FAR, "N", "Most requests in flight for the whole crawl.")] = None
     max_bytes: Annotated[Size, Flag(HOW_FAR, "N", "Largest body, after decompression.")] = Field(
         "10MiB", validate_default=True

@@ -3,7 +3,7 @@
 import ipaddress
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import timedelta
 from typing import Annotated, Any
 from urllib.parse import urlsplit
@@ -68,11 +68,11 @@ def _listed(value: Any) -> Any:
     return [_path(value)] if isinstance(value, str | os.PathLike) else value
 
 
-def _words(value: Any) -> Any:
+def _between_commas(value: Any, fold: Callable[[str], str] = str) -> Any:
     listed = _listed(value)
     if not isinstance(listed, list | tuple):
         return value
-    return [word.strip() for text in listed for word in str(text).lower().split(",") if word.strip()]
+    return [word.strip() for text in listed for word in fold(str(text)).split(",") if word.strip()]
 
 
 def _pairs(separator: str, form: str) -> BeforeValidator:
@@ -88,7 +88,8 @@ def _pairs(separator: str, form: str) -> BeforeValidator:
 
 FromPath = BeforeValidator(_path)
 OneOrMore = BeforeValidator(_listed)
-Words = BeforeValidator(_words)
+Names = BeforeValidator(lambda value: _between_commas(value))
+Words = BeforeValidator(lambda value: _between_commas(value, str.lower))
 Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 Assignments = _pairs("=", "KEY=VALUE")
 Forever = BeforeValidator(lambda value: None if str(value).lower() == "forever" else value)

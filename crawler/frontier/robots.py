@@ -1,18 +1,22 @@
 """The fleet's copies of robots.txt, as one crawl's user agent reads them."""
 
+import time
+from collections.abc import Callable
+
 from celeriac.crawler.frontier import keys
 from celeriac.crawler.frontier.store import Store
 from celeriac.crawler.parsing.robots import Robots
 from celeriac.settings.spec import Spec
 
 MAX_CRAWL_DELAY = 600
+_RECENT_MS = 60_000
 _CACHED_BYTES = 4 << 20
 
 
 class RobotsCache:
-    def __init__(self, store: Store, spec: Spec) -> None:
+    def __init__(self, store: Store, spec: Spec, agent_for: Callable[[str], str]) -> None:
         self._store = store
-        self._agent = spec.user_agent
+        self._agent_for = agent_for
         self._longest_delay = max(MAX_CRAWL_DELAY, spec.delay)
         self._cache: dict[str, tuple[int, Robots]] = {}
         self._bytes = 0
@@ -21,8 +25,13 @@ class RobotsCache:
         body: bytes | None = self._store.call("GET", keys.ROBOTS + origin)
         return body
 
-    def parse(self, body: bytes) -> Robots:
-        return Robots(body, self._agent)
+    def parse(self, body: bytes, origin: str) -> Robots:
+        return Robots(body, self._agent_for(origin))
+
+    def recent(self, origin: str) -> Robots | None:
+        """For one who holds no lease, and so knows no version. A version is the time at which it expires."""
+        cached, now = self._cache.get(origin), int(time.time() * 1000)
+        return cached[1] if cached and cached[0] > now else self.rules(origin, now + _RECENT_MS)
 
     def rules(self, origin: str, version: int) -> Robots | None:
         """None if the fleet has no copy."""
@@ -34,7 +43,7 @@ class RobotsCache:
         self._bytes += len(body) + 200
         if self._bytes > _CACHED_BYTES:
             self._cache, self._bytes = {}, len(body)
-        self._cache[origin] = version, (robots := self.parse(body))
+        self._cache[origin] = version, (robots := self.parse(body, origin))
         return robots
 
     def is_too_slow(self, robots: Robots) -> bool:

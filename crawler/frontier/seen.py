@@ -43,12 +43,17 @@ class SeenKeys:
     """A key is a fingerprint, which under Bloom dedup is followed by its bits."""
 
     def __init__(self, spec: Spec) -> None:
-        self.fingerprint = Canonicalizer(spec.ignore_params, spec.keep_trailing_slash).fingerprint
+        canonicalizer = Canonicalizer(spec.ignore_params, spec.keep_trailing_slash)
+        self.canonical, self.fingerprint = canonicalizer.canonical, canonicalizer.fingerprint
         self.bloom = Bloom(spec.expected_urls, spec.error_rate) if spec.dedup == "bloom" else None
 
     def of_entry(self, entry: Entry) -> bytes:
         """The fingerprint that an entry's outcome is listed under."""
         return self.fingerprint(entry.request.url, entry.request.method, entry.asks)
+
+    def of_spelling(self, url: str) -> bytes:
+        """For what holds of the URL just as it is written."""
+        return hashlib.blake2b(url.encode(), digest_size=8, person=b"spelling").digest()
 
     def key(self, fingerprint: bytes, space: str = "page") -> bytes:
         """Each space is a seen set of its own, so that checking a link does not use up the visit to its page."""

@@ -13,6 +13,23 @@ from celeriac.settings.secrets import fill
 from celeriac.settings.spec import Spec
 
 
+def agents(spec: Spec, look_up: Callable[[str], str | None]) -> Callable[[str], str]:
+    """Tells the User-Agent that an origin is sent, by which its robots.txt is read."""
+    by_domain = {name: _agent_in(own.header) for name, own in domain_options(spec).items()}
+    for_seeds = _agent_in(spec.header)
+
+    def agent_for(origin: str) -> str:
+        host = host_port(origin)[0]
+        own = by_domain.get(domain_of(host)) if by_domain else None
+        return own or (for_seeds if for_seeds and look_up(seed_mark(host)) is not None else spec.user_agent)
+
+    return agent_for
+
+
+def _agent_in(headers: dict[str, str]) -> str | None:
+    return next((value for name, value in headers.items() if name.lower() == "user-agent"), None)
+
+
 def _filled(headers: dict[str, str]) -> dict[str, str]:
     return {name: fill(value) for name, value in headers.items()}
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from celeriac.crawler.parsing.spans import spread_spans
 from celeriac.crawler.response import Response
 from celeriac.crawler.urls.resolve import resolve
 
@@ -52,6 +53,12 @@ def _cleaned(html: str) -> "Document":
     for box in page.select(_BOXES):
         box.insert_before(Text(" "))
         box.insert_after(Text(" "))
+    for block in page.select("center"):
+        block.tag = "div"
+    for power in page.select("sup"):
+        before = power.previous_sibling
+        if isinstance(before, Text) and before.text[-1:].isdigit() and power.text[:1].isdigit():
+            power.insert_before(Text("^"))
     return page
 
 
@@ -78,6 +85,7 @@ def _markdown(page: "Document", base: str) -> str:
             else:
                 element.decompose()
     _dissolve_layout_tables(page)
+    spread_spans(page)
     return page.to_markdown(Markdown(tables=Markdown.Tables(cell_blocks="text")))
 
 

@@ -9,8 +9,7 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
@@ -45,12 +44,18 @@ class Listed(NamedTuple):
     is_sitemap: bool
 
 
-def read_sitemap(body: bytes, url: str) -> Iterator[Listed]:
-    """Yield what the sitemap at `url` lists. Past a limit, raise `SitemapTooLarge` after all that is within it."""
+Complain = Callable[[str], None]
+
+
+def read_sitemap(body: bytes, url: str, complain: Complain = lambda why: None) -> Iterator[Listed]:
+    """Yield what the sitemap at `url` lists. Past a limit, raise `SitemapTooLarge` after all that is within it.
+
+    `complain` hears why some of it, or all, could not be read.
+    """
     count = 0
-    if next(_chunks(body)).startswith(_GZIP):  # a server may compress a .gz file again, and not say so
-        body = b"".join(_chunks(body))
-    for href, is_sitemap in _hrefs(_text(_chunks(body))):
+    if next(_chunks(body, complain)).startswith(_GZIP):  # a server may compress a .gz file again, and not say so
+        body = b"".join(_chunks(body, complain))
+    for href, is_sitemap in _hrefs(_text(_chunks(body, complain)), complain):
         if len(href) < _MAX_TEXT and href.strip() and (found := resolve(href, url)):
             count += 1
             if count > MAX_SITEMAP_URLS:
@@ -58,18 +63,23 @@ def read_sitemap(body: bytes, url: str) -> Iterator[Listed]:
             yield Listed(found, is_sitemap)
 
 
-def _chunks(body: bytes) -> Iterator[bytes]:
+def _chunks(body: bytes, complain: Complain) -> Iterator[bytes]:
     stream = gzip.GzipFile(fileobj=io.BytesIO(body)) if body.startswith(_GZIP) else io.BytesIO(body)
     room = MAX_SITEMAP_BYTES
     chunk = b""
     # What came before a cut, damage or trailing junk still counts.
-    with suppress(EOFError, gzip.BadGzipFile, zlib.error):
+    try:
         while room >= 0 and (piece := stream.read1(_CHUNK)):
             chunk += piece[:room]
             room -= len(piece)
             if len(chunk) >= _CHUNK:
                 yield chunk
                 chunk = b""
+    except (EOFError, zlib.error):
+        complain("the sitemap's gzip is cut short or damaged")
+    except gzip.BadGzipFile:
+        if room == MAX_SITEMAP_BYTES:
+            complain("the sitemap's gzip is damaged")
     yield chunk
     if room < 0:
         raise SitemapTooLarge(f"the sitemap is larger than {MAX_SITEMAP_BYTES:,} bytes")
@@ -82,13 +92,15 @@ def _text(chunks: Iterator[bytes]) -> Iterator[str]:
     return codecs.iterdecode(chain([head.removeprefix(bom or b"")], chunks), encoding, "replace")
 
 
-def _hrefs(chunks: Iterator[str]) -> Iterator[tuple[str, bool]]:
+def _hrefs(chunks: Iterator[str], complain: Complain) -> Iterator[tuple[str, bool]]:
     head = next(chunks, "")
     text = chain([head], chunks)
     if root := _ROOT.search(head):
         is_feed = root[1].lower() in ("rss", "rdf", "feed")
         yield from _entries(events(text), _FEED_ENTRIES if is_feed else _SITEMAP_ENTRIES)
-    elif not _WEB_PAGE.search(head):
+    elif _WEB_PAGE.search(head):
+        complain("it is a web page, not a sitemap")
+    else:
         yield from ((line, False) for line in _lines(text))
 
 

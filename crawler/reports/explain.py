@@ -15,6 +15,7 @@ from celeriac.crawler.frontier.options import StoredOptions
 from celeriac.crawler.frontier.robots import RobotsCache
 from celeriac.crawler.frontier.seen import SeenKeys
 from celeriac.crawler.frontier.store import Store
+from celeriac.crawler.middlewares.headers import agents
 from celeriac.crawler.urls.resolve import host_port, split, without_login
 from celeriac.crawler.urls.scope import Scope
 from celeriac.crawler.urls.seed import parse_seed
@@ -66,8 +67,12 @@ class Explainer:
 
     def _listed(self) -> Explanation | None:
         outcome: Outcome
-        for part, outcome in (("failures", "failed"), ("skips", "skipped")):
-            if listing := self._store.call("HGET", keys.part(self._id, part), self._fingerprint):
+        for part, outcome, key in (
+            ("skips", "skipped", self._seen.of_spelling(self._url)),
+            ("failures", "failed", self._fingerprint),
+            ("skips", "skipped", self._fingerprint),
+        ):
+            if listing := self._store.call("HGET", keys.part(self._id, part), key):
                 failure = listings.read(listing)[0]
                 return Explanation(self._url, outcome, failure.reason, detail=failure.error)
         target = self._store.call("HGET", keys.part(self._id, "redirects"), self._fingerprint)
@@ -96,7 +101,7 @@ class Explainer:
         if space == "page":
             return Explanation(url, "stored", detail="or found unchanged" if self._spec.changed_only else None)
         if space == "sitemap":
-            return Explanation(url, "skipped", "content-type", detail="it was read as a sitemap")
+            return Explanation(url, "skipped", "content-type", detail="it was requested as a sitemap")
         if space == "check":
             return Explanation(url, "skipped", "scope", detail="it was checked as a link, and works")
         if space == "depth":
@@ -105,7 +110,7 @@ class Explainer:
             )
         if space == "rejected":
             return Explanation(url, "skipped", "rejected", detail="check_url refused it")
-        reason, detail = self._rule_against() or (None, "no page that was crawled links to it")
+        reason, detail = self._rule_against() or (None, "no link that the crawl could follow leads to it")
         return Explanation(url, "skipped" if reason else "unseen", reason, detail=detail)
 
     def _rule_against(self) -> tuple[str, str] | None:
@@ -117,6 +122,6 @@ class Explainer:
         guard = Guard(spec.allow_network, lambda host, port: marks.get(trust_mark(host, port)) is not None)
         if not guard.allows_written(*host_port(self._origin)):
             return "private-address", "its address is private, and in no network that the crawl allows"
-        cache = RobotsCache(self._store, spec)
+        cache = RobotsCache(self._store, spec, agents(spec, marks.get))
         robots = None if spec.ignore_robots else cache.rules(self._origin, 0)
         return ("robots", why) if robots and (why := cache.refusal(robots, url)) else None

@@ -37,12 +37,12 @@ def read_robots(run: Run, lease: Lease, job: dict[str, Any]) -> dict[str, Any]:
     """Takes one step of an origin's robots.txt `job`, by RFC 9309, and returns the report."""
     if lease.cached:
         body = run.robots.body(lease.origin)
-        return {"robots": {} if body is None else _summary(run, body)}
+        return {"robots": {} if body is None else _summary(run, lease, body)}
     url = job.get("url") or f"{lease.origin}/robots.txt"
     terms = Terms(run.spec.timeout, MAX_ROBOTS_BYTES, lambda status, headers: 200 <= status < 300, truncate=True)
     trip = Trip(run, lease, terms, with_session=_host(url) == _host(f"{lease.origin}/"))
     try:
-        result = _answered(run, job, trip.make(Request(url, fetcher=plain_fetcher(run)), [run.headers]))
+        result = _answered(run, lease, job, trip.make(Request(url, fetcher=plain_fetcher(run)), [run.headers]))
     except FetchError as error:
         reason = error.reason if error.reason in _OWN_REASONS else "robots-unreachable"
         again = error.reason in PASSING_REASONS and _again(run, job)
@@ -54,7 +54,7 @@ def _host(url: str) -> str:
     return host_port(split(url)[0])[0]
 
 
-def _answered(run: Run, job: dict[str, Any], response: Response) -> dict[str, Any]:
+def _answered(run: Run, lease: Lease, job: dict[str, Any], response: Response) -> dict[str, Any]:
     status = response.status
     target = status in REDIRECTS and location(response.headers.get("Location", ""), response.url)
     if target and job["hops"] < MAX_ROBOTS_HOPS:
@@ -64,7 +64,7 @@ def _answered(run: Run, job: dict[str, Any], response: Response) -> dict[str, An
         return again
     if status >= 500:
         return {"reason": "robots-unreachable", "message": f"{response.url} answered {status}"}
-    return _summary(run, response.body) | {"body": response.body}
+    return _summary(run, lease, response.body) | {"body": response.body}
 
 
 def _again(run: Run, job: dict[str, Any]) -> dict[str, Any] | None:
@@ -76,6 +76,6 @@ def _again(run: Run, job: dict[str, Any]) -> dict[str, Any] | None:
     )
 
 
-def _summary(run: Run, body: bytes) -> dict[str, Any]:
-    robots = run.robots.parse(body)
+def _summary(run: Run, lease: Lease, body: bytes) -> dict[str, Any]:
+    robots = run.robots.parse(body, lease.origin)
     return {"delay": 0 if run.robots.is_too_slow(robots) else round((robots.delay or 0) * 1000), "empty": not body}

@@ -57,13 +57,32 @@ class Intake:
             origin, path = split(url)
             if reason := self.refusal(origin + path, origin, like.depth):
                 self._refuse(like, origin + path, reason)
+                continue
+            if self._is_forbidden_spelling(like, origin, path):
+                self._skip_spelling(like, origin + path)
             else:
                 paths[origin].append(path)
-                taken.append(url)
+            taken.append(url)
         for origin, some in paths.items():
             self.queue(like, origin, some)
         # Only now, because `check_url` may have raised.
         self.links.update(dict.fromkeys(taken if is_link else (), level))
+
+    def _is_forbidden_spelling(self, like: Entry, origin: str, path: str) -> bool:
+        """Were it queued, `/p?sid=1` or `/blog/` would use up the visit to a `/p` or `/blog` that robots.txt allows."""
+        spec = self._run.spec
+        has_twin = path[-1] == "/" or "/?" in path or spec.ignore_params
+        if not has_twin or spec.ignore_robots or not (like.parent or "").startswith(f"{origin}/"):
+            return False
+        robots, url = self._run.robots.recent(origin), origin + path
+        return robots is not None and not robots.allows(url) and robots.allows(self._run.seen.canonical(url))
+
+    def _skip_spelling(self, like: Entry, url: str) -> None:
+        self.filtered += 1
+        self._drop(like, [url], "robots")
+        entry = Entry(Request(url), like.depth, like.parent)
+        listing = listings.write(Failure.of(entry, "robots", "robots.txt disallows it", None, "skipped"))
+        self.found.skip(self._run.seen.of_spelling(url), listing)
 
     def queue(self, like: Entry, origin: str, paths: list[str], force: bool = False) -> None:
         outside = like.kind == "check" and not self._run.scope.has_site(origin)

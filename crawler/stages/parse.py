@@ -157,10 +157,11 @@ class _Page:
         if entry.kind == "robots":
             sitemaps.take_robots(run, self._intake, entry, self._body)
         elif page.ending == "body":
-            sitemaps.take_sitemap(run, self._intake, entry, self._body)
+            if complaint := sitemaps.take_sitemap(run, self._intake, entry, self._body):
+                return self._fail("bad-response", complaint)
         elif page.ending == "skipped":
             return outcomes.skipped(run, entry, page.reason, page.error, page.status)
-        elif page.ending == "failed" and not (sitemaps.is_guess(entry) and (page.status or 0) < 500):
+        elif page.ending == "failed" and not sitemaps.is_absent(entry, page.status):
             return self._fail(page.reason, page.error)
         return outcomes.done(run, entry)
 

@@ -16,7 +16,7 @@ from celeriac.crawler.frontier.robots import RobotsCache
 from celeriac.crawler.frontier.seen import SeenKeys
 from celeriac.crawler.frontier.state import SharedState
 from celeriac.crawler.frontier.store import Store
-from celeriac.crawler.middlewares.headers import CrawlHeaders
+from celeriac.crawler.middlewares.headers import CrawlHeaders, agents
 from celeriac.crawler.middlewares.proxies import Proxies
 from celeriac.crawler.parsing.records import Records
 from celeriac.crawler.sinks.protocol import Sink
@@ -52,7 +52,7 @@ class Run:
         self.makes = spec.model_dump_json(include=_MAKING, exclude_defaults=True).encode()
         self.takes = spec.model_dump_json(include=_TAKING, exclude_defaults=True).encode()
         """The options that decide a page's items, and those that choose among its links."""
-        self.robots = RobotsCache(store, spec)
+        self.robots = RobotsCache(store, spec, agents(spec, lambda mark: self.marks.get(mark)))
         self._generation = (0, 0)
         self._forget()
         self._guard = Guard(spec.allow_network, lambda host, port: self.marks.get(trust_mark(host, port)) is not None)

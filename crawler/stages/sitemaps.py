@@ -1,6 +1,7 @@
 """From robots.txt to sitemaps, and from sitemaps to pages. What they list is at depth 0, like a seed."""
 
 from celeriac.crawler.frontier.entries import Entry
+from celeriac.crawler.middlewares.retries import is_passing
 from celeriac.crawler.parsing.sitemaps import read_sitemap
 from celeriac.crawler.request import Request
 from celeriac.crawler.stages.intake import Intake
@@ -16,6 +17,11 @@ def is_guess(entry: Entry) -> bool:
     return entry.kind == "robots" or (entry.kind == "sitemap" and entry.parent is None)
 
 
+def is_absent(entry: Entry, status: int | None) -> bool:
+    """Whether a failure only shows that a guess was wrong."""
+    return is_guess(entry) and not (status and is_passing(status))
+
+
 def _queue(run: Run, intake: Intake, url: str, parent: str | None, nesting: int) -> None:
     entry = Entry(Request(url, meta={"nesting": nesting}), 0, parent, "sitemap")
     origin, path = split(url)
@@ -29,21 +35,24 @@ def _queue(run: Run, intake: Intake, url: str, parent: str | None, nesting: int)
 
 def take_robots(run: Run, intake: Intake, entry: Entry, body: bytes) -> None:
     url = entry.request.url
-    listed = [found for href in run.robots.parse(body).sitemaps if (found := resolve(href, url))]
+    listed = [found for href in run.robots.parse(body, split(url)[0]).sitemaps if (found := resolve(href, url))]
     for sitemap in listed:
         _queue(run, intake, sitemap, url, 0)
     if not listed:
         _queue(run, intake, f"{split(entry.redirected_from or url)[0]}/sitemap.xml", None, 0)
 
 
-def take_sitemap(run: Run, intake: Intake, entry: Entry, body: bytes) -> None:
-    """Past the protocol's limits it raises, having queued what was within them."""
+def take_sitemap(run: Run, intake: Intake, entry: Entry, body: bytes) -> str | None:
+    """Queues what can be read, and returns why the rest cannot. Past the protocol's limits it raises."""
     url, pages = entry.request.url, []
+    complaints: list[str] = []
     try:
-        for listed in read_sitemap(body, url):
+        for listed in read_sitemap(body, url, complaints.append):
             if listed.is_sitemap:
                 _queue(run, intake, listed.url, url, entry.request.meta.get("nesting", 0) + 1)
             else:
                 pages.append(listed.url)
     finally:
         intake.offer(Entry(Request(""), 0, url), pages)
+    # Many sites answer any path with a page.
+    return complaints[0] if complaints and (pages or not is_guess(entry)) else None

@@ -14,7 +14,7 @@ from celeriac.crawler.frontier.jars import LocalJars
 from celeriac.crawler.frontier.marks import seed_marks, trust_mark
 from celeriac.crawler.middlewares.chain import through
 from celeriac.crawler.middlewares.cookies import Cookies
-from celeriac.crawler.middlewares.headers import CrawlHeaders
+from celeriac.crawler.middlewares.headers import CrawlHeaders, agents
 from celeriac.crawler.middlewares.proxies import Proxies
 from celeriac.crawler.mistakes import describe, is_pages_fault
 from celeriac.crawler.parsing.records import Records
@@ -102,7 +102,7 @@ class Trial:
         spec, url = self._spec, f"{split(request.url)[0]}/robots.txt"
         terms = Terms(spec.timeout, MAX_ROBOTS_BYTES, lambda status, headers: status < 300, truncate=True)
         answer = self._fetch(Request(url), terms, (), "http" if spec.fetcher == "browser" else spec.fetcher)
-        robots = self._robots[split(url)[0]] = Robots(answer.body, spec.user_agent)
+        robots = self._robots[split(url)[0]] = Robots(answer.body, agents(spec, self._marks.get)(split(url)[0]))
         if answer.status >= 500 or not robots.allows(request.url):
             raise Error(f"{url} ({answer.status}) does not allow {request.url}; --ignore-robots fetches it anyway")
         return send(request)

@@ -2,10 +2,17 @@
 
 import re
 from collections.abc import Callable
+from urllib.parse import unquote
 
 from celeriac.crawler.urls.domains import domain_of
 from celeriac.crawler.urls.resolve import host_port, split
 from celeriac.settings.spec import Spec
+
+
+def _matches(patterns: list[re.Pattern[str]], url: str) -> bool:
+    """People write /café as the address bar shows it, and not as it is sent."""
+    forms = (url, unquote(url)) if patterns and "%" in url else (url,)
+    return any(pattern.search(form) for pattern in patterns for form in forms)
 
 
 class Scope:
@@ -33,13 +40,13 @@ class Scope:
         return self._kind == "any" or self._look_up(self._site(origin)) is not None
 
     def excludes(self, url: str) -> bool:
-        return any(pattern.search(url) for pattern in self._exclude)
+        return _matches(self._exclude, url)
 
     def holds(self, url: str) -> bool:
         origin, rest = split(url)
         if not self.has_site(origin) or self.excludes(url):
             return False
-        if self._include and not any(pattern.search(url) for pattern in self._include):
+        if self._include and not _matches(self._include, url):
             return False
         if self._kind != "prefix":
             return True

@@ -28,6 +28,8 @@ def read_seeds(path: str) -> SeedFile:
     for line, cell in url_cells(read_text(path, MAX_SEED_FILE_BYTES), name, problems.append):
         try:
             urls[parse_seed(cell)] = None
+            if " " in cell.strip():
+                problems.append(f"{name} line {line}: the words after the space were taken as part of the URL")
         except BadInput as error:
             problems.append(f"{name} line {line}: {error if cell else 'the URL column is empty'}")
     if not urls:

@@ -1,12 +1,15 @@
 """Which URLs a crawl takes, and where it stops."""
 
 import gzip
+import random
 import threading
 
 import pytest
 
 from tests.command.support import LOOPBACK
 from tests.support.sites import Answer, html, moved, pages, plain
+
+FORBIDS_SPELLINGS = "User-agent: *\nDisallow: /*sid=\nDisallow: /blog/"
 
 
 def urlset(*urls, root="urlset", row="url"):
@@ -168,3 +171,49 @@ def test_flags_win_over_a_spec_whose_files_lie_beside_it(command, site, tmp_path
     (job / "spec.toml").write_text('seeds = "urls.txt"\nmax_pages = 9\nheader = {X-A = "spec", X-B = "spec"}\n')
     assert len(command.crawl("--spec", "job/spec.toml", "--max-pages", 2, "--header", "X-B: flag").records) == 2
     assert [(visit.headers["X-A"], visit.headers["X-B"]) for visit in web.visits] == [("spec", "flag")] * 2
+
+
+def test_a_spelling_that_robots_forbids_does_not_hide_one_that_it_allows(command, site, name):
+    web = site({"/": html("Home", "/p?sid=1", "/blog/", "/next"), "/next": html("Next", "/p", "/p?utm_a=1", "/blog")})
+    web.routes |= {"/p": html("P"), "/blog": html("Blog"), "/robots.txt": plain(FORBIDS_SPELLINGS)}
+    ran = command.crawl(web.url, "--ignore-params", "sid, utm_*", "--name", name)
+    assert (ran.titles, sorted(web.paths)) == (["Blog", "Home", "Next", "P"], ["/", "/blog", "/next", "/p"])
+    assert command.reasons(name) == {"/p?sid=1": "robots", "/blog/": "robots"}
+    outcomes = [command.ask("explain", name, web.url + path)[0]["outcome"] for path in ("blog", "blog/")]
+    assert outcomes == ["stored", "skipped"]
+
+
+@pytest.mark.parametrize("where", ["header", "domains"])
+def test_robots_is_read_for_the_agent_that_is_sent(command, site, tmp_path, where):
+    web = site({"/": html("Home", "/no"), "/robots.txt": plain("User-agent: mybot\nDisallow: /no")})
+    table = "header" if where == "header" else f'domains."{web.host}".header'
+    (tmp_path / "spec.toml").write_text(f'[{table}]\nuser-agent = "mybot/1"\n')
+    command.crawl(web.url, "--spec", "spec.toml")
+    assert [(visit.path, visit.headers["User-Agent"]) for visit in web.visits] == [("/", "mybot/1")]
+
+
+def test_a_pattern_may_be_written_as_the_address_bar_shows_it(command, site):
+    web = site({"/": html("Home", "/café", "/thé", "/a"), "/a": html("A")})
+    command.crawl(web.url, "--exclude", "café", "--exclude", "th%C3%A9")
+    assert sorted(web.paths) == ["/", "/a"]
+
+
+def test_a_prefix_that_is_wider_than_it_looks_is_warned_of(command, site):
+    web = site({"/docs": html("Docs"), "/docs/": html("Docs")})
+    assert "end the seed with a slash" in command.crawl(web.url + "docs", "--scope", "prefix").err
+    assert "warning" not in command.crawl(web.url + "docs/", "--scope", "prefix").err
+
+
+def test_a_sitemap_that_cannot_be_read_is_a_failure_and_keeps_what_it_has(command, site, name):
+    web = site({"/": html("Home"), "/a": html("A"), "/page.xml": html("Just a moment")})
+    whole = gzip.compress(urlset(f"{web.origin}/a").encode() + random.Random(0).randbytes(9000))
+    web.routes |= {"/cut.gz": Answer(whole[:4000]), "/robots.txt": plain("Sitemap: /page.xml\nSitemap: /cut.gz")}
+    assert command.crawl(web.url, "--sitemaps", "--name", name).titles == ["A", "Home"]
+    assert command.reasons(name) == {"/page.xml": "bad-response", "/cut.gz": "bad-response"}
+
+
+@pytest.mark.parametrize(("answer", "failed"), [(html("Any path"), {}), (Answer(status=429), {"http-status": 1})])
+def test_the_usual_sitemap_fails_only_if_it_may_be_there(command, site, answer, failed):
+    web = site({"/": html("Home"), "/sitemap.xml": answer})
+    command.crawl(web.url, "--sitemaps", "--retries", 0, "--name", web.host)
+    assert command.status(web.host)["failed"] == failed

@@ -40,3 +40,21 @@ def test_deep_nesting_loses_nothing(tags):
 def test_unclosed_formatting_is_not_repeated_without_bound():
     body = "<p>" + "".join(f"<b id={n}>" for n in range(400)) + "<p>word" * 20_000
     assert extracted(page(body), ["markdown"])["markdown"].split() == ["word"] * 20_000
+
+
+def test_spanning_cells_leave_a_pipe_table_whose_columns_line_up():
+    body = "<table><tr><th colspan=2>Tea<th>n<tr><td rowspan=2>a<td>b<td>1<tr><td>c<td onclick=x>2</table>"
+    rows = extracted(page(body), ["markdown"])["markdown"].splitlines()
+    cells = [[cell.strip() for cell in row.split("|")[1:-1]] for row in rows]
+    assert [cells[0], *cells[2:]] == [["Tea", "", "n"], ["a", "b", "1"], ["", "c", "2"]]
+
+
+def test_spans_cannot_fill_the_memory():
+    body = "<table>" + "<tr><td colspan=999 rowspan=999>word" * 2000
+    markdown = extracted(page(body), ["markdown"])["markdown"]
+    assert (markdown.count("word"), len(markdown) < 5_000_000) == (2000, True)
+
+
+def test_a_power_and_centred_blocks_are_not_run_together():
+    text = extracted(page("<center>10<sup>3</sup></center><center>1<sup>st</sup></center>"), ["text"])["text"]
+    assert text.split() == ["10^3", "1st"]

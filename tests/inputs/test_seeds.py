@@ -180,3 +180,9 @@ def test_standard_input(monkeypatch):
 def test_a_line_with_more_than_a_url_is_reported(tmp_path, line):
     seeds = read(tmp_path, f"{A}1\n{line}\n{A}2\n", "s.txt")
     assert (seeds.urls, len(seeds.problems)) == ([f"{A}1", f"{A}2"], 1)
+
+
+def test_words_after_a_url_are_warned_of(tmp_path):
+    seeds = read(tmp_path, f"{A}a Home page\n{B}\n", "s.txt")
+    assert seeds.urls == [f"{A}a%20Home%20page", B]
+    assert [problem.partition("s.txt ")[2][:24] for problem in seeds.problems] == ["line 1: the words after "]

@@ -21,7 +21,7 @@ from celeriac.crawler.starting import check_name, check_options, name_from
 from celeriac.crawler.urls.seed import parse_seed, seed_url
 from celeriac.settings.errors import BadInput, near_miss
 from celeriac.settings.fleet import Launch
-from celeriac.settings.secrets import fill
+from celeriac.settings.secrets import fill, redact
 from celeriac.settings.spec import Spec
 
 _SHOWN_PROBLEMS = 20
@@ -157,6 +157,13 @@ def _check_launch(plan: Plan) -> None:
         raise BadInput("--fail-on needs the crawl's end, which --detach does not wait for")
 
 
+def _warn_of_wide_prefix(seeds: list[str]) -> None:
+    for seed in seeds[:_SHOWN_PROBLEMS]:
+        folder, _, last = seed.partition("?")[0].rpartition("/")
+        if last and "." not in last:
+            say(redact(f"warning: the folder of {seed} is {folder}/; to stay below {last}, end the seed with a slash"))
+
+
 def make_plan(
     urls: Sequence[str],
     seed_files: Sequence[str],
@@ -181,5 +188,7 @@ def make_plan(
         name = check_name(launch.name if launch.name is not None else name_from(seeds, values.get("spider")))
         plan = Plan(name, seeds, options, launch, spider, redis)
         _check_launch(plan)
+    if options.given.get("scope") == "prefix":
+        _warn_of_wide_prefix(seeds)
     _check_inputs_are_spared(plan, [*seed_files, spec, written if isinstance(written, str) else None])
     return plan

@@ -1,0 +1,38 @@
+"""Table cells that span several columns or rows. A Markdown table has none, and would be written as HTML."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from turbohtml import Document, Element
+
+MAX_BLANK_CELLS = 100_000
+_SPANNING = "th[colspan], td[colspan], th[rowspan], td[rowspan]"
+
+
+def spread_spans(page: "Document") -> None:
+    """Puts an empty cell in each further place that a cell takes up, so that the others keep their columns."""
+    from turbohtml import Element
+
+    spanning, left = page.select(_SPANNING), MAX_BLANK_CELLS
+    for table in dict.fromkeys(cell.closest("table") for cell in spanning):
+        taken_until: dict[int, int] = {}
+        for number, row in enumerate(table.select("tr") if table else ()):
+            column = 0
+            for cell in row.select("th, td"):
+                while left and taken_until.get(column, 0) > number:
+                    cell.insert_before(Element(cell.tag))
+                    column, left = column + 1, left - 1
+                width = min(_span(cell, "colspan"), left + 1)
+                for _ in range(width - 1):
+                    cell.insert_after(Element(cell.tag))
+                taken_until |= dict.fromkeys(range(column, column + width), number + _span(cell, "rowspan"))
+                column, left = column + width, left - width + 1
+    for cell in spanning:
+        for name in ("colspan", "rowspan"):
+            if name in cell.attrs:
+                del cell.attrs[name]
+
+
+def _span(cell: "Element", name: str) -> int:
+    text = (cell.attr(name) or "").strip()
+    return max(1, int(text)) if text.isdecimal() and len(text) < 4 else 1
