@@ -7,6 +7,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# pip compiles every library, but no editable install. Under PYTHONDONTWRITEBYTECODE, each new process would do it.
+COMPILE := $(BIN)/python -m compileall -q crawler tasks settings src
 export PATH := $(PATH):$(CURDIR)/.tools/redis-server/bin
 
 # Through the environment, so that neither make nor the shell reads anything into a URL.
@@ -25,6 +27,7 @@ test: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(COMPILE)
 	$(BIN)/pytest -m "not rabbitmq" --numprocesses 4 --dist loadfile
 
 test-rabbitmq: .venv/installed-dev
@@ -33,6 +36,7 @@ test-rabbitmq: .venv/installed-dev
 
 benchmarks: .venv/installed .tools/peers/installed
 	@scripts/install redis-server nginx wget manuals
+	@$(COMPILE)
 	$(BIN)/python -m benchmarks $(ARGS)
 
 constraints:
