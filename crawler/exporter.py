@@ -70,9 +70,11 @@ class Exporter:
 
     def _reopen(self, saved: dict[str, int] | None) -> FileSink | None:
         """None if the file is to be written from its start."""
-        if saved and saved["offset"] and not (self._target == STDOUT and _stdout_was_emptied()):
+        if saved and not (self._target == STDOUT and _stdout_was_emptied()):
             self._subscriber.position = Position(saved["items"], saved["entry"])
             self._subscriber.check()
+            if not saved["offset"]:
+                return None
             with suppress(OutputChanged):
                 return open_file(self._target, Bookmark(saved["offset"], saved["checksum"]), self._spool_dir)
         self._subscriber.position = Position()

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.command.support import Held
+from tests.support.fleets import json_lines
 from tests.support.sites import Answer, html, in_turn, pages
 
 
@@ -88,3 +89,14 @@ def test_export_writes_each_output_or_none(command, site, name):
     assert not Path("a.json").exists()
     command("export", name, "-o", "a.json", "-o", "b.json")
     assert Path("a.json").read_text() == Path("b.json").read_text() != ""
+
+
+def test_a_file_with_no_item_yet_goes_on_although_the_log_was_trimmed(command, site, name):
+    web = site(pages(60) | {"/n/59": in_turn(Answer(status=403), html("Late"))})
+    Path("spec.toml").write_text('[[rules]]\nmatch = "/n/59"\nfields = { title = "title" }')
+    line = (web.url, "--name", name, "--spec", "spec.toml", "--log-budget", "1k", "-o", "a.jsonl", "-o", "a.warc.gz")
+    command.crawl(*line)
+    command("retry", name)
+    command("wait", name)
+    command.crawl(*line)
+    assert [item["title"] for item in json_lines(Path("a.jsonl").read_text())] == ["Late"]
