@@ -8,14 +8,14 @@ import redis
 
 from benchmarks.bench import Bench, Row, Setup, new_bench
 from celeriac.crawler.checkpoints.folder import Checkpoints
+from celeriac.crawler.control.starting import start
 from celeriac.crawler.frontier.batches import Batch, FetchBatch, Ticket
+from celeriac.crawler.frontier.client import RedisClient
 from celeriac.crawler.frontier.entries import Entry
 from celeriac.crawler.frontier.found import PART_SIZE, Found
 from celeriac.crawler.frontier.options import StoredOptions
 from celeriac.crawler.frontier.seen import SeenKeys
-from celeriac.crawler.frontier.store import Store
 from celeriac.crawler.request import Request
-from celeriac.crawler.starting import start
 
 _LEASES = 3000
 
@@ -25,7 +25,7 @@ class _Frontier:
 
     def __init__(self, bench: Bench, **options: Any) -> None:
         url, self.server = bench.redis()
-        self.store = Store(url)
+        self.store = RedisClient(url)
         stored = StoredOptions({"persistent": True, "ignore_robots": True, "delay": 0, **options})
         self.crawl = start(self.store, "large", stored, [], "error")[0]
         self.keys = SeenKeys(stored.spec())
@@ -101,7 +101,7 @@ def queued(setup: Setup) -> Iterator[Row]:
             _watch(wide.server)
             _watch(empty)
             checkpoints.save(wide.store, wide.crawl)
-            restored = checkpoints.restore(Store(url), "large", previous=False)
+            restored = checkpoints.restore(RedisClient(url), "large", previous=False)
             assert restored.status().queued == urls
             return _slowest(wide.server), _slowest(empty)
 

@@ -10,8 +10,8 @@ from urllib.parse import urlencode
 import orjson
 from urllib3 import HTTPHeaderDict
 
-from celeriac.settings.errors import BadInput
-from celeriac.settings.values import header_name, header_value
+from ..settings.errors import BadInput
+from ..settings.values import header_name, header_value
 
 MAX_PRIORITY = 2**31 - 1
 _METHOD = re.compile(r"[A-Z][A-Z-]*")

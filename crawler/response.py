@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 from urllib3 import HTTPHeaderDict
 from w3lib.encoding import html_encoding, html_to_unicode
 
-from celeriac.crawler.parsing.html import Scan, base_of, scan
-from celeriac.crawler.parsing.json_text import without_half_pairs
-from celeriac.crawler.parsing.media import media_type
-from celeriac.crawler.request import Callback, Form, Request
-from celeriac.crawler.urls.resolve import resolve
-from celeriac.settings.errors import BadInput
+from ..settings.errors import BadInput
+from .parsing.html import Scan, base_of, scan
+from .parsing.json_text import without_half_pairs
+from .parsing.media import media_type
+from .request import Callback, Form, Request
+from .urls.resolve import resolve
 
 if TYPE_CHECKING:
     from parsel import Selector, SelectorList
@@ -83,7 +83,7 @@ class Response:
     def selector(self) -> Selector:
         """The body as a parsel selector: of JSON or XML if the content type says so, and otherwise of HTML."""
         if self._selector is None:
-            from celeriac.crawler.parsing.selectors import selector_for
+            from .parsing.selectors import selector_for
 
             self._selector = selector_for(self.text, self.content_type, self.url)
         return self._selector

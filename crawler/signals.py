@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 
 import blinker
 
-from celeriac.crawler.events import log
-from celeriac.crawler.mistakes import describe, is_pages_fault
-from celeriac.settings.errors import BadInput
+from ..settings.errors import BadInput
+from .common.exceptions import describe, is_page_error
+from .common.log import log
 
 __all__ = [
     "engine_started",
@@ -54,7 +54,7 @@ class _Signal(blinker.NamedSignal):
             try:
                 receiver(sender, **kwargs)
             except BaseException as error:
-                if not isinstance(error, Exception) and not is_pages_fault(error):
+                if not isinstance(error, Exception) and not is_page_error(error):
                     raise
                 log("receiver-failed", logging.ERROR, signal=self.name, error=describe(error))
 

@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import BaseModel
 
-from celeriac.crawler.frontier.listings import Failure
-from celeriac.crawler.frontier.state import LocalState, State
-from celeriac.crawler.parsing.records import Records
-from celeriac.crawler.request import Request
-from celeriac.crawler.response import Response
-from celeriac.crawler.sinks.protocol import Item
-from celeriac.settings.errors import BadInput, Error, near_miss
-from celeriac.settings.spec import Spec
+from ..settings.errors import BadInput, Error, near_miss
+from ..settings.spec import Spec
+from .extraction.extractor import Extractor
+from .frontier.failures import Failure
+from .frontier.state import LocalState, State
+from .request import Request
+from .response import Response
+from .sinks.protocol import Item
 
 if TYPE_CHECKING:
     import requests
 
-    from celeriac.crawler.crawl import Crawl
+    from .control.crawl import Crawl
 
 Send = Callable[[Request], Response]
 Middleware = Callable[[Request, Send, Any], Response]
@@ -97,8 +97,8 @@ class Spider:
         return LocalState()
 
     @cached_property
-    def _records(self) -> Records:
-        return Records(Spec.check(spec_keys(self.options)))
+    def _celeriac_extractor(self) -> Extractor:
+        return Extractor(Spec.check(spec_keys(self.options)))
 
     @cached_property
     def _claim(self) -> Callable[[str], bool]:
@@ -119,17 +119,17 @@ class Spider:
 
     def parse(self, response: Response) -> Iterable[Any] | None:  # type: ignore[return]
         """Yields items and requests. When it is overridden, only what it yields is followed."""
-        if self._records.may_follow(response):
+        if self._celeriac_extractor.may_follow(response):
             yield from (response.follow(href) for href in _several(self.find_links(response)) if href is not None)
         yield from _several(self.extract(response))
 
     def extract(self, response: Response) -> Iterable[Any] | None:
         """Yields the page's items: by default its record, or what the rules make of it."""
-        return self._records.of(response)
+        return self._celeriac_extractor.of(response)
 
     def find_links(self, response: Response) -> Iterable[str] | None:
         """Returns the links to follow, relative or absolute."""
-        return self._records.links_of(response)
+        return self._celeriac_extractor.links_of(response)
 
     def check_url(self, url: str) -> bool:
         """Returns whether to queue a URL that is in scope."""
@@ -139,7 +139,7 @@ class Spider:
         """Returns whether to read the body. An error status that it refuses is retried, or is a failure."""
         if names_callback.get():
             return 200 <= status < 300
-        return status == 200 and self._records.can_read(headers)
+        return status == 200 and self._celeriac_extractor.can_read(headers)
 
     def on_error(self, failure: Failure) -> Iterable[Any] | None:
         """Yields items or requests for a URL that failed for good."""

@@ -8,7 +8,6 @@ RUN python -m venv /opt/celeriac
 ENV PATH=/opt/celeriac/bin:$PATH
 WORKDIR /source
 COPY LICENSE README.md constraints.txt pyproject.toml ./
-# src/celeriac holds relative links to the other three, so they must stay side by side.
 COPY src src
 COPY crawler crawler
 COPY settings settings

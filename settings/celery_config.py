@@ -6,9 +6,9 @@ from urllib.parse import quote
 
 from redis.connection import parse_url
 
-from celeriac.settings.errors import BadInput
-from celeriac.settings.fleet import FleetSettings
-from celeriac.settings.secrets import redact
+from .errors import BadInput
+from .fleet import FleetSettings
+from .secrets import redact
 
 BROKER_PREFIX = "celeriac:broker:"
 

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from celeriac.settings.errors import BadInput
+from .errors import BadInput
 
 # Zip (.xlsx, .ods), the old Office format, gzip and PDF.
 _BINARY_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"%PDF-")

@@ -6,10 +6,10 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
-from celeriac.settings.errors import BadInput
-from celeriac.settings.model import Flag, Options
-from celeriac.settings.spec import RESULTS, WHERE, FailureReason
-from celeriac.settings.values import OneOrMore, PositiveSeconds, Seconds, Words
+from .errors import BadInput
+from .model import Flag, Options
+from .spec import RESULTS, WHERE, FailureReason
+from .values import OneOrMore, PositiveSeconds, Seconds, Words
 
 DEFAULT_DATA_DIR = ".celeriac"
 MIN_SLOTS = 8

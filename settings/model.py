@@ -6,8 +6,8 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from celeriac.settings.errors import BadInput, near_miss
-from celeriac.settings.secrets import redact
+from .errors import BadInput, near_miss
+from .secrets import redact
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
-from celeriac.settings.model import Options
-from celeriac.settings.values import Lower, Regex
+from .model import Options
+from .values import Lower, Regex
 
 Query = Annotated[str, Field(min_length=1)]
 

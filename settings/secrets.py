@@ -3,7 +3,7 @@
 import os
 import re
 
-from celeriac.settings.errors import BadInput
+from .errors import BadInput
 
 _PLACEHOLDER = re.compile(r"\$\{(\w+)\}")
 # A password may hold a slash, but `host:8080/@name` is a port and a path.

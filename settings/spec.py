@@ -4,10 +4,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
-from celeriac.settings import VERSION
-from celeriac.settings.model import Flag, Options
-from celeriac.settings.rules import Rule
-from celeriac.settings.values import (
+from . import VERSION
+from .model import Flag, Options
+from .rules import Rule
+from .values import (
     Assignments,
     Count,
     Forever,

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from celeriac.settings.errors import BadInput
-from celeriac.settings.files import read_text
-from celeriac.settings.rules import Rule, RuleField
-from celeriac.settings.secrets import redact
-from celeriac.settings.spec import DomainOptions, Spec
+from .errors import BadInput
+from .files import read_text
+from .rules import Rule, RuleField
+from .secrets import redact
+from .spec import DomainOptions, Spec
 
 MAX_SPEC_BYTES = 4 * 2**20
 
@@ -54,7 +54,7 @@ def read_spec(path: Path) -> dict[str, Any]:
 
 
 def _yaml(text: str) -> Any:
-    from celeriac.settings.strict_yaml import load
+    from .strict_yaml import load
 
     return load(text)
 

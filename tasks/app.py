@@ -7,16 +7,16 @@ from typing import Any
 
 from celery import Celery
 
-from celeriac.crawler.frontier.store import Store
-from celeriac.crawler.spider import Spider
-from celeriac.crawler.stages.engine import Engine
-from celeriac.settings.celery_config import celery_config
-from celeriac.settings.fleet import BeatOptions, FleetSettings
-from celeriac.tasks import routing
-from celeriac.tasks.control import Controller
-from celeriac.tasks.notify import Notifier
-from celeriac.tasks.tasks import ROUTES, register_tasks
-from celeriac.tasks.worker_flags import worker_flags
+from ..crawler.frontier.client import RedisClient
+from ..crawler.spider import Spider
+from ..crawler.worker.engine import Engine
+from ..settings.celery_config import celery_config
+from ..settings.fleet import BeatOptions, FleetSettings
+from . import routing
+from .control import Controller
+from .notify import Notifier
+from .tasks import ROUTES, register_tasks
+from .worker_flags import worker_flags
 
 _PATIENCE = 30
 
@@ -56,12 +56,12 @@ class App(Celery):  # type: ignore[misc]
         return ours | (celery_config(self.settings) if self.settings.redis_url else {})
 
     @cached_property
-    def store(self) -> Store:
-        return Store(self.settings.redis)
+    def redis(self) -> RedisClient:
+        return RedisClient(self.settings.redis)
 
     @cached_property
     def controller(self) -> Controller:
-        return Controller(self, self.store, self.beat_options)
+        return Controller(self, self.redis, self.beat_options)
 
     @property
     def engine(self) -> Engine:
@@ -70,8 +70,8 @@ class App(Celery):  # type: ignore[misc]
         if pid not in self._engines:
             with self._engine_lock:
                 if pid not in self._engines:
-                    store = Store(self.settings.redis, _PATIENCE)
-                    self._engines[pid] = Engine(store, self.spiders, Notifier(self.settings).send)
+                    redis = RedisClient(self.settings.redis, _PATIENCE)
+                    self._engines[pid] = Engine(redis, self.spiders, Notifier(self.settings).send)
         return self._engines[pid]
 
     @cached_property

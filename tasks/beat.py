@@ -9,11 +9,11 @@ from typing import Any
 from celery.apps.worker import Worker
 from celery.beat import Scheduler, SchedulingError, Service
 
-from celeriac.crawler.events import log
-from celeriac.settings.fleet import BeatOptions
-from celeriac.tasks import routing
-from celeriac.tasks.app import App
-from celeriac.tasks.logs import quiet_celery
+from ..crawler.common.log import log
+from ..settings.fleet import BeatOptions
+from . import routing
+from .app import App
+from .logs import quiet_celery
 
 _LEAST_LIFE = 5
 

@@ -8,8 +8,8 @@ import redis
 from celery.worker.consumer import Consumer, Control
 from celery.worker.pidbox import gPidbox
 
-from celeriac.crawler.events import log
-from celeriac.tasks.logs import OUTAGES
+from ..crawler.common.log import log
+from .logs import OUTAGES
 
 
 class _GreenMailbox(gPidbox):  # type: ignore[misc]

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 
 from celery import Celery
 
-from celeriac.crawler.autoscaler import autoscale
-from celeriac.crawler.events import log
-from celeriac.crawler.frontier import keys
-from celeriac.crawler.frontier.store import Store
-from celeriac.settings.errors import Unavailable
-from celeriac.settings.fleet import BeatOptions
+from ..crawler.autoscale.autoscaler import autoscale
+from ..crawler.common.log import log
+from ..crawler.frontier import keys
+from ..crawler.frontier.client import RedisClient
+from ..settings.errors import Unavailable
+from ..settings.fleet import BeatOptions
 
 if TYPE_CHECKING:
-    from celeriac.crawler.checkpoints.folder import Checkpoints
+    from ..crawler.checkpoints.folder import Checkpoints
 
 RESIZE = "celeriac_resize"
 _FRESH = 0.8
@@ -23,20 +23,20 @@ _FRESH = 0.8
 
 
 class Controller:
-    def __init__(self, app: Celery, store: Store, options: BeatOptions) -> None:
+    def __init__(self, app: Celery, redis: RedisClient, options: BeatOptions) -> None:
         self._app = app
-        self._store = store
+        self._redis = redis
         self._options = options
         self._saving = threading.Lock()
 
     @cached_property
     def checkpoints(self) -> "Checkpoints":
-        from celeriac.crawler.checkpoints.folder import Checkpoints
+        from ..crawler.checkpoints.folder import Checkpoints
 
         return Checkpoints(self._options.checkpoints or "")
 
     def _is_ours(self, task: str, interval: float) -> bool:
-        return bool(self._store.call("SET", keys.TICK + task, 1, "NX", "PX", max(1, int(interval * _FRESH * 1000))))
+        return bool(self._redis.call("SET", keys.TICK + task, 1, "NX", "PX", max(1, int(interval * _FRESH * 1000))))
 
     def _resize(self, worker: str, slots: int) -> None:
         self._app.control.broadcast(RESIZE, arguments={"slots": slots}, destination=[worker])
@@ -44,7 +44,7 @@ class Controller:
     def autoscale(self) -> None:
         try:
             if self._is_ours("autoscale", self._options.scale_interval):
-                autoscale(self._store, self._options, self._resize)
+                autoscale(self._redis, self._options, self._resize)
         except Unavailable as error:
             log("tick-failed", logging.WARNING, task="autoscale", error=error)
 
@@ -53,7 +53,7 @@ class Controller:
             return
         try:
             if self._is_ours("checkpoint", self._options.checkpoint_interval):
-                self.checkpoints.keep_up(self._store)
+                self.checkpoints.keep_up(self._redis)
         except Unavailable as error:
             log("tick-failed", logging.WARNING, task="checkpoint", error=error)
         finally:

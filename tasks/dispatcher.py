@@ -6,12 +6,13 @@ import time
 from contextlib import closing
 from typing import Any
 
-from celeriac.crawler.events import log
-from celeriac.crawler.frontier import keys
-from celeriac.crawler.frontier.batches import Ticket
-from celeriac.crawler.frontier.store import Store, unpack
-from celeriac.tasks import routing
-from celeriac.tasks.pulse import Pulse
+from ..crawler.common.log import log
+from ..crawler.frontier import keys
+from ..crawler.frontier.batches import Ticket
+from ..crawler.frontier.client import RedisClient
+from ..crawler.frontier.packing import unpack
+from . import routing
+from .heartbeat import Heartbeat
 
 _SETTLING = 0.3
 """How long the workers may take to subscribe to a new queue. Until then its tickets use the shared one."""
@@ -21,11 +22,11 @@ _NEXT = {"fetch": ("store", "parse"), "parse": ("store",)}  # a chain is sent la
 
 
 class Dispatcher:
-    def __init__(self, consumer: Any, pulse: Pulse) -> None:
+    def __init__(self, consumer: Any, heartbeat: Heartbeat) -> None:
         self._consumer = consumer
         self._app = consumer.app
-        self._store: Store = consumer.app.store
-        self._pulse = pulse
+        self._redis: RedisClient = consumer.app.redis
+        self._heartbeat = heartbeat
         self._since: dict[str, float] = {}
         self._declared: set[str] = set()
         self._chains = {
@@ -40,7 +41,7 @@ class Dispatcher:
 
     def stop(self) -> None:
         self._stopping.set()
-        self._pulse.sign_off()
+        self._heartbeat.sign_off()
 
     def _run(self) -> None:
         while not self._stopping.is_set():
@@ -53,13 +54,13 @@ class Dispatcher:
                 self._stopping.wait(0.5)
 
     def _serve(self) -> None:
-        wakes = self._store.redis.pubsub()
+        wakes = self._redis.raw.pubsub()
         with closing(wakes), self._app.connection_for_write() as connection:
             wakes.subscribe(keys.WAKE)
             producer, self._declared = self._app.amqp.Producer(connection, auto_declare=False), set()
             while not self._stopping.is_set():
-                until_beat = self._pulse.tick()
-                orders = unpack(self._store.run("dispatch"))
+                until_beat = self._heartbeat.tick()
+                orders = unpack(self._redis.run("dispatch"))
                 self._follow_queues(orders["queues"], orders["pinned"])
                 for message in orders["messages"]:
                     self._send(producer, message, orders["pinned"])
@@ -76,14 +77,14 @@ class Dispatcher:
     def _follow_queues(self, domains: list[str], pinned: dict[str, int]) -> None:
         now, before = time.monotonic(), self._since
         self._since = {domain: before.get(domain, now) for domain in domains if domain not in pinned}
-        if self._pulse.general and self._since.keys() != before.keys():
+        if self._heartbeat.general and self._since.keys() != before.keys():
             self._declared.clear()
             self._consumer.call_soon(self._subscribe)
 
     def _subscribe(self) -> None:
         """Runs in the consumer's own thread."""
         consumer, queues = self._consumer, self._app.amqp.queues
-        wanted = {*self._since, *self._pulse.pins}
+        wanted = {*self._since, *self._heartbeat.pins}
         present = {domain for name in queues.consume_from if (domain := routing.domain_of_queue(name))}
         for name in map(routing.queue_of_domain, wanted - present):
             queues.add(routing.queue(name))

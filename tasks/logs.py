@@ -9,7 +9,7 @@ import redis
 from celery.app.log import Logging
 from kombu.exceptions import OperationalError
 
-from celeriac.crawler.events import log
+from ..crawler.common.log import log
 
 # Each of these writes a line for every task, or for every queue that comes and goes.
 _CHATTY = ("celery.app.trace", "celery.worker.strategy", "celery.worker.consumer.consumer", "celery.beat")

@@ -12,9 +12,9 @@ from kombu import Exchange, Queue
 from kombu.exceptions import OperationalError
 from kombu.utils import json as kombu_json
 
-from celeriac.settings.celery_config import broker_config
-from celeriac.settings.errors import BadInput, Unavailable
-from celeriac.settings.fleet import FleetSettings
+from ..settings.celery_config import broker_config
+from ..settings.errors import BadInput, Unavailable
+from ..settings.fleet import FleetSettings
 
 # Those that decide under which Redis key the application's workers look for a message.
 _KEY_OPTIONS = ("global_keyprefix", "priority_steps", "sep")

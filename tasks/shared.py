@@ -1,5 +1,5 @@
 """The app that `celery -A celeriac` finds. It is configured from the environment."""
 
-from celeriac.tasks.app import App
+from .app import App
 
 app = App()

@@ -4,7 +4,7 @@ from typing import Any
 
 from celery import Celery
 
-from celeriac.tasks import routing
+from . import routing
 
 
 def fetch(task: Any, ticket: str) -> str | None:

@@ -13,20 +13,20 @@ from celery.utils.nodenames import default_nodename, gethostname, host_format
 from celery.utils.text import str_to_list
 from celery.worker.control import control_command, nok, ok
 
-from celeriac.crawler import signals
-from celeriac.crawler.events import log
-from celeriac.crawler.load import Limits
-from celeriac.crawler.spiders import SpiderRef, registry
-from celeriac.crawler.urls.domains import domain_of
-from celeriac.settings.errors import BadInput, Unavailable
-from celeriac.settings.fleet import WorkerOptions
-from celeriac.tasks import routing
-from celeriac.tasks.control import RESIZE
-from celeriac.tasks.dispatcher import Dispatcher
-from celeriac.tasks.logs import quiet_celery
-from celeriac.tasks.pool import ResizableThreads, shorten_waits
-from celeriac.tasks.pulse import Pulse
-from celeriac.tasks.worker_flags import pool_was_left_open
+from ..crawler import signals
+from ..crawler.autoscale.load import Limits
+from ..crawler.common.log import log
+from ..crawler.spiders.discovery import SpiderRef, registry
+from ..crawler.urls.domains import domain_of
+from ..settings.errors import BadInput, Unavailable
+from ..settings.fleet import WorkerOptions
+from . import routing
+from .control import RESIZE
+from .dispatcher import Dispatcher
+from .heartbeat import Heartbeat
+from .logs import quiet_celery
+from .pool import ResizableThreads, shorten_waits
+from .worker_flags import pool_was_left_open
 
 _PROCESSES_PER_CORE = 4
 
@@ -55,7 +55,7 @@ class DispatcherStep(bootsteps.StartStopStep):  # type: ignore[misc]
     def start(self, consumer: Any) -> None:
         if consumer.pool.is_green:
             shorten_waits(consumer.connection)
-        self.obj = Dispatcher(consumer, Pulse(consumer.controller))
+        self.obj = Dispatcher(consumer, Heartbeat(consumer.controller))
         self.obj.start()
 
     def stop(self, consumer: Any) -> None:
@@ -116,7 +116,7 @@ class CrawlWorker(Worker):  # type: ignore[misc]
 
     def _check_redis(self) -> None:
         try:
-            self.app.store.check_server()
+            self.app.redis.check_server()
         except Unavailable as error:
             log("redis-unavailable", logging.WARNING, error=error)
 

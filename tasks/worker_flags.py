@@ -3,8 +3,8 @@
 from click import Option, get_current_context
 from click.core import ParameterSource
 
-from celeriac.settings.fleet import WorkerOptions
-from celeriac.settings.model import flags_of
+from ..settings.fleet import WorkerOptions
+from ..settings.model import flags_of
 
 SPIDERS_HELP = "A file, folder or module of spiders to register: CELERIAC_SPIDERS unless given. Repeatable."
 

@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any
 
-from celeriac.crawler.crawl import Crawl
-from celeriac.crawler.frontier import keys
-from celeriac.crawler.frontier.store import Store
-from celeriac.settings.errors import Unavailable
+from ...settings.errors import Unavailable
+from ..control.crawl import Crawl
+from ..frontier import keys
+from ..frontier.client import RedisClient
 
 _HOLD_MS = 5000
 _ELEMENTS = 500
@@ -27,51 +27,51 @@ def _next_count(count: int, values: list[Any]) -> int:
     return max(1, min(_ELEMENTS, 2 * count, count * _BYTES // max(size, 1)))
 
 
-def _hash(store: Store, key: str) -> Iterator[Command]:
+def _hash(redis: RedisClient, key: str) -> Iterator[Command]:
     cursor, count = None, 1
     while cursor != 0:
-        cursor, fields = store.call("HSCAN", key, cursor or 0, "COUNT", count)
+        cursor, fields = redis.call("HSCAN", key, cursor or 0, "COUNT", count)
         if values := _flat(fields.items()):
             yield "HSET", values
         count = _next_count(count, values)
 
 
-def _sorted_set(store: Store, key: str) -> Iterator[Command]:
+def _sorted_set(redis: RedisClient, key: str) -> Iterator[Command]:
     start, count = 0, 1
     # Unshaped, the reply is each member and then its score. Backwards, it is what ZADD takes.
-    while values := store.call("ZRANGE", key, start, start + count - 1, "WITHSCORES"):
+    while values := redis.call("ZRANGE", key, start, start + count - 1, "WITHSCORES"):
         yield "ZADD", values[::-1]
         start, count = start + count, _next_count(count, values)
 
 
-def _set(store: Store, key: str) -> Iterator[Command]:
+def _set(redis: RedisClient, key: str) -> Iterator[Command]:
     cursor = None
     while cursor != 0:
-        cursor, members = store.call("SSCAN", key, cursor or 0, "COUNT", _ELEMENTS)
+        cursor, members = redis.call("SSCAN", key, cursor or 0, "COUNT", _ELEMENTS)
         if members:
             yield "SADD", members
 
 
-def _list(store: Store, key: str) -> Iterator[Command]:
-    for index in range(store.call("LLEN", key)):
-        yield "RPUSH", store.call("LRANGE", key, index, index)
+def _list(redis: RedisClient, key: str) -> Iterator[Command]:
+    for index in range(redis.call("LLEN", key)):
+        yield "RPUSH", redis.call("LRANGE", key, index, index)
 
 
-def _string(store: Store, key: str) -> Iterator[Command]:
+def _string(redis: RedisClient, key: str) -> Iterator[Command]:
     # The end first, so that Redis allocates a bitmap once rather than copy it for each part.
-    for start in reversed(range(0, store.call("STRLEN", key), _BYTES)):
-        yield "SETRANGE", [start, store.call("GETRANGE", key, start, start + _BYTES - 1)]
+    for start in reversed(range(0, redis.call("STRLEN", key), _BYTES)):
+        yield "SETRANGE", [start, redis.call("GETRANGE", key, start, start + _BYTES - 1)]
 
 
-def _stream(store: Store, key: str) -> Iterator[Command]:
+def _stream(redis: RedisClient, key: str) -> Iterator[Command]:
     after = b"-"
-    while entries := store.call("XRANGE", key, after, "+", "COUNT", 1):
+    while entries := redis.call("XRANGE", key, after, "+", "COUNT", 1):
         entry_id, fields = entries[0]
         yield "XADD", [entry_id, *_flat(fields.items())]
         after = b"(" + entry_id
 
 
-_READERS: dict[bytes, Callable[[Store, str], Iterator[Command]]] = {
+_READERS: dict[bytes, Callable[[RedisClient, str], Iterator[Command]]] = {
     b"hash": _hash,
     b"zset": _sorted_set,
     b"set": _set,
@@ -81,29 +81,29 @@ _READERS: dict[bytes, Callable[[Store, str], Iterator[Command]]] = {
 }
 
 
-def _keys(store: Store, crawl: Crawl) -> Iterator[str]:
+def _keys(redis: RedisClient, crawl: Crawl) -> Iterator[str]:
     yield keys.MEMORY + crawl.name
     yield from (keys.part(crawl.id, part) for part in keys.PARTS)
-    for _, batches in _set(store, keys.part(crawl.id, "batches")):
+    for _, batches in _set(redis, keys.part(crawl.id, "batches")):
         yield from (keys.BATCH + each.decode() for each in batches)
 
 
-def dump(store: Store, crawl: Crawl) -> Generator[Any, None, None]:
+def dump(redis: RedisClient, crawl: Crawl) -> Generator[Any, None, None]:
     """Holds the crawl still while it is read. The first row is its id and its record."""
 
     def hold(previous: int, life: int) -> int:
-        until: int = store.run("freeze", crawl=crawl.id, previous=previous, life=life)
+        until: int = redis.run("freeze", crawl=crawl.id, previous=previous, life=life)
         # A Redis that has restarted may have lost its last writes, some of which have been read.
-        if not until or store.connections_lost:
+        if not until or redis.connections_lost:
             raise Unavailable(f"{crawl.name} could not be held still for its checkpoint; the next tick tries again")
         return until
 
     held, renewed = hold(0, _HOLD_MS), time.monotonic()
     try:
-        yield crawl.id, store.call("GET", keys.CRAWL + crawl.id)
-        for key in _keys(store, crawl):
-            reader = _READERS.get(store.call("TYPE", key))
-            for command, values in reader(store, key) if reader else ():
+        yield crawl.id, redis.call("GET", keys.CRAWL + crawl.id)
+        for key in _keys(redis, crawl):
+            reader = _READERS.get(redis.call("TYPE", key))
+            for command, values in reader(redis, key) if reader else ():
                 yield command, key, values
                 if time.monotonic() - renewed > 1:
                     held, renewed = hold(held, _HOLD_MS), time.monotonic()

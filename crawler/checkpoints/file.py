@@ -8,8 +8,8 @@ from typing import IO, Any
 
 import msgpack
 
-from celeriac.crawler.zstd import zstd
-from celeriac.settings.errors import BadInput
+from ...settings.errors import BadInput
+from ..common.zstd import zstd
 
 FORMAT = 1
 _HEAD = re.compile(rb"celeriac checkpoint (\d{1,9})\n")

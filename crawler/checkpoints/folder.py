@@ -9,18 +9,18 @@ from contextlib import closing
 from typing import Any
 from urllib.parse import quote
 
-from celeriac.crawler.catalogue import latest_id, records
-from celeriac.crawler.checkpoints.dump import dump
-from celeriac.crawler.checkpoints.file import read_rows, write_rows
-from celeriac.crawler.checkpoints.load import load
-from celeriac.crawler.checkpoints.lock import locked
-from celeriac.crawler.checkpoints.place import PARTIAL, Place
-from celeriac.crawler.crawl import Crawl
-from celeriac.crawler.events import log
-from celeriac.crawler.frontier import keys
-from celeriac.crawler.frontier.store import Store
-from celeriac.crawler.reports.status import CHECKPOINT_AT, is_spent
-from celeriac.settings.errors import BadInput, Error, NotFound
+from ...settings.errors import BadInput, Error, NotFound
+from ..common.log import log
+from ..control.catalogue import latest_id, records
+from ..control.crawl import Crawl
+from ..frontier import keys
+from ..frontier.client import RedisClient
+from ..reports.status import CHECKPOINT_AT, is_spent
+from .dump import dump
+from .file import read_rows, write_rows
+from .load import load
+from .lock import locked
+from .place import PARTIAL, Place
 
 _PREVIOUS = ".previous"
 _MAX_STEM = 200
@@ -50,17 +50,17 @@ class Checkpoints:
         with self._place.reporting(BadInput):
             self._place.check_writable()
 
-    def save(self, store: Store, crawl: Crawl) -> None:
+    def save(self, redis: RedisClient, crawl: Crawl) -> None:
         last, started = _file_of(crawl.name), time.monotonic()
         # A local file first, so that a slow upload does not hold the crawl still.
         with self._place.reporting(), tempfile.TemporaryFile() as draft:
-            with closing(Store(store.url)) as own, closing(dump(own, crawl)) as rows:
+            with closing(RedisClient(redis.url)) as own, closing(dump(own, crawl)) as rows:
                 taken_at = own.now()
                 write_rows(draft, rows)
             size = draft.tell()
             draft.seek(0)
             self._place.replace(last, draft, backup=last + _PREVIOUS)
-        store.run("put", crawl=crawl.id, part="stats", field=CHECKPOINT_AT, value=str(taken_at))
+        redis.run("put", crawl=crawl.id, part="stats", field=CHECKPOINT_AT, value=str(taken_at))
         log("checkpoint-saved", crawl=crawl.name, bytes=size, seconds=round(time.monotonic() - started, 2))
 
     def remove(self, name: str) -> None:
@@ -68,7 +68,7 @@ class Checkpoints:
             for file in _files_of(name):
                 self._place.remove(file)
 
-    def keep_up(self, store: Store) -> None:
+    def keep_up(self, redis: RedisClient) -> None:
         """Saves each unfinished crawl that has changed, and removes the checkpoints of those that have ended."""
         try:
             with self._place.reporting():
@@ -76,36 +76,36 @@ class Checkpoints:
         except Error as error:
             log("checkpoint-failed", logging.ERROR, error=error)
             return
-        for crawl_id, record in records(store):
+        for crawl_id, record in records(redis):
             if is_spent(record) and files.isdisjoint(_files_of(record["name"])):
                 continue
             try:
                 with self._place.reporting():
-                    self._keep_up_with(store, Crawl(store, crawl_id, record["name"]))
+                    self._keep_up_with(redis, Crawl(redis, crawl_id, record["name"]))
             except NotFound:
                 pass
             except Error as error:
                 log("checkpoint-failed", logging.ERROR, crawl=record["name"], error=error)
 
-    def _keep_up_with(self, store: Store, crawl: Crawl) -> None:
-        with locked(store, crawl.name) as is_ours:
-            if not is_ours or latest_id(store, crawl.name) != crawl.id:
+    def _keep_up_with(self, redis: RedisClient, crawl: Crawl) -> None:
+        with locked(redis, crawl.name) as is_ours:
+            if not is_ours or latest_id(redis, crawl.name) != crawl.id:
                 return
-            record = store.crawl_record(crawl.id)
-            mark = self._mark(store, crawl, record)
-            has_changed = store.call("HGET", keys.part(crawl.id, "stats"), _MARK) != mark
+            record = redis.crawl_record(crawl.id)
+            mark = self._mark(redis, crawl, record)
+            has_changed = redis.call("HGET", keys.part(crawl.id, "stats"), _MARK) != mark
             if is_spent(record):
                 self.remove(crawl.name)
             elif has_changed or not self._place.has(_file_of(crawl.name)):
-                self.save(store, crawl)
-                store.run("put", crawl=crawl.id, part="stats", field=_MARK, value=mark)
+                self.save(redis, crawl)
+                redis.run("put", crawl=crawl.id, part="stats", field=_MARK, value=mark)
 
-    def _mark(self, store: Store, crawl: Crawl, record: dict[str, Any]) -> bytes:
+    def _mark(self, redis: RedisClient, crawl: Crawl, record: dict[str, Any]) -> bytes:
         # Seeds that are added to a paused crawl change nothing but its inbox.
-        state = [self._place.shown, record | {"hold": None}, store.call("LLEN", keys.part(crawl.id, "inbox"))]
+        state = [self._place.shown, record | {"hold": None}, redis.call("LLEN", keys.part(crawl.id, "inbox"))]
         return b"%d" % int.from_bytes(hashlib.sha256(json.dumps(state, sort_keys=True).encode()).digest()[:7])
 
-    def restore(self, store: Store, name: str, previous: bool) -> Crawl:
+    def restore(self, redis: RedisClient, name: str, previous: bool) -> Crawl:
         last = _file_of(name)
         # A local copy, so that what is loaded is what was checked.
         with self._place.reporting(), tempfile.TemporaryFile() as copy:
@@ -120,5 +120,5 @@ class Checkpoints:
             except BadInput as error:
                 hint = "; --previous restores the one before" if file == last and has_previous else ""
                 raise BadInput(f"{error}{hint}") from None
-            with closing(Store(store.url)) as own:
-                return Crawl(store, load(own, name, rows), name)
+            with closing(RedisClient(redis.url)) as own:
+                return Crawl(redis, load(own, name, rows), name)

@@ -6,18 +6,18 @@ from contextlib import contextmanager, suppress
 
 from redis.exceptions import RedisError
 
-from celeriac.crawler.frontier import keys
-from celeriac.crawler.frontier.store import Store
+from ..frontier import keys
+from ..frontier.client import RedisClient
 
 LIFE = 10
 """Seconds for which the lock outlives a holder that was killed."""
 
 
 @contextmanager
-def locked(store: Store, name: str, wait: float = 0) -> Iterator[bool]:
+def locked(redis: RedisClient, name: str, wait: float = 0) -> Iterator[bool]:
     """Yields whether the lock was won."""
-    lock = store.redis.lock(f"{keys.TICK}checkpoint {name}", LIFE, blocking_timeout=wait, thread_local=False)
-    with store.reporting():
+    lock = redis.raw.lock(f"{keys.TICK}checkpoint {name}", LIFE, blocking_timeout=wait, thread_local=False)
+    with redis.reporting():
         is_ours = lock.acquire()
     if not is_ours:
         yield False

@@ -11,8 +11,8 @@ from typing import IO
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
-from celeriac.settings.errors import BadInput, Error
-from celeriac.settings.secrets import fill, redact
+from ...settings.errors import BadInput, Error
+from ...settings.secrets import fill, redact
 
 PARTIAL = ".partial"
 

@@ -9,17 +9,17 @@ from typing import Any, cast
 import requests
 from requests.adapters import HTTPAdapter
 
-from celeriac.crawler.fetching.connection import Connection
-from celeriac.crawler.fetching.deadline import Deadline
-from celeriac.crawler.fetching.dialer import Dialer, Route
-from celeriac.crawler.fetching.endpoints import basic_login, locate, parse_proxy
-from celeriac.crawler.fetching.exchange import Exchange
-from celeriac.crawler.fetching.guard import Guard
-from celeriac.crawler.fetching.idle import Idle
-from celeriac.crawler.fetching.message import Message, compose
-from celeriac.crawler.fetching.protocol import Terms
-from celeriac.crawler.fetching.reply import Reply
-from celeriac.crawler.fetching.tls import Trust
+from .connection import Connection
+from .deadline import Deadline
+from .dialer import Dialer, Route
+from .endpoints import basic_login, locate, parse_proxy
+from .exchange import Exchange
+from .guard import Guard
+from .idle import Idle
+from .message import Message, compose
+from .protocol import Terms
+from .reply import Reply
+from .tls import Trust
 
 _IDEMPOTENT = frozenset({"GET", "HEAD", "OPTIONS", "PUT", "DELETE", "TRACE"})
 

@@ -4,10 +4,10 @@ import io
 
 from urllib3 import HTTPHeaderDict
 
-from celeriac.crawler.fetching.codings import DAMAGE, decoders
-from celeriac.crawler.fetching.deadline import Deadline
-from celeriac.crawler.fetching.failures import too_large
-from celeriac.crawler.fetching.protocol import FetchError, Terms
+from .codings import DAMAGE, decoders
+from .deadline import Deadline
+from .failures import too_large
+from .protocol import FetchError, Terms
 
 
 class Body:

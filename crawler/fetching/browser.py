@@ -9,16 +9,16 @@ from dataclasses import replace
 
 from urllib3 import HTTPHeaderDict
 
-from celeriac.crawler.fetching.chromium import find_chromium
-from celeriac.crawler.fetching.deadline import Deadline
-from celeriac.crawler.fetching.failures import too_large
-from celeriac.crawler.fetching.http import HttpFetcher
-from celeriac.crawler.fetching.protocol import FetchError, FetcherSetup, Terms
-from celeriac.crawler.fetching.rendering.channel import Channel, Message
-from celeriac.crawler.fetching.rendering.process import RendererProcess
-from celeriac.crawler.fetching.rendering.resources import Resources, as_message
-from celeriac.crawler.request import Request
-from celeriac.crawler.response import Response
+from ..request import Request
+from ..response import Response
+from .chromium import find_chromium
+from .deadline import Deadline
+from .failures import too_large
+from .http import HttpFetcher
+from .protocol import FetchError, FetcherSetup, Terms
+from .rendering.channel import Channel, Message
+from .rendering.process import RendererProcess
+from .rendering.resources import Resources, as_message
 
 
 class BrowserFetcher:

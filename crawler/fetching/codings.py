@@ -6,8 +6,8 @@ from typing import Protocol
 
 import brotli  # type: ignore[import-untyped]
 
-from celeriac.crawler.fetching.protocol import FetchError
-from celeriac.crawler.zstd import zstd
+from ..common.zstd import zstd
+from .protocol import FetchError
 
 ACCEPTED = "gzip, deflate, br, zstd"
 DAMAGE = (zlib.error, brotli.error, zstd.ZstdError)

@@ -4,11 +4,11 @@ import socket
 from time import monotonic
 from typing import cast
 
-from celeriac.crawler.fetching.dialer import Route
-from celeriac.crawler.fetching.message import Message
-from celeriac.crawler.fetching.protocol import Terms
-from celeriac.crawler.fetching.reply import Reply
-from celeriac.crawler.fetching.stream import Stream
+from .dialer import Route
+from .message import Message
+from .protocol import Terms
+from .reply import Reply
+from .stream import Stream
 
 
 class Connection:

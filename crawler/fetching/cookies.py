@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import orjson
 
-from celeriac.crawler.fetching.endpoints import Origin, locate
-from celeriac.crawler.fetching.guard import parse_address
-from celeriac.crawler.urls.domains import domain_of
+from ..urls.domains import domain_of
+from .endpoints import Origin, locate
+from .guard import parse_address
 
 MAX_COOKIE_BYTES = 4096
 

@@ -2,7 +2,7 @@
 
 from time import monotonic
 
-from celeriac.crawler.fetching.protocol import FetchError
+from .protocol import FetchError
 
 
 class Deadline:

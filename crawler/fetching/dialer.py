@@ -4,15 +4,15 @@ import socket
 from collections.abc import Callable
 from typing import NamedTuple
 
-from celeriac.crawler.fetching.deadline import Deadline
-from celeriac.crawler.fetching.endpoints import Origin, Proxy, join
-from celeriac.crawler.fetching.failures import one_line
-from celeriac.crawler.fetching.guard import Guard
-from celeriac.crawler.fetching.protocol import FetchError
-from celeriac.crawler.fetching.resolver import Resolver
-from celeriac.crawler.fetching.stream import Stream
-from celeriac.crawler.fetching.tls import Contexts, Trust
-from celeriac.crawler.fetching.tunnels import http_tunnel, socks_tunnel
+from .deadline import Deadline
+from .endpoints import Origin, Proxy, join
+from .failures import one_line
+from .guard import Guard
+from .protocol import FetchError
+from .resolver import Resolver
+from .stream import Stream
+from .tls import Contexts, Trust
+from .tunnels import http_tunnel, socks_tunnel
 
 _SECONDS_BEFORE_NEXT_ADDRESS = 3.0
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote, unquote_to_bytes, urlsplit
 
-from celeriac.crawler.fetching.protocol import FetchError
+from .protocol import FetchError
 
 _PORTS = {"http": 80, "https": 443}
 _PROXY_PORTS = _PORTS | dict.fromkeys(("socks4", "socks4a", "socks5", "socks5h"), 1080)

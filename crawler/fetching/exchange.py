@@ -5,12 +5,12 @@ import io
 from collections.abc import Iterator
 from http.client import HTTPException, IncompleteRead
 
-from celeriac.crawler.fetching.body import Body
-from celeriac.crawler.fetching.connection import Connection
-from celeriac.crawler.fetching.deadline import Deadline
-from celeriac.crawler.fetching.idle import Idle
-from celeriac.crawler.fetching.protocol import FetchError, Terms
-from celeriac.crawler.fetching.reply import Reply
+from .body import Body
+from .connection import Connection
+from .deadline import Deadline
+from .idle import Idle
+from .protocol import FetchError, Terms
+from .reply import Reply
 
 _PIECE = 1 << 16
 _DRAIN_BYTES = 16 << 10

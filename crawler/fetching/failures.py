@@ -3,8 +3,8 @@
 import ssl
 from http.client import HTTPException, IncompleteRead
 
-from celeriac.crawler.fetching.protocol import FetchError
-from celeriac.settings.secrets import redact
+from ...settings.secrets import redact
+from .protocol import FetchError
 
 
 def failure(error: Exception, status: int | None = None) -> FetchError:

@@ -4,7 +4,7 @@ import re
 
 from urllib3 import HTTPHeaderDict
 
-from celeriac.crawler.fetching.failures import unsendable
+from .failures import unsendable
 
 ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")

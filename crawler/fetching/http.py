@@ -4,15 +4,15 @@ import requests
 from requests.structures import CaseInsensitiveDict
 from urllib3 import HTTPHeaderDict
 
-from celeriac.crawler.fetching.adapter import Attempt, GuardedAdapter
-from celeriac.crawler.fetching.codings import ACCEPTED
-from celeriac.crawler.fetching.exchange import Exchange
-from celeriac.crawler.fetching.failures import failure
-from celeriac.crawler.fetching.headers import ACCEPT
-from celeriac.crawler.fetching.protocol import FetcherSetup, Terms
-from celeriac.crawler.fetching.session import SpiderSession
-from celeriac.crawler.request import Request
-from celeriac.crawler.response import Response
+from ..request import Request
+from ..response import Response
+from .adapter import Attempt, GuardedAdapter
+from .codings import ACCEPTED
+from .exchange import Exchange
+from .failures import failure
+from .headers import ACCEPT
+from .protocol import FetcherSetup, Terms
+from .session import SpiderSession
 
 
 class HttpFetcher:

@@ -10,23 +10,23 @@ from curl_cffi.requests.impersonate import DEFAULT_CHROME
 from requests.utils import DEFAULT_CA_BUNDLE_PATH
 from urllib3 import HTTPHeaderDict
 
-from celeriac.crawler.fetching.blocking import Blocking
-from celeriac.crawler.fetching.codings import ACCEPTED
-from celeriac.crawler.fetching.deadline import Deadline
-from celeriac.crawler.fetching.dialer import name_for_proxy, proxy_addresses
-from celeriac.crawler.fetching.endpoints import Origin, Proxy, join, locate, parse_proxy
-from celeriac.crawler.fetching.failures import failure
-from celeriac.crawler.fetching.guard import parse_address
-from celeriac.crawler.fetching.headers import has_default_agent
-from celeriac.crawler.fetching.idle import Idle
-from celeriac.crawler.fetching.message import METHODS_WITH_BODY, check_request_line, field_lines
-from celeriac.crawler.fetching.protocol import FetchError, FetcherSetup, Terms
-from celeriac.crawler.fetching.resolver import Resolver
-from celeriac.crawler.fetching.transfer import Transfer
-from celeriac.crawler.fetching.tunnels import SERVER_DOWN_STATUSES
-from celeriac.crawler.request import Request
-from celeriac.crawler.response import Response
-from celeriac.settings.secrets import redact
+from ...settings.secrets import redact
+from ..request import Request
+from ..response import Response
+from .blocking import Blocking
+from .codings import ACCEPTED
+from .deadline import Deadline
+from .dialer import name_for_proxy, proxy_addresses
+from .endpoints import Origin, Proxy, join, locate, parse_proxy
+from .failures import failure
+from .guard import parse_address
+from .headers import has_default_agent
+from .idle import Idle
+from .message import METHODS_WITH_BODY, check_request_line, field_lines
+from .protocol import FetchError, FetcherSetup, Terms
+from .resolver import Resolver
+from .transfer import Transfer
+from .tunnels import SERVER_DOWN_STATUSES
 
 _REASONS = {
     CurlECode.COULDNT_RESOLVE_HOST: "dns",

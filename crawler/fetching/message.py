@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from celeriac.crawler.fetching.failures import unsendable
-from celeriac.crawler.fetching.headers import TOKEN, header_line
+from .failures import unsendable
+from .headers import TOKEN, header_line
 
 METHODS_WITH_BODY = ("POST", "PUT", "PATCH")
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Protocol
 
 from urllib3 import HTTPHeaderDict
 
-from celeriac.crawler.fetching.guard import Guard
-from celeriac.crawler.request import Request
-from celeriac.crawler.response import Response
-from celeriac.settings.errors import Error
+from ...settings.errors import Error
+from ..request import Request
+from ..response import Response
+from .guard import Guard
 
 if TYPE_CHECKING:
     import requests
@@ -53,6 +53,14 @@ class Terms:
     """For a fetcher that makes further requests for the page: whether robots.txt allows that URL."""
     sent_at: float | None = None
     """The fetcher sets this to `time.monotonic()` once the request has left, so that the gate counts from there."""
+    insecure: bool = False
+    """Accept any certificate, and old TLS versions and ciphers."""
+
+
+class RenderedResponse(Response):
+    """A page as a browser drew it. `served` is the response that the server sent, which is what an archive keeps."""
+
+    served: Response
 
 
 class Fetcher(Protocol):

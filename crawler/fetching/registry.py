@@ -5,9 +5,9 @@ from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, cast
 
-from celeriac.crawler.fetching.chromium import find_chromium
-from celeriac.crawler.fetching.protocol import Fetcher, FetcherSetup
-from celeriac.settings.errors import BadInput, missing_extra, near_miss
+from ...settings.errors import BadInput, missing_extra, near_miss
+from .chromium import find_chromium
+from .protocol import Fetcher, FetcherSetup
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoints

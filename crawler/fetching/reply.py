@@ -6,7 +6,7 @@ from http.client import BadStatusLine, HTTPException, HTTPResponse, RemoteDiscon
 
 from urllib3 import HTTPHeaderDict
 
-from celeriac.crawler.fetching.headers import TOKEN
+from .headers import TOKEN
 
 MAX_HEAD_BYTES = 256 << 10
 

@@ -5,10 +5,10 @@ import threading
 from concurrent.futures import Future
 from time import monotonic
 
-from celeriac.crawler.fetching.deadline import Deadline
-from celeriac.crawler.fetching.failures import one_line, private_address
-from celeriac.crawler.fetching.guard import Guard, parse_address
-from celeriac.crawler.fetching.protocol import FetchError
+from .deadline import Deadline
+from .failures import one_line, private_address
+from .guard import Guard, parse_address
+from .protocol import FetchError
 
 _REMEMBER_SECONDS = 60
 _REMEMBER_NAMES = 4096

@@ -12,10 +12,10 @@ from requests.cookies import MockRequest, MockResponse, get_cookie_header
 from requests.hooks import dispatch_hook
 from requests.utils import default_headers, get_encoding_from_headers, select_proxy
 
-from celeriac.crawler.events import log
-from celeriac.crawler.fetching.adapter import GuardedAdapter
-from celeriac.crawler.fetching.headers import has_default_agent, merge_cookies
-from celeriac.crawler.request import Request
+from ..common.log import log
+from ..request import Request
+from .adapter import GuardedAdapter
+from .headers import has_default_agent, merge_cookies
 
 
 class SpiderSession:

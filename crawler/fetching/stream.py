@@ -8,7 +8,7 @@ from typing import Any, cast
 from urllib3.util.ssltransport import SSLTransport
 from urllib3.util.wait import wait_for_read
 
-from celeriac.crawler.fetching.deadline import Deadline
+from .deadline import Deadline
 
 _BUFFER = 1 << 16
 # Setting a socket's time-out is a system call. Waiting in steps needs one only in a request's last second.

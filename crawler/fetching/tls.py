@@ -8,9 +8,9 @@ from typing import NamedTuple
 from requests.utils import DEFAULT_CA_BUNDLE_PATH
 from urllib3.util.ssl_ import create_urllib3_context
 
-from celeriac.crawler.fetching.failures import one_line
-from celeriac.crawler.fetching.protocol import FetchError
-from celeriac.settings.errors import BadInput
+from ...settings.errors import BadInput
+from .failures import one_line
+from .protocol import FetchError
 
 
 class Trust(NamedTuple):
@@ -48,8 +48,8 @@ def _context(trust: Trust) -> ssl.SSLContext:
     context = create_urllib3_context(cert_reqs=ssl.CERT_REQUIRED if trust.verify else ssl.CERT_NONE)
     context.set_alpn_protocols(["http/1.1"])
     if trust.verify:
-        store = Path(DEFAULT_CA_BUNDLE_PATH if trust.verify is True else trust.verify)
-        context.load_verify_locations(*((None, store) if store.is_dir() else (store, None)))
+        redis = Path(DEFAULT_CA_BUNDLE_PATH if trust.verify is True else trust.verify)
+        context.load_verify_locations(*((None, redis) if redis.is_dir() else (redis, None)))
     if trust.cert:
         context.load_cert_chain(*(trust.cert if isinstance(trust.cert, tuple) else (trust.cert,)))
     return context

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from curl_cffi.curl import CURL_WRITEFUNC_ERROR
 from urllib3 import HTTPHeaderDict
 
-from celeriac.crawler.fetching.body import Body
-from celeriac.crawler.fetching.deadline import Deadline
-from celeriac.crawler.fetching.protocol import FetchError, Terms
-from celeriac.crawler.fetching.reply import parse_fields
+from .body import Body
+from .deadline import Deadline
+from .protocol import FetchError, Terms
+from .reply import parse_fields
 
 
 class Transfer:

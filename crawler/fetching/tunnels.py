@@ -6,12 +6,12 @@ from typing import Any, cast
 
 import socks
 
-from celeriac.crawler.fetching.deadline import Deadline
-from celeriac.crawler.fetching.endpoints import Origin, Proxy, join
-from celeriac.crawler.fetching.failures import one_line
-from celeriac.crawler.fetching.protocol import FetchError
-from celeriac.crawler.fetching.reply import Reply
-from celeriac.crawler.fetching.stream import Stream
+from .deadline import Deadline
+from .endpoints import Origin, Proxy, join
+from .failures import one_line
+from .protocol import FetchError
+from .reply import Reply
+from .stream import Stream
 
 # With these answers the proxy works and the server does not, which must count against the server.
 SERVER_DOWN_STATUSES = (502, 503, 504)

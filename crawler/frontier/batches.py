@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self, TypeVar
 
-from celeriac.crawler.frontier import keys
-from celeriac.crawler.frontier.found import Part, split_overflow
-from celeriac.crawler.frontier.store import Store, unpack
+from . import keys
+from .client import RedisClient
+from .found import Part, split_overflow
+from .packing import unpack
 
 PAGE_STRIKES = 2
 """A page is given up once this many workers have died with it alone in hand."""
@@ -18,7 +19,7 @@ _DRAFT_LIFE_MS = 600_000
 _Page = TypeVar("_Page")
 
 
-class Lapsed(Exception):
+class LeaseExpired(Exception):
     """The batch is no longer this worker's."""
 
 
@@ -73,8 +74,8 @@ class Lease:
 class FetchBatch:
     """The entries that one slot leases, one after another."""
 
-    def __init__(self, store: Store, ticket: Ticket, pinned: bool) -> None:
-        self._store = store
+    def __init__(self, redis: RedisClient, ticket: Ticket, pinned: bool) -> None:
+        self._redis = redis
         self._ticket: str | None = str(ticket)
         self._where = {"domain": ticket.domain or None, "pinned": pinned}
         self.crawl = ticket.crawl
@@ -86,7 +87,7 @@ class FetchBatch:
         `more` is the longest streak to take. A slot that `roams` serves any domain that is not pinned.
         """
         wishes = {"more": more or None, "roams": roams, **self._where}
-        reply = self._store.run("lease", crawl=self.crawl, batch=self.id, ticket=self._ticket, report=report, **wishes)
+        reply = self._redis.run("lease", crawl=self.crawl, batch=self.id, ticket=self._ticket, report=report, **wishes)
         self._ticket = None
         return (
             Lease(**unpack(reply[0]), entry=reply[1] if len(reply) > 1 else None, streak=reply[2:]) if reply else None
@@ -96,14 +97,14 @@ class FetchBatch:
         """Makes a batch for `parse` of the entries at `indexes`. With a `report`, this batch ends."""
         new = _new_id()
         if indexes:
-            self._store.call("SET", keys.DATA + new, pages, "PX", _DRAFT_LIFE_MS)
-        made = self._store.run(
+            self._redis.call("SET", keys.DATA + new, pages, "PX", _DRAFT_LIFE_MS)
+        made = self._redis.run(
             "hand_on", batch=self.id, owner=self.owner, new=new, indexes=indexes, last=report is not None, report=report
         )
         return new if made else None
 
     def put_back(self, error: str, fatal: bool) -> None:
-        self._store.run("put_back", batch=self.id, owner=self.owner, error=error, fatal=fatal)
+        self._redis.run("put_back", batch=self.id, owner=self.owner, error=error, fatal=fatal)
 
 
 class Batch:
@@ -111,8 +112,8 @@ class Batch:
 
     _one_suspect = threading.Lock()
 
-    def __init__(self, store: Store, batch_id: str, owner: str, held: dict[str, Any]) -> None:
-        self._store = store
+    def __init__(self, redis: RedisClient, batch_id: str, owner: str, held: dict[str, Any]) -> None:
+        self._redis = redis
         self.id = batch_id
         self.owner = owner
         self.crawl: str = held["crawl"]
@@ -127,23 +128,23 @@ class Batch:
         self._strikes: dict[str, int] = held.get("strikes") or {}
 
     @classmethod
-    def hold(cls, store: Store, batch_id: str, stage: str) -> Self | None:
+    def hold(cls, redis: RedisClient, batch_id: str, stage: str) -> Self | None:
         owner = _new_id()
-        held = store.run("hold", batch=batch_id, stage=stage, owner=owner)
-        return cls(store, batch_id, owner, unpack(held)) if held else None
+        held = redis.run("hold", batch=batch_id, stage=stage, owner=owner)
+        return cls(redis, batch_id, owner, unpack(held)) if held else None
 
     def _run(self, script: str, *blobs: bytes, **args: Any) -> Any:
-        return self._store.run(script, *blobs, batch=self.id, owner=self.owner, **args)
+        return self._redis.run(script, *blobs, batch=self.id, owner=self.owner, **args)
 
     def _must(self, script: str, *blobs: bytes, **args: Any) -> Any:
         if not (reply := self._run(script, *blobs, **args)):
-            raise Lapsed
+            raise LeaseExpired
         return reply
 
     def load(self) -> bytes:
-        data: bytes | None = self._store.call("GET", keys.DATA + self.id)
+        data: bytes | None = self._redis.call("GET", keys.DATA + self.id)
         if data is None:
-            raise Lapsed
+            raise LeaseExpired
         return data
 
     def in_turn(self, pages: Sequence[_Page]) -> Iterator[tuple[_Page, bool]]:
@@ -159,7 +160,7 @@ class Batch:
             self._must("mark_page")
 
     def advance(self, results: bytes) -> None:
-        self._store.call("SET", keys.DATA + self.owner, results, "PX", _DRAFT_LIFE_MS)
+        self._redis.call("SET", keys.DATA + self.owner, results, "PX", _DRAFT_LIFE_MS)
         self._must("advance")
 
     def admit(self, part: Part) -> tuple[bytes, str, int]:

@@ -13,8 +13,8 @@ from typing import Any, Literal
 import msgpack
 import orjson
 
-from celeriac.crawler.request import MAX_PRIORITY, Request, as_json
-from celeriac.crawler.urls.resolve import split
+from ..request import MAX_PRIORITY, Request, as_json
+from ..urls.resolve import split
 
 Kind = Literal["page", "check", "sitemap", "robots"]
 """A check is requested for its status alone; `robots` is an origin's robots.txt, read for its sitemaps."""

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from celeriac.crawler.frontier.entries import Entry
-from celeriac.crawler.frontier.seen import SeenKeys
-from celeriac.crawler.frontier.store import pack
-from celeriac.crawler.urls.domains import domain_of
-from celeriac.crawler.urls.resolve import host_port
+from ..urls.domains import domain_of
+from ..urls.resolve import host_port
+from .entries import Entry
+from .packing import pack
+from .seen import SeenKeys
 
 PART_SIZE = 1000
 """URLs in one script call: about 10 ms of Redis's time."""

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import msgpack
 
-from celeriac.crawler.frontier import keys
-from celeriac.crawler.frontier.entries import Entry
-from celeriac.crawler.frontier.store import Store
-from celeriac.crawler.request import Request
-from celeriac.crawler.urls.resolve import split
-from celeriac.crawler.urls.seed import parse_seed
+from ..request import Request
+from ..urls.resolve import split
+from ..urls.seed import parse_seed
+from . import keys
+from .client import RedisClient
+from .entries import Entry
 
 _CHUNK = 1000
 
@@ -40,10 +40,10 @@ def packed(rows: Sequence[str | tuple[str, bytes]], trusted: bool) -> list[bytes
     return [msgpack.packb([trusted, rows[start : start + _CHUNK]]) for start in range(0, len(rows), _CHUNK)]
 
 
-def read(store: Store, crawl_id: str) -> Iterator[Delivery]:
+def read(redis: RedisClient, crawl_id: str) -> Iterator[Delivery]:
     key = keys.part(crawl_id, "inbox")
-    for index in range(store.call("LLEN", key)):
-        chunk = store.call("LINDEX", key, index)
+    for index in range(redis.call("LLEN", key)):
+        chunk = redis.call("LINDEX", key, index)
         trusted, rows = msgpack.unpackb(chunk) if chunk else (False, [])
         seeds = [row for row in rows if isinstance(row, str)]
         requests = [Entry.from_details(row[0], "", row[1]).request for row in rows if not isinstance(row, str)]

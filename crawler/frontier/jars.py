@@ -1,7 +1,8 @@
 """Cookie jars, which the whole fleet shares."""
 
-from celeriac.crawler.frontier import keys
-from celeriac.crawler.frontier.store import Store, unpack
+from . import keys
+from .client import RedisClient
+from .packing import unpack
 
 _CACHED = 2000
 
@@ -9,15 +10,15 @@ _CACHED = 2000
 class Jars:
     """One crawl's jars. A lease carries its domain's cookie version, so a jar is read only after it has changed."""
 
-    def __init__(self, store: Store, crawl_id: str) -> None:
-        self._store = store
+    def __init__(self, redis: RedisClient, crawl_id: str) -> None:
+        self._redis = redis
         self._crawl_id = crawl_id
         self._cache: dict[tuple[str, str], tuple[int, dict[str, str]]] = {}
 
     def read(self, domain: str, jar: str, version: int) -> dict[str, str]:
         cached_version, cookies = self._cache.get((domain, jar), (0, {}))
         if cached_version != version:
-            packed = self._store.call("HGET", keys.part(self._crawl_id, "cookies"), f"{domain} {jar}")
+            packed = self._redis.call("HGET", keys.part(self._crawl_id, "cookies"), f"{domain} {jar}")
             cookies = dict(unpack(packed)["cookies"]) if packed else {}
             if len(self._cache) >= _CACHED:
                 self._cache = {}
@@ -26,7 +27,7 @@ class Jars:
 
     def change(self, domain: str, jar: str, changes: dict[str, str | None]) -> int:
         """Returns the new version."""
-        version: int = self._store.run(
+        version: int = self._redis.run(
             "set_cookies",
             crawl=self._crawl_id,
             domain=domain,

@@ -2,17 +2,17 @@
 
 import time
 
-from celeriac.crawler.frontier.store import Store
-from celeriac.crawler.urls.domains import domain_of
-from celeriac.settings.errors import RateLimited
-from celeriac.settings.spec import Spec
+from ...settings.errors import RateLimited
+from ...settings.spec import Spec
+from ..urls.domains import domain_of
+from .client import RedisClient
 
 
 class FleetLimiter:
     """Spaces requests to a domain by `delay`, or by a stricter delay of a crawl that is on it. Thread-safe."""
 
-    def __init__(self, store: Store, delay: float, wait: bool) -> None:
-        self._store = store
+    def __init__(self, redis: RedisClient, delay: float, wait: bool) -> None:
+        self._redis = redis
         self._delay_ms = round(Spec.check({"delay": delay}).delay * 1000)
         self._wait = wait
 
@@ -20,7 +20,7 @@ class FleetLimiter:
         """Returns once a request to the host `key` may start; without `wait`, raises RateLimited if that is not now."""
         domain = domain_of(key.lower().strip("[]"))
         while True:
-            allowed, milliseconds = self._store.run(
+            allowed, milliseconds = self._redis.run(
                 "allow", domain=domain, party=f"limiter {self._delay_ms}", delay=self._delay_ms, waits=self._wait
             )
             if not allowed and not self._wait:

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import msgpack
 
-from celeriac.crawler.frontier import keys
-from celeriac.crawler.frontier.store import Store, unpack
-from celeriac.crawler.sinks.protocol import Exchange
-from celeriac.settings.errors import Trimmed
+from ...settings.errors import Trimmed
+from ..sinks.protocol import Exchange
+from . import keys
+from .client import RedisClient
+from .packing import unpack
 
 CURSOR_LIFE = 3600
 """Seconds without a sign of life after which a subscriber no longer holds the log back."""
@@ -38,18 +39,18 @@ def _chunk(entry_id: bytes, fields: dict[bytes, bytes]) -> Chunk:
     return Chunk(items, [Exchange(*exchange) for exchange in exchanges], Position(*map(int, entry_id.split(b"-"))))
 
 
-def latest(store: Store, crawl_id: str, entries: int) -> list[Chunk]:
+def latest(redis: RedisClient, crawl_id: str, entries: int) -> list[Chunk]:
     """The newest entries first, with no cursor."""
-    return [_chunk(*entry) for entry in store.call("XREVRANGE", keys.part(crawl_id, "log"), "+", "-", "COUNT", entries)]
+    return [_chunk(*entry) for entry in redis.call("XREVRANGE", keys.part(crawl_id, "log"), "+", "-", "COUNT", entries)]
 
 
-def saved_cursors(store: Store, crawl_id: str) -> dict[str, dict[str, Any]]:
-    return {name.decode(): unpack(cursor) for name, cursor in store.scan(keys.part(crawl_id, "cursors"))}
+def saved_cursors(redis: RedisClient, crawl_id: str) -> dict[str, dict[str, Any]]:
+    return {name.decode(): unpack(cursor) for name, cursor in redis.scan(keys.part(crawl_id, "cursors"))}
 
 
 class Subscriber:
-    def __init__(self, store: Store, crawl_id: str, name: str, position: Position) -> None:
-        self._store = store
+    def __init__(self, redis: RedisClient, crawl_id: str, name: str, position: Position) -> None:
+        self._redis = redis
         self._crawl_id = crawl_id
         self._name = name
         self._notes: dict[str, Any] = {}
@@ -57,7 +58,7 @@ class Subscriber:
         self.position = position
 
     def _record(self) -> dict[str, Any]:
-        return self._store.crawl_record(self._crawl_id)
+        return self._redis.crawl_record(self._crawl_id)
 
     def _trimmed(self, record: dict[str, Any]) -> Trimmed:
         return Trimmed(
@@ -70,7 +71,7 @@ class Subscriber:
         record = self._record()
         if items < record["trimmed_items"]:
             raise self._trimmed(record)
-        before = self._store.call("XREVRANGE", keys.part(self._crawl_id, "log"), items, "-", "COUNT", 1)
+        before = self._redis.call("XREVRANGE", keys.part(self._crawl_id, "log"), items, "-", "COUNT", 1)
         start = Position(record["trimmed_items"], record["trimmed_entries"])
         self.position = _chunk(*before[0]).end if before else start
 
@@ -84,17 +85,17 @@ class Subscriber:
         """Says that all up to the position has been dealt with. The notes are kept with the cursor."""
         self._notes |= notes
         cursor = {"items": self.position.items, "entry": self.position.entries, **self._notes}
-        self._store.run("save_cursor", crawl=self._crawl_id, name=self._name, cursor=cursor, life=CURSOR_LIFE * 1000)
+        self._redis.run("save_cursor", crawl=self._crawl_id, name=self._name, cursor=cursor, life=CURSOR_LIFE * 1000)
         self._saved_at = time.monotonic()
 
     def leave(self) -> None:
-        self._store.run("save_cursor", crawl=self._crawl_id, name=self._name)
+        self._redis.run("save_cursor", crawl=self._crawl_id, name=self._name)
 
     def read(self, wait: float = 0) -> list[Chunk]:
         """The next few entries. The caller moves `position` on as it deals with them."""
         block = ("BLOCK", round(wait * 1000)) if wait else ()
         after = "{}-{}".format(*self.position)
-        streams = self._store.call("XREAD", "COUNT", 32, *block, "STREAMS", keys.part(self._crawl_id, "log"), after)
+        streams = self._redis.call("XREAD", "COUNT", 32, *block, "STREAMS", keys.part(self._crawl_id, "log"), after)
         chunks = [_chunk(*entry) for entry in streams[0][1]] if streams else []
         if chunks and chunks[0].end.entries != self.position.entries + 1:
             raise self._trimmed(self._record())

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import msgpack
 
-from celeriac.crawler.frontier import keys, queued
-from celeriac.crawler.frontier.entries import Entry
-from celeriac.crawler.frontier.seen import SeenKeys
-from celeriac.crawler.frontier.store import Store
-from celeriac.settings.errors import Error
+from ...settings.errors import Error
+from . import keys, queued
+from .client import RedisClient
+from .entries import Entry
+from .seen import SeenKeys
 
 MEMORY_DAYS = 400
 """Unused for this long, a name's memory is dropped."""
@@ -47,40 +47,40 @@ class Remembered(NamedTuple):
         return packed
 
 
-def is_missing(store: Store, crawl_id: str, fingerprint: bytes) -> bool:
+def is_missing(redis: RedisClient, crawl_id: str, fingerprint: bytes) -> bool:
     """Whether the crawl was answered 404 or 410 for the URL."""
-    packed = store.call("HGET", keys.part(crawl_id, "changes"), fingerprint)
+    packed = redis.call("HGET", keys.part(crawl_id, "changes"), fingerprint)
     return packed is not None and (packed == FORGET or Remembered(*msgpack.unpackb(packed)).misses > 0)
 
 
 class Memory:
-    def __init__(self, store: Store, name: str) -> None:
-        self._store = store
+    def __init__(self, redis: RedisClient, name: str) -> None:
+        self._redis = redis
         self._name = name
         self._key = keys.MEMORY + name
 
     def recall(self, fingerprint: bytes) -> Remembered | None:
-        packed = self._store.call("HGET", self._key, fingerprint)
+        packed = self._redis.call("HGET", self._key, fingerprint)
         return Remembered(*msgpack.unpackb(packed)) if packed else None
 
     def entries(self) -> Iterator[Entry]:
-        if int(self._store.call("HGET", self._key, _FORMAT_FIELD) or keys.FORMAT) != keys.FORMAT:
+        if int(self._redis.call("HGET", self._key, _FORMAT_FIELD) or keys.FORMAT) != keys.FORMAT:
             raise Error(f"what {self._name} remembers was stored by a newer celeriac; upgrade this one to use it")
-        self._store.call("EXPIRE", self._key, MEMORY_DAYS * 86400)
-        for field, packed in self._store.scan(self._key):
+        self._redis.call("EXPIRE", self._key, MEMORY_DAYS * 86400)
+        for field, packed in self._redis.scan(self._key):
             if field != _FORMAT_FIELD:
                 yield Entry.from_bytes(msgpack.unpackb(packed)[0])
 
     def _unvisited(self, crawl_id: str, seen: SeenKeys) -> Iterator[tuple[bytes, bytes]]:
         """What a limit left in the frontier. The pages that link there will be unchanged next time, and not parsed."""
-        for entry in map(Entry.from_bytes, queued.all_waiting(self._store, crawl_id)):
+        for entry in map(Entry.from_bytes, queued.all_waiting(self._redis, crawl_id)):
             if entry.kind == "page":
                 yield seen.of_entry(entry), Remembered.of(entry).to_bytes()
 
     def learn_from(self, crawl_id: str, seen: SeenKeys) -> None:
-        changes = itertools.chain(self._store.scan(keys.part(crawl_id, "changes")), self._unvisited(crawl_id, seen))
+        changes = itertools.chain(self._redis.scan(keys.part(crawl_id, "changes")), self._unvisited(crawl_id, seen))
         while part := list(itertools.islice(changes, 500)):
-            pipeline = self._store.redis.pipeline()
+            pipeline = self._redis.raw.pipeline()
             for fingerprint, packed in [(_FORMAT_FIELD, None), *part]:
                 if packed is None:
                     command: tuple[bytes | str | int, ...] = ("HSET", self._key, fingerprint, keys.FORMAT)
@@ -91,5 +91,5 @@ class Memory:
                     command = ("HSET" if known.digest or known.misses else "HSETNX", self._key, fingerprint, packed)
                 pipeline.execute_command(*command)
             pipeline.expire(self._key, MEMORY_DAYS * 86400)
-            with self._store.reporting():
+            with self._redis.reporting():
                 pipeline.execute()

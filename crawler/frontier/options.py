@@ -5,14 +5,15 @@ from typing import Any, Self
 
 import orjson
 
-from celeriac.crawler.frontier import keys
-from celeriac.crawler.frontier.seen import Bloom
-from celeriac.crawler.frontier.store import Store, gone, pack
-from celeriac.crawler.sinks.registry import is_file
-from celeriac.crawler.urls.domains import domain_of
-from celeriac.crawler.urls.resolve import host_port, resolve, split
-from celeriac.settings.errors import BadInput
-from celeriac.settings.spec import DEFAULT_DELAY, DomainOptions, Spec
+from ...settings.errors import BadInput
+from ...settings.spec import DEFAULT_DELAY, DomainOptions, Spec
+from ..sinks.registry import is_file
+from ..urls.domains import domain_of
+from ..urls.resolve import host_port, resolve, split
+from . import keys
+from .client import RedisClient, gone
+from .packing import pack
+from .seen import Bloom
 
 
 def _milliseconds(seconds: float | None) -> int | None:
@@ -56,9 +57,9 @@ class StoredOptions:
     spider_stores: bool = False
 
     @classmethod
-    def read(cls, store: Store, crawl_id: str) -> Self:
-        store.crawl_record(crawl_id)  # refuses a newer format
-        stored = store.call("HGET", keys.part(crawl_id, "spec"), "options")
+    def read(cls, redis: RedisClient, crawl_id: str) -> Self:
+        redis.crawl_record(crawl_id)  # refuses a newer format
+        stored = redis.call("HGET", keys.part(crawl_id, "spec"), "options")
         if stored is None:
             raise gone(crawl_id)
         return cls(**orjson.loads(stored))
@@ -100,6 +101,6 @@ class StoredOptions:
             "keep": _milliseconds(spec.keep),
         }
 
-    def write(self, store: Store, crawl_id: str, revision: int) -> bool:
+    def write(self, redis: RedisClient, crawl_id: str, revision: int) -> bool:
         """Returns False if the stored options are no longer those of `revision`."""
-        return bool(store.run("configure", crawl=crawl_id, revision=revision, spec=self.fields(), terms=self.terms()))
+        return bool(redis.run("configure", crawl=crawl_id, revision=revision, spec=self.fields(), terms=self.terms()))

@@ -2,35 +2,36 @@
 
 from collections.abc import Iterator
 
-from celeriac.crawler.frontier import keys
-from celeriac.crawler.frontier.store import Store, unpack
+from . import keys
+from .client import RedisClient
+from .packing import unpack
 
 _STEM = 4  # as in `stem_of`, in queue.lua
 
 
-def in_line(store: Store, crawl_id: str, origin: str) -> Iterator[bytes]:
+def in_line(redis: RedisClient, crawl_id: str, origin: str) -> Iterator[bytes]:
     """An origin's entries, in the order in which they will be fetched."""
-    if record := store.call("HGET", keys.part(crawl_id, "origins"), origin):
+    if record := redis.call("HGET", keys.part(crawl_id, "origins"), origin):
         number = unpack(record)["number"]
         start, end = b"[" + number.to_bytes(_STEM), b"(" + (number + 1).to_bytes(_STEM)
-        for member in store.members(keys.part(crawl_id, "queue"), start, end):
+        for member in redis.members(keys.part(crawl_id, "queue"), start, end):
             yield b"%b %b" % (origin.encode(), member[_STEM:])
 
 
-def put_off(store: Store, crawl_id: str) -> Iterator[bytes]:
+def put_off(redis: RedisClient, crawl_id: str) -> Iterator[bytes]:
     """The entries that wait for their time to be tried again."""
-    rows = store.timed_members(keys.part(crawl_id, "later"))
+    rows = redis.timed_members(keys.part(crawl_id, "later"))
     return (entry for row in rows if b" " in (entry := row.partition(b"\0")[2]))
 
 
-def leased(store: Store, crawl_id: str) -> list[bytes]:
-    return [row.partition(b"\0")[2] for row in store.run("leased_rows", crawl=crawl_id)]
+def leased(redis: RedisClient, crawl_id: str) -> list[bytes]:
+    return [row.partition(b"\0")[2] for row in redis.run("leased_rows", crawl=crawl_id)]
 
 
-def all_waiting(store: Store, crawl_id: str) -> Iterator[bytes]:
+def all_waiting(redis: RedisClient, crawl_id: str) -> Iterator[bytes]:
     queue = keys.part(crawl_id, "queue")
-    if store.call("EXISTS", queue):
-        origins = {unpack(record)["number"]: origin for origin, record in store.scan(keys.part(crawl_id, "origins"))}
-        for member in store.members(queue):
+    if redis.call("EXISTS", queue):
+        origins = {unpack(record)["number"]: origin for origin, record in redis.scan(keys.part(crawl_id, "origins"))}
+        for member in redis.members(queue):
             yield b"%b %b" % (origins[int.from_bytes(member[:_STEM])], member[_STEM:])
-    yield from put_off(store, crawl_id)
+    yield from put_off(redis, crawl_id)

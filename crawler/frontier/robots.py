@@ -3,10 +3,10 @@
 import time
 from collections.abc import Callable
 
-from celeriac.crawler.frontier import keys
-from celeriac.crawler.frontier.store import Store
-from celeriac.crawler.parsing.robots import Robots
-from celeriac.settings.spec import Spec
+from ...settings.spec import Spec
+from ..parsing.robots import Robots
+from . import keys
+from .client import RedisClient
 
 MAX_CRAWL_DELAY = 600
 _RECENT_MS = 60_000
@@ -14,15 +14,15 @@ _CACHED_BYTES = 4 << 20
 
 
 class RobotsCache:
-    def __init__(self, store: Store, spec: Spec, agent_for: Callable[[str], str]) -> None:
-        self._store = store
+    def __init__(self, redis: RedisClient, spec: Spec, agent_for: Callable[[str], str]) -> None:
+        self._redis = redis
         self._agent_for = agent_for
         self._longest_delay = max(MAX_CRAWL_DELAY, spec.delay)
         self._cache: dict[str, tuple[int, Robots]] = {}
         self._bytes = 0
 
     def body(self, origin: str) -> bytes | None:
-        body: bytes | None = self._store.call("GET", keys.ROBOTS + origin)
+        body: bytes | None = self._redis.call("GET", keys.ROBOTS + origin)
         return body
 
     def parse(self, body: bytes, origin: str) -> Robots:

@@ -5,10 +5,10 @@ import math
 import struct
 from collections.abc import Callable, Iterable
 
-from celeriac.crawler.frontier.entries import Entry
-from celeriac.crawler.urls.canonical import Canonicalizer
-from celeriac.settings.errors import BadInput
-from celeriac.settings.spec import Spec
+from ...settings.errors import BadInput
+from ...settings.spec import Spec
+from ..urls.canonical import Canonicalizer
+from .entries import Entry
 
 _MAX_BITS = 2**32  # the length of a Redis string
 

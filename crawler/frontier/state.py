@@ -6,9 +6,9 @@ from typing import Any
 
 import orjson
 
-from celeriac.crawler.frontier import keys
-from celeriac.crawler.frontier.store import Store
-from celeriac.settings.errors import BadInput
+from ...settings.errors import BadInput
+from . import keys
+from .client import RedisClient
 
 MAX_VALUE_BYTES = 1 << 20
 
@@ -37,13 +37,13 @@ def _encoded(name: str, value: Any) -> bytes:
 class SharedState(State):
     """Each read and write goes to Redis."""
 
-    def __init__(self, store: Store, crawl_id: str) -> None:
-        self._store = store
+    def __init__(self, redis: RedisClient, crawl_id: str) -> None:
+        self._redis = redis
         self._crawl_id = crawl_id
         self._key = keys.part(crawl_id, "state")
 
     def _put(self, name: str, **change: Any) -> Any:
-        stored = self._store.run("put", crawl=self._crawl_id, part="state", field=name, **change)
+        stored = self._redis.run("put", crawl=self._crawl_id, part="state", field=name, **change)
         return stored and orjson.loads(stored)
 
     def _add(self, name: str, by: int) -> int | None:
@@ -51,7 +51,7 @@ class SharedState(State):
         return total
 
     def __getitem__(self, name: str) -> Any:
-        value = self._store.call("HGET", self._key, name)
+        value = self._redis.call("HGET", self._key, name)
         if value is None:
             raise KeyError(name)
         return orjson.loads(value)
@@ -69,10 +69,10 @@ class SharedState(State):
         self._put(name)
 
     def __iter__(self) -> Iterator[str]:
-        return (name.decode() for name in self._store.call("HKEYS", self._key))
+        return (name.decode() for name in self._redis.call("HKEYS", self._key))
 
     def __len__(self) -> int:
-        return int(self._store.call("HLEN", self._key))
+        return int(self._redis.call("HLEN", self._key))
 
 
 class LocalState(State):

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 import orjson
 
-from celeriac.crawler.frontier import keys
-from celeriac.crawler.frontier.store import Store, unpack
-from celeriac.crawler.scaling import Decision
+from ..autoscale.policy import Decision
+from . import keys
+from .client import RedisClient
+from .packing import unpack
 
 _SILENCE_MS = 10_000
 _DECISIONS_KEPT = 100
@@ -42,17 +43,17 @@ class Fleet:
     """The newest comes last."""
 
 
-def beat(store: Store, worker: WorkerInfo, changed: bool) -> None:
-    store.run("heartbeat", name=worker.name, worker=dataclasses.asdict(worker), changed=changed)
+def beat(redis: RedisClient, worker: WorkerInfo, changed: bool) -> None:
+    redis.run("heartbeat", name=worker.name, worker=dataclasses.asdict(worker), changed=changed)
 
 
-def sign_off(store: Store, name: str) -> None:
-    store.run("heartbeat", name=name, changed=True)
+def sign_off(redis: RedisClient, name: str) -> None:
+    redis.run("heartbeat", name=name, changed=True)
 
 
-def live_workers(store: Store) -> list[WorkerInfo]:
-    now, known = store.now(), {each.name for each in dataclasses.fields(WorkerInfo)}
-    beats = [unpack(packed) for _, packed in sorted(store.scan(keys.WORKERS))]
+def live_workers(redis: RedisClient) -> list[WorkerInfo]:
+    now, known = redis.now(), {each.name for each in dataclasses.fields(WorkerInfo)}
+    beats = [unpack(packed) for _, packed in sorted(redis.scan(keys.WORKERS))]
     return [
         WorkerInfo(**{name: value for name, value in each.items() if name in known})
         for each in beats
@@ -60,18 +61,18 @@ def live_workers(store: Store) -> list[WorkerInfo]:
     ]
 
 
-def note_decision(store: Store, decision: Decision) -> None:
-    store.call("RPUSH", keys.DECISIONS, orjson.dumps(decision))
-    store.call("LTRIM", keys.DECISIONS, -_DECISIONS_KEPT, -1)
-    store.call("HINCRBY", keys.SCALING, decision.action, 1)
+def note_decision(redis: RedisClient, decision: Decision) -> None:
+    redis.call("RPUSH", keys.DECISIONS, orjson.dumps(decision))
+    redis.call("LTRIM", keys.DECISIONS, -_DECISIONS_KEPT, -1)
+    redis.call("HINCRBY", keys.SCALING, decision.action, 1)
     for key in (keys.DECISIONS, keys.SCALING):
-        store.call("EXPIRE", key, _DECISIONS_LIFE)
+        redis.call("EXPIRE", key, _DECISIONS_LIFE)
 
 
-def decision_counts(store: Store) -> dict[str, int]:
-    return {action.decode(): int(count) for action, count in store.scan(keys.SCALING)}
+def decision_counts(redis: RedisClient) -> dict[str, int]:
+    return {action.decode(): int(count) for action, count in redis.scan(keys.SCALING)}
 
 
-def read_fleet(store: Store) -> Fleet:
-    decisions = [Decision(**orjson.loads(each)) for each in store.call("LRANGE", keys.DECISIONS, 0, -1)]
-    return Fleet(live_workers(store), decisions)
+def read_fleet(redis: RedisClient) -> Fleet:
+    decisions = [Decision(**orjson.loads(each)) for each in redis.call("LRANGE", keys.DECISIONS, 0, -1)]
+    return Fleet(live_workers(redis), decisions)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from functools import partial
 
-from celeriac.crawler.mistakes import defined_at
-from celeriac.crawler.request import Request
-from celeriac.crawler.response import Response
-from celeriac.crawler.spider import Middleware, Send, Spider
-from celeriac.settings.errors import BadInput
+from ...settings.errors import BadInput
+from ..common.exceptions import defined_at
+from ..request import Request
+from ..response import Response
+from ..spider import Middleware, Send, Spider
 
 
 def _step(middleware: Middleware, send: Send, spider: Spider, request: Request) -> Response:

@@ -1,11 +1,11 @@
 """Sends and keeps cookies, in jars that the fleet shares."""
 
-from celeriac.crawler.fetching.cookies import cookie_changes, cookie_header
-from celeriac.crawler.fetching.headers import merge_cookies
-from celeriac.crawler.frontier.jars import Jars, LocalJars
-from celeriac.crawler.request import Request
-from celeriac.crawler.response import Response
-from celeriac.crawler.spider import Send, Spider
+from ..fetching.cookies import cookie_changes, cookie_header
+from ..fetching.headers import merge_cookies
+from ..frontier.jars import Jars, LocalJars
+from ..request import Request
+from ..response import Response
+from ..spider import Send, Spider
 
 
 class Cookies:

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 
-from celeriac.crawler.frontier.marks import ANY_LOGIN, login_mark, seed_mark
-from celeriac.crawler.frontier.options import domain_options
-from celeriac.crawler.request import Request
-from celeriac.crawler.response import Response
-from celeriac.crawler.spider import Send, Spider
-from celeriac.crawler.urls.domains import domain_of
-from celeriac.crawler.urls.resolve import host_port, split
-from celeriac.settings.secrets import fill
-from celeriac.settings.spec import Spec
+from ...settings.secrets import fill
+from ...settings.spec import Spec
+from ..frontier.grants import ANY_LOGIN, headers_grant, login_grant
+from ..frontier.options import domain_options
+from ..request import Request
+from ..response import Response
+from ..spider import Send, Spider
+from ..urls.domains import domain_of
+from ..urls.resolve import host_port, split
 
 
 def agents(spec: Spec, look_up: Callable[[str], str | None]) -> Callable[[str], str]:
@@ -21,7 +21,7 @@ def agents(spec: Spec, look_up: Callable[[str], str | None]) -> Callable[[str], 
     def agent_for(origin: str) -> str:
         host = host_port(origin)[0]
         own = by_domain.get(domain_of(host)) if by_domain else None
-        return own or (for_seeds if for_seeds and look_up(seed_mark(host)) is not None else spec.user_agent)
+        return own or (for_seeds if for_seeds and look_up(headers_grant(host)) is not None else spec.user_agent)
 
     return agent_for
 
@@ -47,9 +47,9 @@ class CrawlHeaders:
         origin = split(request.url)[0]
         host = host_port(origin)[0]
         layers = [self._by_domain.get(domain_of(host), {})] if self._by_domain else []
-        if self._for_seeds and self._look_up(seed_mark(host)) is not None:
+        if self._for_seeds and self._look_up(headers_grant(host)) is not None:
             layers.append(self._for_seeds)
-        if self._look_up(ANY_LOGIN) is not None and (login := self._look_up(login_mark(origin))):
+        if self._look_up(ANY_LOGIN) is not None and (login := self._look_up(login_grant(origin))):
             layers.append({"Authorization": login})
         for layer in (*layers, {"User-Agent": self._agent}):
             for name, value in layer.items():

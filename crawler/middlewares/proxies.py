@@ -3,14 +3,14 @@
 import itertools
 import zlib
 
-from celeriac.crawler.frontier.options import domain_options
-from celeriac.crawler.request import Request
-from celeriac.crawler.response import Response
-from celeriac.crawler.spider import Send, Spider
-from celeriac.crawler.urls.domains import domain_of
-from celeriac.crawler.urls.resolve import host_port, split
-from celeriac.settings.secrets import fill
-from celeriac.settings.spec import Spec
+from ...settings.secrets import fill
+from ...settings.spec import Spec
+from ..frontier.options import domain_options
+from ..request import Request
+from ..response import Response
+from ..spider import Send, Spider
+from ..urls.domains import domain_of
+from ..urls.resolve import host_port, split
 
 
 class Proxies:

@@ -5,17 +5,17 @@ import time
 from collections.abc import Callable, Mapping
 from email.utils import mktime_tz, parsedate_tz
 
-from celeriac.crawler.fetching.protocol import FetchError
-from celeriac.crawler.request import Request
-from celeriac.crawler.response import Response
-from celeriac.crawler.spider import Retry, Send, Spider
+from ..fetching.protocol import FetchError
+from ..request import Request
+from ..response import Response
+from ..spider import Retry, Send, Spider
 
 MAX_RETRY_AFTER = 600
 MAX_BACKOFF = 60
-PASSING_REASONS = frozenset({"timeout", "connection", "dns", "proxy"})
+TRANSIENT_REASONS = frozenset({"timeout", "connection", "dns", "proxy"})
 
 
-def is_passing(status: int) -> bool:
+def is_transient(status: int) -> bool:
     return status in (408, 429) or status >= 500
 
 
@@ -42,7 +42,7 @@ def retry_after(status: int, headers: Mapping[str, str]) -> float | None:
     return max(0, min(until - (_moment(headers.get("Date", "")) or time.time()), MAX_RETRY_AFTER))
 
 
-class PassingErrors:
+class RetryTransient:
     """Asks for the page again after trouble that may pass, unless the spider `accepts` the error response."""
 
     def __init__(self, accepts: Callable[[Response], bool]) -> None:
@@ -52,9 +52,9 @@ class PassingErrors:
         try:
             response = send(request)
         except FetchError as error:
-            if error.reason in PASSING_REASONS:
+            if error.reason in TRANSIENT_REASONS:
                 raise Retry from error
             raise
-        if is_passing(response.status) and not self._accepts(response):
+        if is_transient(response.status) and not self._accepts(response):
             raise Retry
         return response

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from frostwork import Item, Page
 
-from celeriac.crawler.parsing.directives import ROBOT_NAME, refresh_target, says_nofollow
-from celeriac.crawler.parsing.media import is_html, looks_like_html
-from celeriac.crawler.parsing.outline import outline
-from celeriac.crawler.urls.resolve import location, resolve, resolve_all
-from celeriac.settings.errors import Error
+from ...settings.errors import Error
+from ..urls.resolve import location, resolve, resolve_all
+from .directives import ROBOT_NAME, refresh_target, says_nofollow
+from .media import is_html, looks_like_html
+from .outline import outline
 
 if TYPE_CHECKING:
-    from celeriac.crawler.response import Response
+    from ..response import Response
 
 __all__ = ["MAX_LINKS", "Scan", "TooManyLinks", "assets", "base_of", "is_html", "looks_like_html", "scan"]
 

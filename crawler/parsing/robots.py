@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from celeriac.crawler.urls.resolve import split
+from ..urls.resolve import split
 
 if TYPE_CHECKING:
     from protego import Protego
@@ -39,7 +39,7 @@ class Robots:
     """What one robots.txt lets one agent do. `sitemaps` are as the file writes them, so some may be relative."""
 
     def __init__(self, body: bytes, user_agent: str) -> None:
-        records = list(_records(body))
+        records = list(_extractor(body))
         token = _product_token(user_agent)
         if not any(kind == "agent" and _named(value) == token for kind, value in records):
             token = "*"
@@ -56,7 +56,7 @@ class Robots:
         return self._matcher is None or self._matcher.can_fetch("http://host" + split(url)[1], "*")
 
 
-def _records(body: bytes) -> Iterator[tuple[str, str]]:
+def _extractor(body: bytes) -> Iterator[tuple[str, str]]:
     if len(body) >= MAX_ROBOTS_BYTES:
         # Half a rule says something else than the whole: "Allow: /public" would become "Allow: /".
         body = body[: max(body.rfind(end, 0, MAX_ROBOTS_BYTES + 1) for end in (b"\n", b"\r")) + 1]

@@ -15,10 +15,10 @@ from typing import NamedTuple
 
 from w3lib.encoding import html_body_declared_encoding, read_bom
 
-from celeriac.crawler.parsing.xml import Tag, attributes, events
-from celeriac.crawler.urls.resolve import resolve
-from celeriac.crawler.urls.traps import MAX_URL_LENGTH
-from celeriac.settings.errors import Error
+from ...settings.errors import Error
+from ..urls.resolve import resolve
+from ..urls.traps import MAX_URL_LENGTH
+from .xml import Tag, attributes, events
 
 MAX_SITEMAP_BYTES = 50 << 20
 MAX_SITEMAP_URLS = 50_000

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from celeriac.crawler.clock import timestamp
-from celeriac.crawler.frontier import keys
-from celeriac.crawler.frontier.store import Store, unpack
-from celeriac.crawler.reports.waiting import domain_waits_on, fleet_wait, gates_of, has_open_circuit
+from ..common.clock import timestamp
+from ..frontier import keys
+from ..frontier.client import RedisClient
+from ..frontier.packing import unpack
+from .waiting import domain_waits_on, fleet_wait, gates_of, has_open_circuit
 
 
 @dataclass(frozen=True)
@@ -26,15 +27,15 @@ class DomainStatus:
     waiting_on: str | None
 
 
-def read_domains(store: Store, crawl_id: str) -> Iterator[DomainStatus]:
+def read_domains(redis: RedisClient, crawl_id: str) -> Iterator[DomainStatus]:
     """In no order, and read in parts."""
-    record, now = store.crawl_record(crawl_id), store.now()
+    record, now = redis.crawl_record(crawl_id), redis.now()
     is_running = record["state"] == "running"
-    fleet = store.record(keys.FLEET) or {}
+    fleet = redis.record(keys.FLEET) or {}
     shared_cause = fleet_wait(record, fleet)
-    rows = store.scan(keys.part(crawl_id, "domains"))
+    rows = redis.scan(keys.part(crawl_id, "domains"))
     while part := {name.decode(): unpack(packed) for name, packed in itertools.islice(rows, 500)}:
-        for (name, domain), gate in zip(part.items(), gates_of(store, crawl_id, list(part)), strict=True):
+        for (name, domain), gate in zip(part.items(), gates_of(redis, crawl_id, list(part)), strict=True):
             requests, waits = domain.get("requests", 0), is_running and domain["queued"]
             yield DomainStatus(
                 domain=name,

@@ -6,20 +6,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from celeriac.crawler.fetching.guard import Guard
-from celeriac.crawler.frontier import inbox, keys, listings, queued
-from celeriac.crawler.frontier.entries import Entry
-from celeriac.crawler.frontier.marks import Marks, trust_mark
-from celeriac.crawler.frontier.memory import is_missing
-from celeriac.crawler.frontier.options import StoredOptions
-from celeriac.crawler.frontier.robots import RobotsCache
-from celeriac.crawler.frontier.seen import SeenKeys
-from celeriac.crawler.frontier.store import Store
-from celeriac.crawler.middlewares.headers import agents
-from celeriac.crawler.urls.resolve import host_port, split, without_login
-from celeriac.crawler.urls.scope import Scope
-from celeriac.crawler.urls.seed import parse_seed
-from celeriac.crawler.urls.traps import trap
+from ..fetching.guard import Guard
+from ..frontier import failures, inbox, keys, queued
+from ..frontier.client import RedisClient
+from ..frontier.entries import Entry
+from ..frontier.grants import Grants, trust_grant
+from ..frontier.memory import is_missing
+from ..frontier.options import StoredOptions
+from ..frontier.robots import RobotsCache
+from ..frontier.seen import SeenKeys
+from ..middlewares.headers import agents
+from ..urls.resolve import host_port, split, without_login
+from ..urls.scope import Scope
+from ..urls.seed import parse_seed
+from ..urls.traps import trap
 
 Outcome = Literal["stored", "queued", "redirected", "failed", "skipped", "unseen"]
 
@@ -41,12 +41,12 @@ class Explanation:
 
 
 class Explainer:
-    def __init__(self, store: Store, crawl_id: str, url: str) -> None:
-        self._store = store
+    def __init__(self, redis: RedisClient, crawl_id: str, url: str) -> None:
+        self._redis = redis
         self._id = crawl_id
         self._url = without_login(parse_seed(url))[0]
         self._origin = split(self._url)[0]
-        self._spec = StoredOptions.read(store, crawl_id).spec()
+        self._spec = StoredOptions.read(redis, crawl_id).spec()
         self._seen = SeenKeys(self._spec)
         self._fingerprint = self._seen.fingerprint(self._url)
 
@@ -54,7 +54,7 @@ class Explainer:
         if listed := self._listed():
             return listed
         asked = [self._seen.key(self._fingerprint, space) for space in _SPACES]
-        answers = self._store.run("is_seen", crawl=self._id, keys=asked)
+        answers = self._redis.run("is_seen", crawl=self._id, keys=asked)
         seen_in = [space for space, is_seen in zip(_SPACES, answers, strict=True) if is_seen]
         if self._is_open() if set(seen_in) & set(_QUEUED_SPACES) else self._is_in_inbox():
             return Explanation(self._url, "queued")
@@ -72,23 +72,23 @@ class Explainer:
             ("failures", "failed", self._fingerprint),
             ("skips", "skipped", self._fingerprint),
         ):
-            if listing := self._store.call("HGET", keys.part(self._id, part), key):
-                failure = listings.read(listing)[0]
+            if listing := self._redis.call("HGET", keys.part(self._id, part), key):
+                failure = failures.read(listing)[0]
                 return Explanation(self._url, outcome, failure.reason, detail=failure.error)
-        target = self._store.call("HGET", keys.part(self._id, "redirects"), self._fingerprint)
+        target = self._redis.call("HGET", keys.part(self._id, "redirects"), self._fingerprint)
         return Explanation(self._url, "redirected", target=target[8:].decode()) if target else None
 
     def _is_in_inbox(self) -> bool:
-        deliveries = inbox.read(self._store, self._id)
+        deliveries = inbox.read(self._redis, self._id)
         urls = (url for each in deliveries for url in (*each.seeds, *(request.url for request in each.requests)))
         return any(self._seen.fingerprint(without_login(url)[0]) == self._fingerprint for url in urls)
 
     def _open_entries(self) -> Iterator[bytes]:
         """An entry that moves on while these are read moves towards what is read later, or comes round again."""
-        store, origin = self._store, self._origin.encode() + b" "
+        redis, origin = self._redis, self._origin.encode() + b" "
         for _ in range(2):
-            yield from queued.in_line(store, self._id, self._origin)
-            others = itertools.chain(queued.leased(store, self._id), queued.put_off(store, self._id))
+            yield from queued.in_line(redis, self._id, self._origin)
+            others = itertools.chain(queued.leased(redis, self._id), queued.put_off(redis, self._id))
             yield from (entry for entry in others if entry.startswith(origin))
 
     def _is_open(self) -> bool:
@@ -96,7 +96,7 @@ class Explainer:
 
     def _from_space(self, space: str | None) -> Explanation:
         url = self._url
-        if space == "page" and is_missing(self._store, self._id, self._fingerprint):
+        if space == "page" and is_missing(self._redis, self._id, self._fingerprint):
             return Explanation(url, "failed", "http-status", detail="it is gone, which counts as a change")
         if space == "page":
             return Explanation(url, "stored", detail="or found unchanged" if self._spec.changed_only else None)
@@ -114,14 +114,14 @@ class Explainer:
         return Explanation(url, "skipped" if reason else "unseen", reason, detail=detail)
 
     def _rule_against(self) -> tuple[str, str] | None:
-        spec, url, marks = self._spec, self._url, Marks(self._store, self._id)
+        spec, url, marks = self._spec, self._url, Grants(self._redis, self._id)
         if not Scope(spec, marks.get).holds(url):
             return "scope", f"it is outside the crawl's scope ({spec.scope}), or its include and exclude patterns"
         if why := trap(url):
             return "trap", why
-        guard = Guard(spec.allow_network, lambda host, port: marks.get(trust_mark(host, port)) is not None)
+        guard = Guard(spec.allow_network, lambda host, port: marks.get(trust_grant(host, port)) is not None)
         if not guard.allows_written(*host_port(self._origin)):
             return "private-address", "its address is private, and in no network that the crawl allows"
-        cache = RobotsCache(self._store, spec, agents(spec, marks.get))
+        cache = RobotsCache(self._redis, spec, agents(spec, marks.get))
         robots = None if spec.ignore_robots else cache.rules(self._origin, 0)
         return ("robots", why) if robots and (why := cache.refusal(robots, url)) else None

@@ -5,12 +5,12 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from celeriac.crawler.clock import timestamp
-from celeriac.crawler.frontier import keys
-from celeriac.crawler.frontier.options import StoredOptions
-from celeriac.crawler.frontier.seen import Bloom
-from celeriac.crawler.frontier.store import Store
-from celeriac.crawler.reports.waiting import crawl_waits_on
+from ..common.clock import timestamp
+from ..frontier import keys
+from ..frontier.client import RedisClient
+from ..frontier.options import StoredOptions
+from ..frontier.seen import Bloom
+from .waiting import crawl_waits_on
 
 State = Literal["idle", "running", "paused", "stopping", "stopped"]
 
@@ -75,8 +75,8 @@ def latency_bucket(seconds: float) -> str:
     return f"latency {LATENCY_BOUNDS[bisect.bisect_left(LATENCY_BOUNDS, seconds)]}"
 
 
-def read_counters(store: Store, crawl_id: str) -> dict[str, int]:
-    return {name.decode(): int(count) for name, count in store.call("HGETALL", keys.part(crawl_id, "stats")).items()}
+def read_counters(redis: RedisClient, crawl_id: str) -> dict[str, int]:
+    return {name.decode(): int(count) for name, count in redis.call("HGETALL", keys.part(crawl_id, "stats")).items()}
 
 
 def is_spent(record: dict[str, Any]) -> bool:
@@ -84,23 +84,23 @@ def is_spent(record: dict[str, Any]) -> bool:
     return record["state"] == "stopped" and record["reason"] not in ("requested", "error")
 
 
-def _state(store: Store, crawl_id: str, record: dict[str, Any]) -> State:
+def _state(redis: RedisClient, crawl_id: str, record: dict[str, Any]) -> State:
     state: State = record["state"]
     has_nothing = state == "running" and record.get("opened") and not record["open"] and not record["batches"]
-    return "idle" if has_nothing and not store.call("EXISTS", keys.part(crawl_id, "inbox")) else state
+    return "idle" if has_nothing and not redis.call("EXISTS", keys.part(crawl_id, "inbox")) else state
 
 
-def _bloom(store: Store, crawl_id: str, count: int) -> BloomStatus:
-    spec = StoredOptions.read(store, crawl_id).spec()
+def _bloom(redis: RedisClient, crawl_id: str, count: int) -> BloomStatus:
+    spec = StoredOptions.read(redis, crawl_id).spec()
     bloom = Bloom(spec.expected_urls, spec.error_rate)
     # The count leaves out the URLs that the filter took for seen, which are many once it is full.
     return BloomStatus(bloom.capacity, count, -(-bloom.bits // 8), bloom.error_rate_at(count), count >= bloom.capacity)
 
 
-def read_status(store: Store, crawl_id: str) -> Status:
-    record = store.crawl_record(crawl_id)
-    counters, fleet = read_counters(store, crawl_id), store.record(keys.FLEET) or {}
-    state = _state(store, crawl_id, record)
+def read_status(redis: RedisClient, crawl_id: str) -> Status:
+    record = redis.crawl_record(crawl_id)
+    counters, fleet = read_counters(redis, crawl_id), redis.record(keys.FLEET) or {}
+    state = _state(redis, crawl_id, record)
     counters["active_workers"] = 0 if state == "stopped" else fleet.get("workers", 0)
     failed = {name.split()[1]: count for name, count in counters.items() if name.startswith("failed ") and count}
     return Status(
@@ -116,10 +116,10 @@ def read_status(store: Store, crawl_id: str) -> Status:
         queued=record["queued"],
         in_flight=record["flight"],
         backlog={stage: record["backlog"][stage] for stage in ("fetch", "parse", "store")},
-        waiting_on=crawl_waits_on(store, crawl_id, record, fleet) if state in ("running", "stopping") else None,
+        waiting_on=crawl_waits_on(redis, crawl_id, record, fleet) if state in ("running", "stopping") else None,
         failed=dict(sorted(failed.items(), key=lambda pair: -pair[1])),
-        skipped=store.call("HLEN", keys.part(crawl_id, "skips")),
+        skipped=redis.call("HLEN", keys.part(crawl_id, "skips")),
         stats=Stats(**{each.name: counters.get(each.name, 0) for each in dataclasses.fields(Stats)}),
-        bloom=_bloom(store, crawl_id, record["seen"]) if record["terms"].get("bloom") else None,
+        bloom=_bloom(redis, crawl_id, record["seen"]) if record["terms"].get("bloom") else None,
         checkpoint_at=timestamp(counters[CHECKPOINT_AT]) if CHECKPOINT_AT in counters else None,
     )

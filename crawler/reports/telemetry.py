@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from celeriac.crawler.events import log
-from celeriac.crawler.frontier.store import Store
-from celeriac.crawler.reports.status import Status, read_status
+from ..common.log import log
+from ..frontier.client import RedisClient
+from .status import Status, read_status
 
 INTERVAL = 0.5
 HISTORY = 300
@@ -38,9 +38,9 @@ class Point(NamedTuple):
     queued: int
 
 
-def wait_for_stop(store: Store, crawl_id: str, timeout: float | None) -> bool:
+def wait_for_stop(redis: RedisClient, crawl_id: str, timeout: float | None) -> bool:
     deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
-    while (record := store.crawl_record(crawl_id))["state"] != "stopped":
+    while (record := redis.crawl_record(crawl_id))["state"] != "stopped":
         if (left := deadline - time.monotonic()) <= 0:
             return False
         time.sleep(min(left, 0.01 if record["state"] == "stopping" else 0.05))
@@ -58,8 +58,8 @@ def rate_after(history: deque[Point], at: float, pages: int) -> float:
 class Hub:
     """Takes a crawl's snapshots, and remembers their course. Any thread may use it."""
 
-    def __init__(self, store: Store, crawl_id: str) -> None:
-        self._store = store
+    def __init__(self, redis: RedisClient, crawl_id: str) -> None:
+        self._redis = redis
         self._crawl_id = crawl_id
         self._lock = threading.RLock()
         self._history: deque[Point] = deque()
@@ -67,7 +67,7 @@ class Hub:
 
     def take(self) -> Snapshot:
         with self._lock:
-            status, now = read_status(self._store, self._crawl_id), time.monotonic()
+            status, now = read_status(self._redis, self._crawl_id), time.monotonic()
             pages = status.pages + status.stats.pages_unchanged
             rate = 0.0 if status.state == "stopped" else rate_after(self._history, now, pages)
             # A stopped crawl keeps its last minutes, for whoever comes to look later.
@@ -91,7 +91,7 @@ class Hub:
         """One every half second. The last is of the stopped crawl."""
         while (snapshot := self.take()).status.state != "stopped":
             yield snapshot
-            wait_for_stop(self._store, self._crawl_id, snapshot.at + INTERVAL - time.monotonic())
+            wait_for_stop(self._redis, self._crawl_id, snapshot.at + INTERVAL - time.monotonic())
         yield snapshot
 
     def run(self, *observers: Observer) -> Snapshot:

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from celeriac.crawler.frontier import keys
-from celeriac.crawler.frontier.store import Store, unpack
+from ..frontier import keys
+from ..frontier.client import RedisClient
+from ..frontier.packing import unpack
 
 _SAMPLE = 8
 _LEAST_BACKLOG = 16  # as in `headroom`, in queue.lua
@@ -11,14 +12,14 @@ _LEAST_BACKLOG = 16  # as in `headroom`, in queue.lua
 Record = dict[str, Any]
 
 
-def gates_of(store: Store, crawl_id: str, domains: list[str]) -> list[Record]:
+def gates_of(redis: RedisClient, crawl_id: str, domains: list[str]) -> list[Record]:
     """Each gate's `circuits` are cut down to those that are open, on origins that this crawl has."""
-    packed = store.call("MGET", *(keys.GATE + domain for domain in domains)) if domains else []
+    packed = redis.call("MGET", *(keys.GATE + domain for domain in domains)) if domains else []
     gates: list[Record] = [unpack(gate) if gate else {} for gate in packed]
     for gate in filter(None, gates):
         # Lua writes an empty table as a list.
         origins = [origin for origin, circuit in dict(gate["circuits"]).items() if "probe_at" in circuit]
-        gate["circuits"] = origins and list(filter(None, store.call("HMGET", keys.part(crawl_id, "origins"), *origins)))
+        gate["circuits"] = origins and list(filter(None, redis.call("HMGET", keys.part(crawl_id, "origins"), *origins)))
     return gates
 
 
@@ -56,19 +57,19 @@ def fleet_wait(record: Record, fleet: Record) -> str | None:
     return "parse-backlog" if backlog >= max(_LEAST_BACKLOG, fleet["slots"]) else None
 
 
-def crawl_waits_on(store: Store, crawl_id: str, record: Record, fleet: Record) -> str | None:
+def crawl_waits_on(redis: RedisClient, crawl_id: str, record: Record, fleet: Record) -> str | None:
     """It looks at the domains that are next in line, so its cost does not grow with the crawl."""
     if (cause := fleet_wait(record, fleet)) or record["state"] != "running" or not record["queued"]:
         return cause
     rows = [
-        row for part in ("own", "ready", "later") for row in store.call("ZRANGE", keys.part(crawl_id, part), 0, _SAMPLE)
+        row for part in ("own", "ready", "later") for row in redis.call("ZRANGE", keys.part(crawl_id, part), 0, _SAMPLE)
     ]
     names = list({row.split(b"\0")[0].decode() for row in rows})
-    domains = store.call("HMGET", keys.part(crawl_id, "domains"), *names) if names else []
-    now = store.now()
+    domains = redis.call("HMGET", keys.part(crawl_id, "domains"), *names) if names else []
+    now = redis.now()
     causes = {
         domain_waits_on(name, gate, record, fleet, now)
-        for name, domain, gate in zip(names, domains, gates_of(store, crawl_id, names), strict=True)
+        for name, domain, gate in zip(names, domains, gates_of(redis, crawl_id, names), strict=True)
         if domain and unpack(domain)["queued"]
     }
     return next((cause for cause in ("delay", "retry-after", "circuit", "no-worker") if cause in causes), None)

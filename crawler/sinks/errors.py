@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from celeriac.settings.errors import Error
-from celeriac.settings.secrets import redact
+from ...settings.errors import Error
+from ...settings.secrets import redact
 
 
 class OutputChanged(Error):

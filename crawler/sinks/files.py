@@ -8,11 +8,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from celeriac.crawler.sinks.errors import OutputFailed, cannot_write, writing
-from celeriac.crawler.sinks.formats import Format, TerminalLines, format_of
-from celeriac.crawler.sinks.journal import Journal, is_stream
-from celeriac.crawler.sinks.protocol import Bookmark, Exchange, FileSink, Item
-from celeriac.crawler.sinks.targets import STDOUT, scheme_of
+from .errors import OutputFailed, cannot_write, writing
+from .formats import Format, TerminalLines, format_of
+from .journal import Journal, is_stream
+from .protocol import Bookmark, Exchange, FileSink, Item
+from .targets import STDOUT, scheme_of
 
 
 def open_file(target: str, start: Bookmark, spool_dir: Path) -> FileSink:

@@ -8,7 +8,7 @@ from typing import BinaryIO, ClassVar
 
 import orjson
 
-from celeriac.crawler.sinks.protocol import Exchange, Item
+from .protocol import Exchange, Item
 
 # DEL and C1 in UTF-8. JSON escapes only the controls below the space.
 _CONTROL = re.compile(rb"\x7f|\xc2[\x80-\x9f]")
@@ -69,7 +69,7 @@ class Csv(Format):
     spooled = True
 
     def convert(self, spool: Path, out: BinaryIO) -> None:
-        from celeriac.crawler.sinks.spreadsheet import write_csv
+        from .spreadsheet import write_csv
 
         write_csv(lambda: _read(spool), out)
 
@@ -78,7 +78,7 @@ class Parquet(Format):
     spooled = True
 
     def convert(self, spool: Path, out: BinaryIO) -> None:
-        from celeriac.crawler.sinks.parquet import write_parquet
+        from .parquet import write_parquet
 
         write_parquet(lambda: _read(spool), out)
 
@@ -88,12 +88,12 @@ class Warc(Format):
         return b""
 
     def exchanges(self, exchanges: Sequence[Exchange]) -> bytes:
-        from celeriac.crawler.sinks.warc import exchange_records
+        from .warc import exchange_records
 
         return exchange_records(exchanges)
 
     def opening(self, name: str) -> bytes:
-        from celeriac.crawler.sinks.warc import info_record
+        from .warc import info_record
 
         return info_record(name)
 

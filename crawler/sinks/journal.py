@@ -8,8 +8,8 @@ from io import FileIO
 from pathlib import Path
 from typing import Self
 
-from celeriac.crawler.sinks.errors import OutputChanged, writing
-from celeriac.crawler.sinks.protocol import Bookmark
+from .errors import OutputChanged, writing
+from .protocol import Bookmark
 
 _CHECKED_BYTES = 1024
 

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import quote
 
-from celeriac.settings.secrets import fill
+from ...settings.secrets import fill
 
 PLACEHOLDER = re.compile(r"\$\{\w+\}")
 

@@ -8,11 +8,11 @@ from bson.errors import BSONError
 from pymongo import MongoClient, ReplaceOne, errors
 from pymongo.uri_parser import parse_uri
 
-from celeriac.crawler.sinks.errors import cannot_write
-from celeriac.crawler.sinks.kinds import Kind, json_text, kind_of
-from celeriac.crawler.sinks.logins import fill_url, with_stand_ins
-from celeriac.crawler.sinks.protocol import Item
-from celeriac.settings.errors import BadInput, Error, Unavailable
+from ...settings.errors import BadInput, Error, Unavailable
+from .errors import cannot_write
+from .kinds import Kind, json_text, kind_of
+from .logins import fill_url, with_stand_ins
+from .protocol import Item
 
 _TIMEOUT_MS = 4000
 # MongoDB stores 100 levels.

@@ -7,8 +7,8 @@ import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from celeriac.crawler.sinks.kinds import Kind, json_text, kind_of
-from celeriac.crawler.sinks.protocol import Item
+from .kinds import Kind, json_text, kind_of
+from .protocol import Item
 
 # About how much of the items is in memory at once.
 _GROUP_BYTES = 16 * 2**20

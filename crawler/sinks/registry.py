@@ -8,13 +8,13 @@ from collections.abc import Callable
 from importlib.metadata import entry_points
 from importlib.util import find_spec
 
-from celeriac.crawler.sinks.errors import OutputChanged, OutputFailed
-from celeriac.crawler.sinks.files import open_file
-from celeriac.crawler.sinks.formats import Warc, format_of
-from celeriac.crawler.sinks.protocol import FileSink, Sink
-from celeriac.crawler.sinks.targets import check_local, check_remote, file_systems, scheme_of
-from celeriac.settings.errors import BadInput, missing_extra, near_miss
-from celeriac.settings.secrets import redact
+from ...settings.errors import BadInput, missing_extra, near_miss
+from ...settings.secrets import redact
+from .errors import OutputChanged, OutputFailed
+from .files import open_file
+from .formats import Warc, format_of
+from .protocol import FileSink, Sink
+from .targets import check_local, check_remote, file_systems, scheme_of
 
 __all__ = [
     "FileSink",
@@ -66,29 +66,29 @@ def check_target(target: str) -> str:
         return target
     if scheme in _MONGODB:
         _require_pymongo()
-        from celeriac.crawler.sinks.mongodb import check_mongodb
+        from .mongodb import check_mongodb
 
         return check_mongodb(target)
     _require_dialect(target)
-    from celeriac.crawler.sinks.sql_url import check_sql
+    from .sql_url import check_sql
 
     return check_sql(target)
 
 
 def open_database(target: str) -> Sink:
     """The sink for a checked target that is no file, with this process's secrets filled in."""
-    from celeriac.crawler.sinks.logins import fill_url
+    from .logins import fill_url
 
     scheme = scheme_of(target)
     if factory := _custom(scheme):
         return factory(fill_url(target))
     if scheme in _MONGODB:
         _require_pymongo()
-        from celeriac.crawler.sinks.mongodb import MongoSink
+        from .mongodb import MongoSink
 
         return MongoSink(target)
     _require_dialect(target)
-    from celeriac.crawler.sinks.sql import SqlSink
+    from .sql import SqlSink
 
     return SqlSink(target)
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Iterable
 from typing import BinaryIO
 
-from celeriac.crawler.sinks.kinds import json_text
-from celeriac.crawler.sinks.protocol import Item
+from .kinds import json_text
+from .protocol import Item
 
 # Spreadsheets skip leading white space, and some East Asian editions take the full-width signs too.
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from sqlalchemy import Column, Connection, MetaData, Table, exc, inspect, types
 from sqlalchemy.dialects import postgresql
 
-from celeriac.crawler.sinks.errors import cannot_write
-from celeriac.crawler.sinks.protocol import Item
-from celeriac.crawler.sinks.sql_outages import is_outage
-from celeriac.crawler.sinks.sql_rows import EXTRA, ID, Columns, ColumnType, long_text, new_columns, row_for
-from celeriac.crawler.sinks.sql_url import PATIENCE, engine_for
-from celeriac.settings.errors import Error, Unavailable
-from celeriac.settings.secrets import redact
+from ...settings.errors import Error, Unavailable
+from ...settings.secrets import redact
+from .errors import cannot_write
+from .protocol import Item
+from .sql_outages import is_outage
+from .sql_rows import EXTRA, ID, Columns, ColumnType, long_text, new_columns, row_for
+from .sql_url import PATIENCE, engine_for
 
 TABLE = "items"
 # Databases limit the parameters of one statement, Oracle's IN to 1,000.

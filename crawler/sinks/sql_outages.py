@@ -4,7 +4,7 @@ import re
 
 from sqlalchemy import exc
 
-from celeriac.crawler.sinks.sql_codes import is_passing
+from ..common.sql_codes import is_transient
 
 # libpq gives no SQLSTATE for a connection that it could not make, only words.
 _REFUSED = re.compile(
@@ -17,7 +17,7 @@ _REFUSED = re.compile(
 def is_outage(error: exc.SQLAlchemyError) -> bool:
     if not isinstance(error, exc.DBAPIError):
         return isinstance(error, exc.TimeoutError)
-    if (passes := is_passing(error.orig)) is not None:
+    if (passes := is_transient(error.orig)) is not None:
         return passes
     lost = error.connection_invalidated or isinstance(error, exc.OperationalError)
     return lost and not _REFUSED.search(str(error.orig))

@@ -11,8 +11,8 @@ from typing import Any
 from sqlalchemy import types
 from sqlalchemy.dialects.postgresql import JSONB
 
-from celeriac.crawler.sinks.kinds import Kind, json_text, kind_of
-from celeriac.crawler.sinks.protocol import Item
+from .kinds import Kind, json_text, kind_of
+from .protocol import Item
 
 ID = "_id"
 EXTRA = "_extra"

@@ -7,9 +7,9 @@ from pathlib import Path
 from sqlalchemy import URL, Engine, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, NoSuchModuleError
 
-from celeriac.crawler.sinks.logins import PLACEHOLDER, fill_url, with_stand_ins
-from celeriac.crawler.sinks.targets import check_path, scheme_of
-from celeriac.settings.errors import BadInput, missing_extra
+from ...settings.errors import BadInput, missing_extra
+from .logins import PLACEHOLDER, fill_url, with_stand_ins
+from .targets import check_path, scheme_of
 
 # How long, in seconds, a write waits for a connection or a lock before the database counts as unavailable.
 PATIENCE = 3

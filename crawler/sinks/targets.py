@@ -5,10 +5,10 @@ import re
 from importlib.util import find_spec
 from pathlib import Path
 
-from celeriac.crawler.sinks.formats import FORMATS, Parquet, format_of
-from celeriac.crawler.sinks.journal import is_stream
-from celeriac.settings.errors import BadInput, missing_extra, near_miss
-from celeriac.settings.secrets import redact
+from ...settings.errors import BadInput, missing_extra, near_miss
+from ...settings.secrets import redact
+from .formats import FORMATS, Parquet, format_of
+from .journal import is_stream
 
 STDOUT = "-"
 

@@ -11,9 +11,9 @@ from warcio.recordloader import ArcWarcRecord
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
-from celeriac.crawler.sinks.protocol import Exchange
-from celeriac.settings import VERSION
-from celeriac.settings.secrets import redact
+from ...settings import VERSION
+from ...settings.secrets import redact
+from .protocol import Exchange
 
 Headers = list[tuple[str, str]]
 

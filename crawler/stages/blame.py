@@ -2,15 +2,15 @@
 
 import logging
 
-from celeriac.crawler import signals
-from celeriac.crawler.events import log
-from celeriac.crawler.mistakes import describe
-from celeriac.crawler.request import Request
-from celeriac.crawler.response import Response
-from celeriac.crawler.stages.run import Run
+from .. import signals
+from ..common.exceptions import describe
+from ..common.log import log
+from ..request import Request
+from ..response import Response
+from .context import CrawlContext
 
 
-def blame(run: Run, error: BaseException, request: Request, response: Response | None = None) -> str:
+def blame(run: CrawlContext, error: BaseException, request: Request, response: Response | None = None) -> str:
     """Logs and signals the error, and returns it as one line that names the spider."""
     said = f"spider {run.spec.spider}: {describe(error)}" if run.spec.spider else describe(error)
     log("spider-error", logging.ERROR, crawl=run.crawl.name, url=request.url, error=said)

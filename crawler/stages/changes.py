@@ -7,16 +7,16 @@ import msgpack
 import orjson
 from urllib3 import HTTPHeaderDict
 
-from celeriac.crawler.frontier.entries import Entry
-from celeriac.crawler.frontier.marks import SCOPE_DIGEST
-from celeriac.crawler.frontier.memory import FORGET, MAX_MISSES, Remembered
-from celeriac.crawler.request import Request
-from celeriac.crawler.response import Response
-from celeriac.crawler.spider import Send, Spider
-from celeriac.crawler.stages.pages import Fetched
-from celeriac.crawler.stages.run import Run
-from celeriac.crawler.stages.trip import copy_of
-from celeriac.crawler.urls.resolve import split
+from ..frontier.entries import Entry
+from ..frontier.grants import SCOPE_DIGEST
+from ..frontier.memory import FORGET, MAX_MISSES, Remembered
+from ..request import Request
+from ..response import Response
+from ..spider import Send, Spider
+from ..urls.resolve import split
+from .context import CrawlContext
+from .fetch.download import copy_of
+from .records import Fetched
 
 
 class Conditional:
@@ -41,7 +41,7 @@ class Change(NamedTuple):
     """Under which a page that has gone was stored."""
 
 
-def reach_of(run: Run, entry: Entry) -> bytes:
+def reach_of(run: CrawlContext, entry: Entry) -> bytes:
     """Where this differs from what is remembered, the page has to be read, even if it is the same."""
     place = f"{run.marks.get(SCOPE_DIGEST)} {entry.depth if run.levelled else ''}"
     return hashlib.blake2b(run.makes + run.takes + place.encode(), digest_size=4).digest()
@@ -51,7 +51,7 @@ def _is_missing(page: Fetched) -> bool:
     return page.reason == "http-status" and page.status in (404, 410)
 
 
-def respelled(run: Run, entry: Entry, page: Fetched) -> Entry | None:
+def respelled(run: CrawlContext, entry: Entry, page: Fetched) -> Entry | None:
     """A stored page that is now missing, without its trailing slash: the seen set would refuse a link to that."""
     if not (_is_missing(page) and page.remembered and Remembered(*msgpack.unpackb(page.remembered)).digest):
         return None
@@ -64,7 +64,7 @@ def respelled(run: Run, entry: Entry, page: Fetched) -> Entry | None:
     return Entry(request, entry.depth, entry.parent, chain=entry.chain, form=entry.form, missed=page.status or 0)
 
 
-def compare(run: Run, entry: Entry, page: Fetched, body: bytes) -> Change:
+def compare(run: CrawlContext, entry: Entry, page: Fetched, body: bytes) -> Change:
     """What became of a page since the last crawl. An outage or a refusal says nothing of that."""
     bare = Remembered.of(entry)
     known = Remembered(*msgpack.unpackb(page.remembered)) if page.remembered else bare

@@ -1,13 +1,13 @@
 """From robots.txt to sitemaps, and from sitemaps to pages. What they list is at depth 0, like a seed."""
 
-from celeriac.crawler.frontier.entries import Entry
-from celeriac.crawler.middlewares.retries import is_passing
-from celeriac.crawler.parsing.sitemaps import read_sitemap
-from celeriac.crawler.request import Request
-from celeriac.crawler.stages.intake import Intake
-from celeriac.crawler.stages.run import Run
-from celeriac.crawler.urls.resolve import resolve, split
-from celeriac.crawler.urls.traps import trap
+from ..frontier.entries import Entry
+from ..middlewares.retries import is_transient
+from ..parsing.sitemaps import read_sitemap
+from ..request import Request
+from ..urls.resolve import resolve, split
+from ..urls.traps import trap
+from .context import CrawlContext
+from .links import Intake
 
 MAX_NESTING = 5
 
@@ -19,10 +19,10 @@ def is_guess(entry: Entry) -> bool:
 
 def is_absent(entry: Entry, status: int | None) -> bool:
     """Whether a failure only shows that a guess was wrong."""
-    return is_guess(entry) and not (status and is_passing(status))
+    return is_guess(entry) and not (status and is_transient(status))
 
 
-def _queue(run: Run, intake: Intake, url: str, parent: str | None, nesting: int) -> None:
+def _queue(run: CrawlContext, intake: Intake, url: str, parent: str | None, nesting: int) -> None:
     entry = Entry(Request(url, meta={"nesting": nesting}), 0, parent, "sitemap")
     origin, path = split(url)
     if why := trap(url) or (nesting > MAX_NESTING and f"sitemap indexes are nested more than {MAX_NESTING} deep"):
@@ -33,7 +33,7 @@ def _queue(run: Run, intake: Intake, url: str, parent: str | None, nesting: int)
         intake.queue(entry, origin, [path])
 
 
-def take_robots(run: Run, intake: Intake, entry: Entry, body: bytes) -> None:
+def take_robots(run: CrawlContext, intake: Intake, entry: Entry, body: bytes) -> None:
     url = entry.request.url
     listed = [found for href in run.robots.parse(body, split(url)[0]).sitemaps if (found := resolve(href, url))]
     for sitemap in listed:
@@ -42,7 +42,7 @@ def take_robots(run: Run, intake: Intake, entry: Entry, body: bytes) -> None:
         _queue(run, intake, f"{split(entry.redirected_from or url)[0]}/sitemap.xml", None, 0)
 
 
-def take_sitemap(run: Run, intake: Intake, entry: Entry, body: bytes) -> str | None:
+def take_sitemap(run: CrawlContext, intake: Intake, entry: Entry, body: bytes) -> str | None:
     """Queues what can be read, and returns why the rest cannot. Past the protocol's limits it raises."""
     url, pages = entry.request.url, []
     complaints: list[str] = []

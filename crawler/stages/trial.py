@@ -6,34 +6,34 @@ from typing import NamedTuple
 
 import orjson
 
-from celeriac.crawler.clock import timestamp
-from celeriac.crawler.fetching.guard import Guard
-from celeriac.crawler.fetching.protocol import FetcherSetup, Terms
-from celeriac.crawler.fetching.registry import make_fetcher
-from celeriac.crawler.frontier.jars import LocalJars
-from celeriac.crawler.frontier.marks import seed_marks, trust_mark
-from celeriac.crawler.middlewares.chain import through
-from celeriac.crawler.middlewares.cookies import Cookies
-from celeriac.crawler.middlewares.headers import CrawlHeaders, agents
-from celeriac.crawler.middlewares.proxies import Proxies
-from celeriac.crawler.mistakes import describe, is_pages_fault
-from celeriac.crawler.parsing.records import Records
-from celeriac.crawler.parsing.robots import MAX_ROBOTS_BYTES, Robots
-from celeriac.crawler.request import Request
-from celeriac.crawler.response import Response
-from celeriac.crawler.sinks.protocol import Item
-from celeriac.crawler.spider import Middleware, Send, Spider, initialise, overrides
-from celeriac.crawler.stages.hooks import accepts, is_no_page, run_hooks
-from celeriac.crawler.stages.redirects import MAX_REDIRECTS, redirected
-from celeriac.crawler.stages.store import refine
-from celeriac.crawler.stages.trip import REDIRECTS, copy_of
-from celeriac.crawler.stages.yields import Yields
-from celeriac.crawler.urls.domains import domain_of
-from celeriac.crawler.urls.resolve import host_port, location, resolve, split, without_login
-from celeriac.crawler.urls.scope import Scope
-from celeriac.crawler.urls.traps import trap
-from celeriac.settings.errors import Error
-from celeriac.settings.spec import Spec
+from ...settings.errors import Error
+from ...settings.spec import Spec
+from ..common.clock import timestamp
+from ..common.exceptions import describe, is_page_error
+from ..extraction.extractor import Extractor
+from ..fetching.guard import Guard
+from ..fetching.protocol import FetcherSetup, Terms
+from ..fetching.registry import make_fetcher
+from ..frontier.grants import seed_grants, trust_grant
+from ..frontier.jars import LocalJars
+from ..middlewares.chain import through
+from ..middlewares.cookies import Cookies
+from ..middlewares.headers import CrawlHeaders, agents
+from ..middlewares.proxies import Proxies
+from ..parsing.robots import MAX_ROBOTS_BYTES, Robots
+from ..request import Request
+from ..response import Response
+from ..sinks.protocol import Item
+from ..spider import Middleware, Send, Spider, initialise, overrides
+from ..spiders.hooks import accepts, is_no_page, run_hooks
+from ..spiders.outputs import Outputs
+from ..urls.domains import domain_of
+from ..urls.resolve import host_port, location, resolve, split, without_login
+from ..urls.scope import Scope
+from ..urls.traps import trap
+from .fetch.download import REDIRECTS, copy_of
+from .parse.redirects import MAX_REDIRECTS, redirected
+from .store.batch import refine
 
 
 class Tried(NamedTuple):
@@ -50,21 +50,21 @@ class Trial:
     def __init__(self, spec: Spec, kind: type[Spider], seed: str) -> None:
         self._spec = spec
         self._url = without_login(seed)[0]
-        self._marks = seed_marks(seed, trusted=True)
+        self._marks = seed_grants(seed, trusted=True)
         self._scope = Scope(spec, self._marks.get)
         self._headers = CrawlHeaders(spec, self._marks.get)
         self._proxies = Proxies(spec)
-        self._records = Records(spec)
+        self._extractor = Extractor(spec)
         self._robots: dict[str, Robots] = {}
         self._spider = kind.__new__(kind)
-        vars(self._spider).update(args=spec.arg, _records=self._records)
+        vars(self._spider).update(args=spec.arg, _celeriac_extractor=self._extractor)
 
     def make(self, callback: str | None) -> Tried:
         try:
             initialise(self._spider)
             return self._parse(self._page(Request(self._url, callback)))
         except BaseException as error:
-            if not is_pages_fault(error):
+            if not is_page_error(error):
                 raise
             spider = f"spider {self._spec.spider} at " if self._spec.spider else ""
             raise Error(f"{spider}{self._url}: {describe(error)}") from None
@@ -72,7 +72,7 @@ class Trial:
     def _fetch(self, request: Request, terms: Terms, middlewares: Sequence[Middleware], fetcher: str) -> Response:
         """Follows redirects."""
         first, jars = request.url, LocalJars()
-        guard = Guard(self._spec.allow_network, lambda host, port: trust_mark(host, port) in self._marks)
+        guard = Guard(self._spec.allow_network, lambda host, port: trust_grant(host, port) in self._marks)
         for _ in range(MAX_REDIRECTS + 1):
             host = host_port(split(request.url)[0])[0]
             has_session = overrides(self._spider, "session") and host == host_port(split(first)[0])[0]
@@ -126,8 +126,8 @@ class Trial:
 
     def _parse(self, response: Response) -> Tried:
         for seed in (self._url, response.url):
-            self._marks |= dict.fromkeys(self._scope.marks_of_seed(seed), "")
-        run_hooks(self._spider, self._records, response, yields := Yields(self._spider))
+            self._marks |= dict.fromkeys(self._scope.grants_of_seed(seed), "")
+        run_hooks(self._spider, self._extractor, response, yields := Outputs(self._spider))
         kept = refine(self._spider, [(str(n), item) for n, item in enumerate(yields.items)])
         requests = []
         for request in (*map(Request, yields.urls), *yields.requests):

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from urllib.parse import unquote
 
-from celeriac.crawler.urls.domains import domain_of
-from celeriac.crawler.urls.resolve import host_port, split
-from celeriac.settings.spec import Spec
+from ...settings.spec import Spec
+from .domains import domain_of
+from .resolve import host_port, split
 
 
 def _matches(patterns: list[re.Pattern[str]], url: str) -> bool:
@@ -30,7 +30,7 @@ class Scope:
         host = host_port(origin)[0].rstrip(".")
         return f"in {domain_of(host) if self._kind == 'domain' else host}"
 
-    def marks_of_seed(self, url: str) -> list[str]:
+    def grants_of_seed(self, url: str) -> list[str]:
         origin, rest = split(url)
         site = self._site(origin)
         return [site, f"{site}{rest.partition('?')[0].rpartition('/')[0]}/"] if self._kind == "prefix" else [site]

@@ -4,10 +4,10 @@ import functools
 import re
 from typing import Any
 
-from celeriac.crawler.urls.resolve import resolve
-from celeriac.crawler.urls.traps import MAX_URL_LENGTH
-from celeriac.settings.errors import BadInput
-from celeriac.settings.secrets import redact
+from ...settings.errors import BadInput
+from ...settings.secrets import redact
+from .resolve import resolve
+from .traps import MAX_URL_LENGTH
 
 # Browsers allow a comma or a quote in a host. In a seed, it is the next cell of a row.
 _HTTP = re.compile(r"""https?://(?:[^/?#@\s]*@)?[^/?#\s,;|"'<>]+(?:[/?#]|$)""", re.IGNORECASE)

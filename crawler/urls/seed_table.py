@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice, takewhile
 
-from celeriac.crawler.urls.seed import seed_url
-from celeriac.settings.errors import BadInput
+from ...settings.errors import BadInput
+from .seed import seed_url
 
 SAMPLE_ROWS = 1000
 _MAX_LINES_IN_A_ROW = 100

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from celeriac.crawler.urls.seed import parse_seed
-from celeriac.crawler.urls.seed_table import url_cells
-from celeriac.settings.errors import BadInput
-from celeriac.settings.files import file_name, read_text
+from ...settings.errors import BadInput
+from ...settings.files import file_name, read_text
+from .seed import parse_seed
+from .seed_table import url_cells
 
 __all__ = ["MAX_SEED_FILE_BYTES", "SeedFile", "parse_seed", "read_seeds"]
 

@@ -7,23 +7,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from celeriac import pipelines, signals, testing
-    from celeriac.client import Client, connect, local
-    from celeriac.crawler.crawl import Crawl
-    from celeriac.crawler.fetching.limiter import LimitedAdapter, Limiter
-    from celeriac.crawler.fetching.protocol import Fetcher, FetchError, FetcherSetup, Terms
-    from celeriac.crawler.fetching.registry import register_fetcher
-    from celeriac.crawler.frontier.listings import Failure
-    from celeriac.crawler.reports.status import Status
-    from celeriac.crawler.reports.telemetry import LogObserver, Snapshot
-    from celeriac.crawler.request import Request
-    from celeriac.crawler.response import Response
-    from celeriac.crawler.sinks.protocol import Sink
-    from celeriac.crawler.sinks.registry import register_sink
-    from celeriac.crawler.spider import Retry, Spider
-    from celeriac.settings import VERSION as __version__
-    from celeriac.settings.errors import BadInput, Error, NotFound, RateLimited, Timeout, Trimmed, Unavailable
-    from celeriac.tasks.shared import app
+    from . import pipelines, signals, testing
+    from .client import Client, connect, local
+    from .crawler.control.crawl import Crawl
+    from .crawler.fetching.limiter import LimitedAdapter, Limiter
+    from .crawler.fetching.protocol import Fetcher, FetchError, FetcherSetup, Terms
+    from .crawler.fetching.registry import register_fetcher
+    from .crawler.frontier.failures import Failure
+    from .crawler.reports.status import Status
+    from .crawler.reports.telemetry import LogObserver, Snapshot
+    from .crawler.request import Request
+    from .crawler.response import Response
+    from .crawler.sinks.protocol import Sink
+    from .crawler.sinks.registry import register_sink
+    from .crawler.spider import Retry, Spider
+    from .settings import VERSION as __version__
+    from .settings.errors import BadInput, Error, NotFound, RateLimited, Timeout, Trimmed, Unavailable
+    from .tasks.shared import app
 
 __all__ = [
     "BadInput",
@@ -63,11 +63,11 @@ __all__ = [
 
 _HOMES = {
     "client": "Client connect local",
-    "crawler.crawl": "Crawl",
+    "crawler.control.crawl": "Crawl",
     "crawler.fetching.limiter": "LimitedAdapter Limiter",
     "crawler.fetching.protocol": "Fetcher FetchError FetcherSetup Terms",
     "crawler.fetching.registry": "register_fetcher",
-    "crawler.frontier.listings": "Failure",
+    "crawler.frontier.failures": "Failure",
     "crawler.reports.status": "Status",
     "crawler.reports.telemetry": "LogObserver Snapshot",
     "crawler.request": "Request",

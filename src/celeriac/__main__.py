@@ -1,3 +1,3 @@
-from celeriac.cli import main
+from .cli import main
 
 main()

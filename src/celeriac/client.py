@@ -8,32 +8,32 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from celeriac.crawler import catalogue
-from celeriac.crawler.crawl import Crawl
-from celeriac.crawler.frontier.limiter import FleetLimiter
-from celeriac.crawler.frontier.store import Store
-from celeriac.crawler.frontier.workers import Fleet, read_fleet
-from celeriac.crawler.order import Order
-from celeriac.crawler.request import Request
-from celeriac.crawler.spider import Spider
-from celeriac.crawler.spiders import SpiderRef, defined_here, registry
-from celeriac.crawler.starting import IfExists
-from celeriac.settings.errors import Unavailable
-from celeriac.settings.fleet import FleetSettings, Launch
-from celeriac.settings.keywords import Keywords
-from celeriac.settings.spec import DEFAULT_DELAY
+from .crawler.control import catalogue
+from .crawler.control.crawl import Crawl
+from .crawler.control.starting import IfExists
+from .crawler.frontier.client import RedisClient
+from .crawler.frontier.limiter import FleetLimiter
+from .crawler.frontier.workers import Fleet, read_fleet
+from .crawler.request import Request
+from .crawler.spider import Spider
+from .crawler.spiders.discovery import SpiderRef, defined_here, registry
+from .settings.errors import Unavailable
+from .settings.fleet import FleetSettings, Launch
+from .settings.keywords import Keywords
+from .settings.spec import DEFAULT_DELAY
+from .submission import Submission
 
 if TYPE_CHECKING:
     from celery.canvas import Signature
 
-    from celeriac.crawler.fetching.limiter import Limiter
+    from .crawler.fetching.limiter import Limiter
 
 
 class Client:
     """Made by `connect` or `local`. It is safe to share between threads, and across a fork."""
 
-    def __init__(self, store: Store, spiders: Mapping[str, type[Spider]] | None = None) -> None:
-        self._store = store
+    def __init__(self, redis: RedisClient, spiders: Mapping[str, type[Spider]] | None = None) -> None:
+        self._redis = redis
         self._spiders = spiders
 
     def crawl(
@@ -52,34 +52,34 @@ class Client:
         `if_exists` says what to do if the name's latest crawl is unfinished. `on_finish` is sent with the final
         status, as a dict, when the crawl stops.
         """
-        order = make_order(seeds, name, if_exists, on_finish, {"spider": spider, "args": args, **options})
-        return order.place(self._store, self._spiders)
+        order = make_submission(seeds, name, if_exists, on_finish, {"spider": spider, "args": args, **options})
+        return order.place(self._redis, self._spiders)
 
     def get(self, name_or_id: str) -> Crawl:
         """The crawl of that id, or the latest of that name. Raises NotFound."""
-        return catalogue.find(self._store, name_or_id)
+        return catalogue.find(self._redis, name_or_id)
 
     def list(self) -> builtins.list[Crawl]:
         """Every crawl that has not expired, the newest first."""
-        return catalogue.all_crawls(self._store)
+        return catalogue.all_crawls(self._redis)
 
     def fleet(self) -> Fleet:
         """The live workers, and the autoscaler's last decisions."""
-        return read_fleet(self._store)
+        return read_fleet(self._redis)
 
     def restore(self, name: str, checkpoints: str | os.PathLike[str], previous: bool = False) -> Crawl:
         """Rebuilds a crawl from its last checkpoint, or the one before that, and lets it run."""
-        from celeriac.crawler.checkpoints.folder import Checkpoints
+        from .crawler.checkpoints.folder import Checkpoints
 
-        return Checkpoints(os.fspath(checkpoints)).restore(self._store, name, previous)
+        return Checkpoints(os.fspath(checkpoints)).restore(self._redis, name, previous)
 
     def limiter(self, delay: float = DEFAULT_DELAY, wait: bool = False) -> "Limiter":
         """The fleet's own gate, for a `LimitedAdapter`. With `wait`, a request waits its turn instead of raising."""
-        return FleetLimiter(self._store, delay, wait)
+        return FleetLimiter(self._redis, delay, wait)
 
     def close(self) -> None:
         """Closes the connections to Redis. Crawls go on."""
-        self._store.close()
+        self._redis.close()
 
     def __enter__(self) -> Self:
         return self
@@ -88,23 +88,23 @@ class Client:
         self.close()
 
 
-def make_order(
+def make_submission(
     seeds: str | Request | Iterable[str | Request],
     name: str | None,
     if_exists: IfExists,
     on_finish: "Signature | None",
     options: Mapping[str, Any],
-) -> Order:
+) -> Submission:
     if on_finish is None:
-        return Order(seeds, name, if_exists, None, options)
-    from celeriac.tasks.notify import describe
+        return Submission(seeds, name, if_exists, None, options)
+    from .tasks.notify import describe
 
-    return Order(seeds, name, if_exists, describe(on_finish), options)
+    return Submission(seeds, name, if_exists, describe(on_finish), options)
 
 
 def connect(url: str | None = None) -> Client:
     """A client of the fleet at a Redis URL: by default that of Django's settings, or CELERIAC_REDIS_URL."""
-    return Client(Store(FleetSettings.from_environment(redis_url=url).redis))
+    return Client(RedisClient(FleetSettings.from_environment(redis_url=url).redis))
 
 
 @contextmanager
@@ -119,7 +119,7 @@ def local(
     Its data is kept in `data_dir`, or else thrown away. Its workers know the spiders that this program has defined
     so far, and those of `spiders`: classes, files or modules.
     """
-    from celeriac.private.fleet import private_fleet
+    from .private.fleet import private_fleet
 
     launch = Launch.check({"concurrency": concurrency})
     refs = [spiders] if isinstance(spiders, str | os.PathLike | type) else spiders
@@ -128,9 +128,9 @@ def local(
         folder = data_dir or stack.enter_context(tempfile.TemporaryDirectory(prefix="celeriac-"))
         fleet = stack.enter_context(private_fleet(Path(folder), launch, known))
         try:
-            yield Client(fleet.store, known)
+            yield Client(fleet.redis, known)
         finally:
             # A crawl that is used after the block must fail at once, not wait for this Redis to come back.
-            fleet.store.patience = 0
+            fleet.redis.patience = 0
             with suppress(Unavailable):
                 fleet.drain()

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ValidationError
 
-from celeriac.settings.errors import BadInput
+from .settings.errors import BadInput
 
 if TYPE_CHECKING:
-    from celeriac.crawler.spider import Spider
+    from .crawler.spider import Spider
 
 __all__ = ["Pipeline", "drop_repeats", "require", "validate"]
 

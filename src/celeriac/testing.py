@@ -8,10 +8,10 @@ from typing import Any
 
 from urllib3 import HTTPHeaderDict
 
-from celeriac.crawler.clock import timestamp
-from celeriac.crawler.request import Request
-from celeriac.crawler.response import Response
-from celeriac.crawler.urls.seed import parse_seed
+from .crawler.common.clock import timestamp
+from .crawler.request import Request
+from .crawler.response import Response
+from .crawler.urls.seed import parse_seed
 
 __all__ = ["response"]
 

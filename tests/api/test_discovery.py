@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import celeriac
-from celeriac.crawler.spiders import load_one, registry
+from celeriac.crawler.spiders.discovery import load_one, registry
 from tests.support.fleets import PATIENCE
 from tests.support.sites import html
 

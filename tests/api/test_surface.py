@@ -8,7 +8,7 @@ from typing import get_args, get_type_hints
 import pytest
 
 import celeriac
-from celeriac.crawler.items import Items
+from celeriac.crawler.control.items import Items
 from celeriac.settings.keywords import Keywords
 from celeriac.settings.spec import Spec
 

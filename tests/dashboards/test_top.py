@@ -13,7 +13,7 @@ from rich.cells import cell_len
 from rich.console import Console
 
 import celeriac
-from celeriac.crawler.frontier.store import Store
+from celeriac.crawler.frontier.client import RedisClient
 from celeriac.dashboards.board import Board
 from celeriac.dashboards.terminal.screen import draw
 from tests.support.fleets import BIN, PATIENCE, until
@@ -21,7 +21,7 @@ from tests.support.fleets import BIN, PATIENCE, until
 
 @pytest.mark.parametrize(("width", "height"), [(80, 23), (200, 60)])
 def test_all_of_it_fits_and_a_pages_text_stays_text(fleet, crawl, web, width, height):
-    with closing(Store(fleet.redis.url)) as store:
+    with closing(RedisClient(fleet.redis.url)) as store:
         board, console = Board(store), Console(file=io.StringIO(), width=width)
         console.print(draw(board.crawls(), 0, board.watch(crawl.id), board.fleet.get(), width, height))
     text = console.file.getvalue()

@@ -15,7 +15,8 @@ from celeriac.crawler.checkpoints.folder import Checkpoints
 from celeriac.crawler.checkpoints.load import load
 from celeriac.crawler.checkpoints.lock import locked
 from celeriac.crawler.frontier import keys
-from celeriac.crawler.frontier.store import Store, pack, unpack
+from celeriac.crawler.frontier.client import RedisClient
+from celeriac.crawler.frontier.packing import pack, unpack
 from celeriac.settings.errors import BadInput, NotFound, Unavailable
 from tests.support.fleets import Redis, until
 from tests.support.sites import html
@@ -25,7 +26,7 @@ SEED = "http://127.0.0.1:1/"
 
 @pytest.fixture
 def store(fleet):
-    with closing(Store(fleet.redis.url)) as made:
+    with closing(RedisClient(fleet.redis.url)) as made:
         yield made
 
 

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from celeriac.crawler.checkpoints.folder import Checkpoints
-from celeriac.crawler.frontier.store import Store
+from celeriac.crawler.frontier.client import RedisClient
 from tests.support.fleets import json_lines, new_fleet, until
 from tests.support.sites import Answer, html, in_turn, moved, pages, plain
 
@@ -21,7 +21,7 @@ def spare(tmp_path_factory):
 
 
 def save(fleet, crawl, folder):
-    with closing(Store(fleet.redis.url)) as store:
+    with closing(RedisClient(fleet.redis.url)) as store:
         Checkpoints(str(folder)).save(store, crawl)
 
 

@@ -7,7 +7,7 @@ from celery import signals
 from django.conf import settings
 from django.test import override_settings
 
-from celeriac.crawler.spiders import discovered
+from celeriac.crawler.spiders.discovery import discovered
 from celeriac.django.connections import _on_worker_init
 from celeriac.settings.fleet import from_host
 from tests.support.fleets import Redis

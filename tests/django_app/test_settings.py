@@ -6,7 +6,7 @@ from django.core.checks import run_checks
 from django.test import override_settings
 
 import celeriac
-from celeriac.crawler.spiders import registry
+from celeriac.crawler.spiders.discovery import registry
 from celeriac.settings.fleet import from_host
 
 pytestmark = pytest.mark.usefixtures("installed")

@@ -11,7 +11,7 @@ from importlib import import_module
 import pytest
 
 import celeriac
-from celeriac.crawler.stages.yields import encode_item
+from celeriac.crawler.spiders.outputs import encode_item
 from celeriac.settings.fleet import FleetSettings
 from celeriac.settings.spec import Spec
 from tests.docs.examples import DOCS, ROOT

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from celeriac.crawler.load import Limits, Load
+from celeriac.crawler.autoscale.load import Limits, Load
 
 GROUP = "sys/fs/cgroup/"
 

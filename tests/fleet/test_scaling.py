@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from celeriac.crawler.scaling import Reading, decide
+from celeriac.crawler.autoscale.policy import Reading, decide
 from celeriac.settings.fleet import BeatOptions
 
 OPTIONS = BeatOptions()

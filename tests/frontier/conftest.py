@@ -5,11 +5,11 @@ from functools import cache
 
 import pytest
 
-from celeriac.crawler.frontier import store as store_module
+from celeriac.crawler.frontier import scripts
 from tests.frontier.rig import Rig, StillStore
 from tests.support.fleets import Redis
 
-_real_script = store_module._script
+_real_script = scripts.load
 
 
 @cache
@@ -34,7 +34,7 @@ def server(_server):
 
 @pytest.fixture
 def rig(server, monkeypatch):
-    monkeypatch.setattr(store_module, "_script", _script_with_given_clock)
+    monkeypatch.setattr(scripts, "load", _script_with_given_clock)
     # Ids settle ties in Redis, so with random ones a seed would not repeat its run.
     ids = random.Random(0)
     monkeypatch.setattr("secrets.token_hex", lambda size: ids.randbytes(size).hex())

@@ -7,16 +7,17 @@ from collections import defaultdict
 import msgpack
 import orjson
 
-from celeriac.crawler.frontier import inbox, keys, listings, workers
+from celeriac.crawler.control.starting import check_options, start
+from celeriac.crawler.frontier import failures, inbox, keys, workers
 from celeriac.crawler.frontier.batches import Batch, FetchBatch, Ticket
+from celeriac.crawler.frontier.client import RedisClient
 from celeriac.crawler.frontier.entries import Entry
+from celeriac.crawler.frontier.failures import Failure
 from celeriac.crawler.frontier.found import Found
-from celeriac.crawler.frontier.listings import Failure
 from celeriac.crawler.frontier.options import StoredOptions
+from celeriac.crawler.frontier.packing import unpack
 from celeriac.crawler.frontier.seen import SeenKeys
-from celeriac.crawler.frontier.store import Store, unpack
 from celeriac.crawler.request import Request
-from celeriac.crawler.starting import check_options, start
 from celeriac.crawler.urls.resolve import split
 
 A, B, C = "http://a.example", "http://b.example", "http://c.example"
@@ -27,7 +28,7 @@ def urls(origin, count):
     return [f"{origin}/{n}" for n in range(count)]
 
 
-class StillStore(Store):
+class StillStore(RedisClient):
     """Its clock starts a day ahead, so that no key expires by Redis's own while a test runs."""
 
     def __init__(self, url):
@@ -46,7 +47,7 @@ class StillStore(Store):
 class Rig:
     def __init__(self, store):
         self.store = store
-        self.redis = store.redis
+        self.redis = store.raw
         self._names = (f"crawl-{n}" for n in itertools.count())
         self.staff()
 
@@ -186,7 +187,7 @@ class Flight:
         return self.end(links, items, page=True)
 
     def listing(self, reason, outcome="failed"):
-        return listings.write(Failure.of(self.entry, reason, "why", None, outcome), self.entry)
+        return failures.write(Failure.of(self.entry, reason, "why", None, outcome), self.entry)
 
     def fail(self, reason="http-status"):
         return self.end(failure=self.listing(reason))

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from celeriac.crawler.frontier import keys
-from celeriac.crawler.frontier.store import unpack
+from celeriac.crawler.frontier.packing import unpack
 from tests.frontier.rig import A, B, C, urls
 
 

@@ -4,10 +4,11 @@ from contextlib import closing
 
 import pytest
 
-from celeriac.crawler import catalogue
+from celeriac.crawler.control import catalogue
 from celeriac.crawler.frontier import keys
+from celeriac.crawler.frontier.client import RedisClient
+from celeriac.crawler.frontier.packing import pack
 from celeriac.crawler.frontier.state import SharedState
-from celeriac.crawler.frontier.store import Store, pack
 from celeriac.settings.errors import Error
 from tests.frontier.rig import LEASE, A, Rig, urls
 from tests.support.fleets import until
@@ -20,7 +21,7 @@ def lasting(rig):
 
 def test_a_thousand_small_crawls_leave_redis_as_it_was(server):
     server.client.set("the application's", "own")
-    with closing(Store(server.url)) as store:
+    with closing(RedisClient(server.url)) as store:
         rig = Rig(store)
         for _ in range(1000):
             job = rig.open(f"{A}/", keep=0.2)

@@ -3,7 +3,7 @@
 import pytest
 
 from celeriac.crawler.frontier import keys
-from celeriac.crawler.frontier.batches import Batch, Lapsed
+from celeriac.crawler.frontier.batches import Batch, LeaseExpired
 from celeriac.settings.errors import Error
 from tests.frontier.rig import LEASE, A, B, urls
 
@@ -48,10 +48,10 @@ def test_a_stale_or_repeated_commit_does_nothing(rig):
     stale = flight.to_store()
     assert stages(rig.after(LEASE)) == ["store"]
     fresh = flight.hold("store")
-    with pytest.raises(Lapsed):
+    with pytest.raises(LeaseExpired):
         job.commit(stale, [flight.outcome(page=True)], job.found([f"{B}/"]), [{"by": "stale"}])
     job.commit(fresh, [flight.outcome(page=True)], items=[{"by": "fresh"}])
-    with pytest.raises(Lapsed):
+    with pytest.raises(LeaseExpired):
         job.commit(fresh, [flight.outcome(page=True)], items=[{"by": "fresh"}])
     assert list(job.items(follow=False)) == [{"by": "fresh"}]
     assert (job.state, job.status().pages) == ("idle", 1)

@@ -7,9 +7,9 @@ from contextlib import suppress
 import pytest
 
 from celeriac.crawler.frontier import keys, queued
-from celeriac.crawler.frontier.batches import Batch, Lapsed, Ticket
+from celeriac.crawler.frontier.batches import Batch, LeaseExpired, Ticket
 from celeriac.crawler.frontier.entries import Entry
-from celeriac.crawler.frontier.store import unpack
+from celeriac.crawler.frontier.packing import unpack
 from celeriac.crawler.urls.resolve import split
 from tests.frontier.rig import A, B, C, urls
 
@@ -118,7 +118,7 @@ class World:
         if self.chores:
             index = self.chance.randrange(len(self.chores))
             chore, subject = self.chores[index] if keep else self.chores.pop(index)
-            with suppress(Lapsed):
+            with suppress(LeaseExpired):
                 chore(subject)
 
     def repeat(self):

@@ -2,9 +2,9 @@
 
 import pytest
 
-from celeriac.crawler import catalogue
+from celeriac.crawler.control import catalogue
 from celeriac.crawler.frontier import keys
-from celeriac.crawler.frontier.batches import Lapsed
+from celeriac.crawler.frontier.batches import LeaseExpired
 from celeriac.crawler.request import Request
 from celeriac.settings.errors import BadInput, Error, NotFound
 from tests.frontier.rig import LEASE, A, B, urls
@@ -251,7 +251,7 @@ def test_delete_takes_all_with_it_and_a_late_worker_brings_nothing_back(rig):
     for _ in range(2):
         job.delete()
     fetching.land()
-    with pytest.raises(Lapsed):
+    with pytest.raises(LeaseExpired):
         parsing.advance(b"results")
     with pytest.raises(NotFound):
         job.status()

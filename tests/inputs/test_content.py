@@ -1,6 +1,6 @@
 import pytest
 
-from celeriac.crawler.parsing.content import extracted
+from celeriac.crawler.extraction.content import extracted
 from tests.inputs.pages import page
 
 

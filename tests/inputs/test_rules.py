@@ -1,6 +1,6 @@
 import pytest
 
-from celeriac.crawler.parsing.rules import Rules
+from celeriac.crawler.extraction.rules import Rules
 from celeriac.settings.errors import BadInput, Error
 from celeriac.settings.spec import Spec
 from tests.inputs.pages import URL, page

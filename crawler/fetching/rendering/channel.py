@@ -6,8 +6,8 @@ from typing import Any, cast
 
 import msgpack
 
-from celeriac.crawler.fetching.deadline import Deadline
-from celeriac.crawler.fetching.stream import TimedSocket
+from ..deadline import Deadline
+from ..stream import TimedSocket
 
 Message = dict[str, Any]
 

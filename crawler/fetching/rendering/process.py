@@ -8,7 +8,7 @@ import threading
 
 import psutil
 
-from celeriac.crawler.fetching.protocol import FetchError
+from ..protocol import FetchError
 
 READY = b"ready"
 

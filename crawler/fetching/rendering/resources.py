@@ -5,13 +5,13 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self
 
-from celeriac.crawler.fetching.deadline import Deadline
-from celeriac.crawler.fetching.endpoints import locate
-from celeriac.crawler.fetching.headers import merge_cookies
-from celeriac.crawler.fetching.protocol import Fetcher, FetchError, Terms
-from celeriac.crawler.fetching.rendering.channel import Channel, Message
-from celeriac.crawler.request import Request
-from celeriac.crawler.response import Response
+from ...request import Request
+from ...response import Response
+from ..deadline import Deadline
+from ..endpoints import locate
+from ..headers import merge_cookies
+from ..protocol import Fetcher, FetchError, Terms
+from .channel import Channel, Message
 
 _AT_ONCE = 6
 _BODY_CAPS_FOR_A_PAGE = 5

@@ -7,8 +7,8 @@ import sys
 
 from playwright.async_api import Browser, BrowserType, Error, async_playwright
 
-from celeriac.crawler.fetching.rendering.process import READY
-from celeriac.crawler.fetching.rendering.tab import draw
+from .process import READY
+from .tab import draw
 
 _FLAGS = (
     "--disable-background-networking",

@@ -9,7 +9,7 @@ from typing import Any
 
 from playwright.async_api import Browser, CDPSession, Error, Page
 
-from celeriac.crawler.fetching.rendering.channel import PIECE, Message, pack, unpacker
+from .channel import PIECE, Message, pack, unpacker
 
 _QUIET_SECONDS = 0.25
 _SETTLE_SECONDS = 10

@@ -9,9 +9,9 @@ from typing import NoReturn
 
 import click
 
-from celeriac.cli.show import say
-from celeriac.settings import VERSION
-from celeriac.settings.errors import BadInput, Error, NotFound, near_miss
+from ..settings import VERSION
+from ..settings.errors import BadInput, Error, NotFound, near_miss
+from .show import say
 
 # By heading: each command's module, and its line in the help. Only the module that is run gets imported.
 COMMANDS = {

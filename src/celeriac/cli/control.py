@@ -5,15 +5,15 @@ from typing import Any
 
 import click
 
-from celeriac.cli.flags import Command, as_json, checked
-from celeriac.cli.show import count, print_json, say
-from celeriac.cli.target import Opened, opened, remove_spool, target_options
-from celeriac.crawler.catalogue import delete_all
-from celeriac.crawler.crawl import Crawl, add_seeds
-from celeriac.crawler.frontier import inbox
-from celeriac.settings.errors import BadInput, Error, NotFound
-from celeriac.settings.fleet import Target
-from celeriac.settings.spec import Spec
+from ..crawler.control.catalogue import delete_all
+from ..crawler.control.crawl import Crawl, add_seeds
+from ..crawler.frontier import inbox
+from ..settings.errors import BadInput, Error, NotFound
+from ..settings.fleet import Target
+from ..settings.spec import Spec
+from .flags import Command, as_json, checked
+from .show import count, print_json, say
+from .target import Opened, opened, remove_spool, target_options
 
 _PATIENCE = 60
 
@@ -52,7 +52,7 @@ pause_command, resume_command, stop_command = map(_verb, (Crawl.pause, Crawl.res
 def add_command(name: str, urls: tuple[str, ...], as_json: bool, **target: Any) -> None:
     chunks = inbox.chunks(urls, trusted=True)
     with opened(target) as fleet:
-        add_seeds(fleet.store, crawl := fleet.crawl(name), chunks)
+        add_seeds(fleet.redis, crawl := fleet.crawl(name), chunks)
         _report(fleet, crawl, as_json)
 
 
@@ -81,7 +81,7 @@ def wait_command(name: str, timeout: str | None, as_json: bool, **target: Any) -
         crawl = fleet.crawl(name)
         if not fleet.is_live and crawl.status().state != "stopped":
             raise Error(f"{crawl.name} is unfinished and has no fleet now; run its crawl command again")
-        fleet.store.patience = min(_PATIENCE, seconds if seconds is not None else _PATIENCE)
+        fleet.redis.patience = min(_PATIENCE, seconds if seconds is not None else _PATIENCE)
         crawl.wait(seconds)
         _report(fleet, crawl, as_json)
 
@@ -94,7 +94,7 @@ def delete_command(name: str, as_json: bool, **target: Any) -> None:
     """Remove every crawl of a name and what it remembers, or the one crawl of an id."""
     try:
         with opened(target) as fleet:
-            deleted = delete_all(fleet.store, name)
+            deleted = delete_all(fleet.redis, name)
     except NotFound:
         deleted = []
     for crawl_id in deleted:

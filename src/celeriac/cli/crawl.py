@@ -6,28 +6,28 @@ from typing import Any
 
 import click
 
-from celeriac.cli.flags import Command, option, options_of
-from celeriac.cli.following import Following
-from celeriac.cli.plan import Plan, make_plan
-from celeriac.cli.resuming import resume_warnings
-from celeriac.cli.show import say
-from celeriac.cli.target import data_path, remove_spool
-from celeriac.crawler.catalogue import latest_id
-from celeriac.crawler.crawl import Crawl
-from celeriac.crawler.exporter import is_delivered, is_undelivered
-from celeriac.crawler.frontier import inbox
-from celeriac.crawler.frontier.options import StoredOptions
-from celeriac.crawler.frontier.store import Store
-from celeriac.crawler.frontier.workers import live_workers
-from celeriac.crawler.reports.status import is_spent, read_status
-from celeriac.crawler.spiders import registry
-from celeriac.crawler.starting import start
-from celeriac.private.fleet import private_fleet
-from celeriac.settings.errors import BadInput, near_miss
-from celeriac.settings.fleet import FleetSettings, Launch
-from celeriac.settings.model import Flag
-from celeriac.settings.secrets import redact
-from celeriac.settings.spec import WHAT, Spec
+from ..crawler.control.catalogue import latest_id
+from ..crawler.control.crawl import Crawl
+from ..crawler.control.exporter import is_delivered, is_undelivered
+from ..crawler.control.starting import start
+from ..crawler.frontier import inbox
+from ..crawler.frontier.client import RedisClient
+from ..crawler.frontier.options import StoredOptions
+from ..crawler.frontier.workers import live_workers
+from ..crawler.reports.status import is_spent, read_status
+from ..crawler.spiders.discovery import registry
+from ..private.fleet import private_fleet
+from ..settings.errors import BadInput, near_miss
+from ..settings.fleet import FleetSettings, Launch
+from ..settings.model import Flag
+from ..settings.secrets import redact
+from ..settings.spec import WHAT, Spec
+from .flags import Command, option, options_of
+from .following import Following
+from .plan import Plan, make_plan
+from .resuming import resume_warnings
+from .show import say
+from .target import data_path, remove_spool
 
 _DEMO = {"name": "demo", "restart": True, "delay": 0.02}
 
@@ -61,7 +61,7 @@ def crawl_command(urls: tuple[str, ...], seeds: tuple[str, ...], spec: str | Non
 @_crawl_options
 def demo_command(serve: bool, port: int | None, seeds: tuple[str, ...], spec: str | None, **flags: Any) -> int:
     """Serve a small bundled shop on loopback, and crawl it with next to no delay."""
-    from celeriac.demo.server import SERVE_PORT, serving
+    from ..demo.server import SERVE_PORT, serving
 
     if serve and (seeds or spec or any(flags.values())):
         raise BadInput("--serve crawls nothing, so it takes only --port")
@@ -77,29 +77,29 @@ def demo_command(serve: bool, port: int | None, seeds: tuple[str, ...], spec: st
 
 def _run(plan: Plan) -> int:
     if plan.redis:
-        with closing(Store(plan.redis)) as store:
-            _check_fleet(store, plan)
-            crawl = _start(store, plan)
+        with closing(RedisClient(plan.redis)) as redis:
+            _check_fleet(redis, plan)
+            crawl = _start(redis, plan)
             if plan.launch.detach:
                 print(crawl.id)
                 return 0
-            return Following(store, crawl, plan, None).follow()
+            return Following(redis, crawl, plan, None).follow()
     if plan.launch.checkpoints:
-        from celeriac.crawler.checkpoints.folder import Checkpoints
+        from ..crawler.checkpoints.folder import Checkpoints
 
         (checkpoints := Checkpoints(plan.launch.checkpoints)).prepare()
     spiders = registry([*FleetSettings.from_environment().spiders, *filter(None, [plan.spider])])
     with private_fleet(data_path(plan.launch), plan.launch, spiders) as fleet:
-        crawl = _start(fleet.store, plan)
-        status = Following(fleet.store, crawl, plan, fleet).follow()
-        has_ended = is_spent(fleet.store.crawl_record(crawl.id))
+        crawl = _start(fleet.redis, plan)
+        status = Following(fleet.redis, crawl, plan, fleet).follow()
+        has_ended = is_spent(fleet.redis.crawl_record(crawl.id))
     if has_ended and plan.launch.checkpoints:
         checkpoints.remove(plan.name)
     return status
 
 
-def _check_fleet(store: Store, plan: Plan) -> None:
-    workers, spider, broker = live_workers(store), plan.options.given.get("spider"), plan.launch.broker
+def _check_fleet(redis: RedisClient, plan: Plan) -> None:
+    workers, spider, broker = live_workers(redis), plan.options.given.get("spider"), plan.launch.broker
     known = {name for worker in workers for name in worker.spiders}
     if not workers:
         say("warning: no worker is running; the crawl waits for one (celeriac worker)")
@@ -109,23 +109,23 @@ def _check_fleet(store: Store, plan: Plan) -> None:
         say(f"warning: the workers choose the broker, and some were not given {redact(broker)}")
 
 
-def _start(store: Store, plan: Plan) -> Crawl:
+def _start(redis: RedisClient, plan: Plan) -> Crawl:
     """On a resume, the plan takes on the options that the crawl then has."""
-    last = latest_id(store, plan.name)
-    before = last and (StoredOptions.read(store, last), read_status(store, last))
+    last = latest_id(redis, plan.name)
+    before = last and (StoredOptions.read(redis, last), read_status(redis, last))
     # The next crawl would not report a finished one's changes again, so --restart does not discard those.
     may_discard = plan.launch.restart and not (before and before[0].spec().changed_only)
-    if last and not may_discard and is_spent(store.crawl_record(last)) and is_undelivered(store, last, plan.files):
+    if last and not may_discard and is_spent(redis.crawl_record(last)) and is_undelivered(redis, last, plan.files):
         say(f"{plan.name} has ended, but its output was left half-written; completing it")
-        return Crawl(store, last, plan.name)
+        return Crawl(redis, last, plan.name)
     chunks = inbox.packed(plan.seeds, trusted=True)
-    crawl, is_new = start(store, plan.name, plan.options, chunks, "restart" if plan.launch.restart else "resume")
+    crawl, is_new = start(redis, plan.name, plan.options, chunks, "restart" if plan.launch.restart else "resume")
     # On a shared fleet, another command may still be writing the last crawl's files.
-    if last and is_new and (not plan.redis or is_delivered(store, last)):
+    if last and is_new and (not plan.redis or is_delivered(redis, last)):
         remove_spool(plan.launch, last)
     if before and not is_new:
         say(f"Resuming {plan.name}")
-        plan.options = StoredOptions.read(store, crawl.id)
+        plan.options = StoredOptions.read(redis, crawl.id)
         for warning in resume_warnings(before[0].given, plan.options.given, before[1]):
             say(f"warning: {warning}")
     return crawl

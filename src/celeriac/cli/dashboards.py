@@ -11,30 +11,30 @@ from typing import Any
 
 import click
 
-from celeriac.cli.flags import Command, checked, given, options_of
-from celeriac.cli.fleet import broker_option
-from celeriac.cli.show import say
-from celeriac.cli.target import data_path, opened, shared_url, target_options
-from celeriac.crawler.catalogue import find
-from celeriac.crawler.frontier.store import Store
-from celeriac.crawler.reports.telemetry import Hub, LogObserver
-from celeriac.dashboards.web.options import FlowerOptions
-from celeriac.settings.errors import BadInput
-from celeriac.settings.fleet import FleetSettings, Target
+from ..crawler.control.catalogue import find
+from ..crawler.frontier.client import RedisClient
+from ..crawler.reports.telemetry import Hub, LogObserver
+from ..dashboards.web.options import FlowerOptions
+from ..settings.errors import BadInput
+from ..settings.fleet import FleetSettings, Target
+from .flags import Command, checked, given, options_of
+from .fleet import broker_option
+from .show import say
+from .target import data_path, opened, shared_url, target_options
 
 
 @contextmanager
-def _watched(values: Mapping[str, Any]) -> Iterator[tuple[Store, Callable[[], bool]]]:
+def _watched(values: Mapping[str, Any]) -> Iterator[tuple[RedisClient, Callable[[], bool]]]:
     """The Redis, and a test of whether it is still to be watched: a private fleet's ends with its crawl."""
     target = checked(Target, values)
     with opened(values, brief=False) as fleet:
         if shared_url(target):
-            yield fleet.store, lambda: True
+            yield fleet.redis, lambda: True
             return
         if not fleet.is_live:
             say(f"No fleet runs in {data_path(target)}. Showing its saved crawls; none can start meanwhile.")
-        socket = Path(fleet.store.url.removeprefix("unix://"))
-        yield fleet.store, socket.exists
+        socket = Path(fleet.redis.url.removeprefix("unix://"))
+        yield fleet.redis, socket.exists
         if not socket.exists():
             say("The private fleet has ended. Run this again to see its saved crawls.")
 
@@ -59,13 +59,13 @@ def flower_command(**values: Any) -> None:
 
     Flower's FLOWER_ variables apply too, and these options win over them.
     """
-    from celeriac.dashboards.web.server import configure, serve
-    from celeriac.tasks.app import App
+    from ..dashboards.web.server import configure, serve
+    from ..tasks.app import App
 
     logging.basicConfig(format="[%(asctime)s: %(levelname)s] %(message)s")
     configure(_flower_options(values))
-    with _watched(values) as (store, goes_on):
-        app = App(FleetSettings.from_environment(redis_url=store.url, broker_url=values["broker"]))
+    with _watched(values) as (redis, goes_on):
+        app = App(FleetSettings.from_environment(redis_url=redis.url, broker_url=values["broker"]))
         serve(app, lambda where: say(f"Flower is at {where}"), goes_on)
 
 
@@ -79,16 +79,16 @@ def top_command(name: str | None, **target: Any) -> None:
     """
     from rich.console import Console
 
-    from celeriac.dashboards.terminal.top import Top, log_progress
+    from ..dashboards.terminal.top import Top, log_progress
 
     # So that SIGTERM, too, gives the terminal back as it was.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with _watched(target) as (store, goes_on):
-        store.now()
-        only, console = find(store, name).id if name else "", Console()
+    with _watched(target) as (redis, goes_on):
+        redis.now()
+        only, console = find(redis, name).id if name else "", Console()
         if sys.stdin.isatty() and sys.stdout.isatty() and not console.is_dumb_terminal:
-            Top(store, only).run(console, goes_on)
+            Top(redis, only).run(console, goes_on)
             return
         logging.basicConfig(stream=sys.stdout, level=logging.INFO, format="%(asctime)s %(message)s")
         logging.raiseExceptions = False
-        Hub(store, only).run(LogObserver()) if only else log_progress(store, goes_on)
+        Hub(redis, only).run(LogObserver()) if only else log_progress(redis, goes_on)

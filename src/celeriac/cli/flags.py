@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import click
 
-from celeriac.settings.errors import BadInput
-from celeriac.settings.model import Flag, Options, flags_of
+from ..settings.errors import BadInput
+from ..settings.model import Flag, Options, flags_of
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Model = TypeVar("_Model", bound=Options)

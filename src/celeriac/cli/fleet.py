@@ -7,12 +7,12 @@ from typing import Any
 
 import click
 
-from celeriac.cli.flags import Command, as_json, checked, given, options_of, spelling
-from celeriac.cli.show import print_json, print_table, say
-from celeriac.cli.target import opened, shared_url, target_options
-from celeriac.crawler.frontier.workers import read_fleet
-from celeriac.settings.errors import BadInput, NotFound, missing_extra
-from celeriac.settings.fleet import BeatOptions, FleetSettings, Launch, Target, WorkerOptions
+from ..crawler.frontier.workers import read_fleet
+from ..settings.errors import BadInput, NotFound, missing_extra
+from ..settings.fleet import BeatOptions, FleetSettings, Launch, Target, WorkerOptions
+from .flags import Command, as_json, checked, given, options_of, spelling
+from .show import print_json, print_table, say
+from .target import opened, shared_url, target_options
 
 _SHOWN_DECISIONS = 10
 
@@ -25,7 +25,7 @@ def fleet_settings(values: Mapping[str, Any]) -> FleetSettings:
     if not (url := shared_url(target)):
         try:
             with opened(values, brief=False) as fleet:
-                url = fleet.store.url if fleet.is_live else None
+                url = fleet.redis.url if fleet.is_live else None
         except NotFound:
             url = None
     if not url:
@@ -65,7 +65,7 @@ def worker_command(for_celery: tuple[str, ...], spiders: tuple[str, ...], **valu
     from celery.bin.base import CLIContext
     from celery.bin.worker import worker
 
-    from celeriac.tasks.app import App
+    from ..tasks.app import App
 
     sizes = given(checked(WorkerOptions, values).model_dump())
     app = App(fleet_settings(values))
@@ -83,8 +83,8 @@ def worker_command(for_celery: tuple[str, ...], spiders: tuple[str, ...], **valu
 @broker_option
 def beat_command(**values: Any) -> int:
     """Schedule and run the autoscaler and the checkpointer. Two of these tick as one."""
-    from celeriac.tasks.app import App
-    from celeriac.tasks.beat import run_beat
+    from ..tasks.app import App
+    from ..tasks.beat import run_beat
 
     options = checked(BeatOptions, values)
     if "checkpoint_interval" in options.model_fields_set and not options.checkpoints:
@@ -97,7 +97,7 @@ def beat_command(**values: Any) -> int:
 @target_options
 def fleet_command(as_json: bool, **target: Any) -> None:
     with opened(target) as opening:
-        fleet = read_fleet(opening.store)
+        fleet = read_fleet(opening.redis)
     if as_json:
         print_json(fleet)
         return
@@ -135,10 +135,10 @@ def fleet_command(as_json: bool, **target: Any) -> None:
 @as_json
 @target_options
 def restore_command(name: str, checkpoints: str, previous: bool, as_json: bool, **target: Any) -> None:
-    from celeriac.crawler.checkpoints.folder import Checkpoints
+    from ..crawler.checkpoints.folder import Checkpoints
 
     with opened(target, create=True) as fleet:
-        status = Checkpoints(checkpoints).restore(fleet.store, name, previous).status()
+        status = Checkpoints(checkpoints).restore(fleet.redis, name, previous).status()
     if as_json:
         print_json(status)
     else:

@@ -7,18 +7,18 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext, suppress
 from typing import NoReturn
 
-from celeriac.cli.plan import Plan
-from celeriac.cli.progress import Progress
-from celeriac.cli.show import say
-from celeriac.cli.summary import exit_status, summarise
-from celeriac.cli.target import spool_path
-from celeriac.crawler.crawl import Crawl
-from celeriac.crawler.exporter import Exporter
-from celeriac.crawler.frontier.store import Store
-from celeriac.crawler.reports.telemetry import Hub
-from celeriac.crawler.sinks.targets import STDOUT
-from celeriac.private.fleet import PrivateFleet
-from celeriac.settings.errors import Error, NotFound
+from ..crawler.control.crawl import Crawl
+from ..crawler.control.exporter import Exporter
+from ..crawler.frontier.client import RedisClient
+from ..crawler.reports.telemetry import Hub
+from ..crawler.sinks.targets import STDOUT
+from ..private.fleet import PrivateFleet
+from ..settings.errors import Error, NotFound
+from .plan import Plan
+from .progress import Progress
+from .show import say
+from .summary import exit_status, summarise
+from .target import spool_path
 
 _PATIENCE = 60
 
@@ -44,15 +44,15 @@ def _taking_sigterm() -> Iterator[None]:
 
 
 class Following:
-    def __init__(self, store: Store, crawl: Crawl, plan: Plan, fleet: PrivateFleet | None) -> None:
-        self._store = store
+    def __init__(self, redis: RedisClient, crawl: Crawl, plan: Plan, fleet: PrivateFleet | None) -> None:
+        self._redis = redis
         self._crawl = crawl
         self._plan = plan
         self._fleet = fleet
         self._progress = Progress()
         self._enough = threading.Event()
         if not fleet:
-            store.patience = _PATIENCE
+            redis.patience = _PATIENCE
 
     def follow(self) -> int:
         """Returns the exit status."""
@@ -79,18 +79,18 @@ class Following:
                 self._drain()
                 raise problem
         status = self._crawl.status()
-        summarise(self._store, status, plan, self._progress.seconds)
+        summarise(self._redis, status, plan, self._progress.seconds)
         if interrupt:
             return 128 + (signal.SIGTERM if isinstance(interrupt, _Terminated) else signal.SIGINT)
         return exit_status(status, plan.launch.fail_on)
 
     def _write(self, target: str) -> None:
         spool = spool_path(self._plan.launch, self._crawl.id)
-        exporter = Exporter(self._store, self._crawl.id, target, spool, resume=True)
+        exporter = Exporter(self._redis, self._crawl.id, target, spool, resume=True)
         exporter.run(True, self._enough, self._progress.out_of_the_way if target == STDOUT else nullcontext)
 
     def _watch(self, writers: list[Future[None]]) -> None:
-        for snapshot in Hub(self._store, self._crawl.id).snapshots():
+        for snapshot in Hub(self._redis, self._crawl.id).snapshots():
             self._progress.show(snapshot)
             if self._fleet:
                 self._fleet.check()

@@ -7,18 +7,18 @@ from typing import Any
 
 import click
 
-from celeriac.cli.flags import Command, as_json
-from celeriac.cli.show import count, print_json, print_table, printable, say
-from celeriac.cli.summary import bloom_line, failure_lines
-from celeriac.cli.target import opened, target_options
-from celeriac.crawler.catalogue import all_crawls
-from celeriac.crawler.exporter import check_export
-from celeriac.crawler.frontier.listings import Failure
-from celeriac.crawler.reports.status import Status
-from celeriac.crawler.sinks.spreadsheet import write_csv
-from celeriac.crawler.sinks.targets import STDOUT
-from celeriac.settings.errors import BadInput
-from celeriac.settings.secrets import redact
+from ..crawler.control.catalogue import all_crawls
+from ..crawler.control.exporter import check_export
+from ..crawler.frontier.failures import Failure
+from ..crawler.reports.status import Status
+from ..crawler.sinks.spreadsheet import write_csv
+from ..crawler.sinks.targets import STDOUT
+from ..settings.errors import BadInput
+from ..settings.secrets import redact
+from .flags import Command, as_json
+from .show import count, print_json, print_table, printable, say
+from .summary import bloom_line, failure_lines
+from .target import opened, target_options
 
 _PATIENCE = 60
 
@@ -37,7 +37,7 @@ def _state(status: Status) -> str:
 @target_options
 def list_command(as_json: bool, **target: Any) -> None:
     with opened(target) as fleet:
-        statuses = [crawl.status() for crawl in all_crawls(fleet.store)]
+        statuses = [crawl.status() for crawl in all_crawls(fleet.redis)]
     if as_json:
         _print_each(statuses)
     else:
@@ -167,9 +167,9 @@ def export_command(name: str, output: tuple[str, ...], follow: bool, **target: A
         raise BadInput("--follow writes one output; run an export for each")
     with opened(target) as fleet:
         crawl = fleet.crawl(name)
-        fleet.store.patience = _PATIENCE if follow else 0
+        fleet.redis.patience = _PATIENCE if follow else 0
         for each in output:
-            check_export(fleet.store, crawl.id, each)
+            check_export(fleet.redis, crawl.id, each)
         for each in output or [STDOUT]:
             written = crawl.export(each, follow and fleet.is_live)
             if each != STDOUT:

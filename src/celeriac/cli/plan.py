@@ -7,22 +7,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from celeriac.cli.flags import given, naming_flags
-from celeriac.cli.show import say
-from celeriac.cli.target import shared_url
-from celeriac.crawler.fetching.registry import check_fetcher
-from celeriac.crawler.frontier.options import StoredOptions
-from celeriac.crawler.habits import passed_over
-from celeriac.crawler.sinks.registry import is_file
-from celeriac.crawler.sinks.targets import STDOUT
-from celeriac.crawler.spider import Spider
-from celeriac.crawler.spiders import is_reference, load_one, name_of, options_of, seeds_of
-from celeriac.crawler.starting import check_name, check_options, name_from
-from celeriac.crawler.urls.seed import parse_seed, seed_url
-from celeriac.settings.errors import BadInput, near_miss
-from celeriac.settings.fleet import Launch
-from celeriac.settings.secrets import fill, redact
-from celeriac.settings.spec import Spec
+from ..crawler.control.starting import check_name, check_options, name_from
+from ..crawler.fetching.registry import check_fetcher
+from ..crawler.frontier.options import StoredOptions
+from ..crawler.sinks.registry import is_file
+from ..crawler.sinks.targets import STDOUT
+from ..crawler.spider import Spider
+from ..crawler.spiders.discovery import is_reference, load_one, name_of, options_of, seeds_of
+from ..crawler.spiders.lint import unused_names
+from ..crawler.urls.seed import parse_seed, seed_url
+from ..settings.errors import BadInput, near_miss
+from ..settings.fleet import Launch
+from ..settings.secrets import fill, redact
+from ..settings.spec import Spec
+from .flags import given, naming_flags
+from .show import say
+from .target import shared_url
 
 _SHOWN_PROBLEMS = 20
 _SPEC_SUFFIXES = (".toml", ".yaml", ".yml", ".json")
@@ -52,7 +52,7 @@ def _beside(spec: Path, reference: Any) -> Any:
 
 
 def _read_spec(path: Path) -> dict[str, Any]:
-    from celeriac.settings.specfile import read_spec
+    from ..settings.specfile import read_spec
 
     values = read_spec(path)
     if "args" in values:
@@ -76,7 +76,7 @@ def merged(spec: str | None, flags: Mapping[str, Any], defaults: Mapping[str, An
 
 
 def _seed_file(path: str) -> list[str]:
-    from celeriac.crawler.urls.seeds import read_seeds
+    from ..crawler.urls.seeds import read_seeds
 
     found = read_seeds(path)
     for problem in found.problems[:_SHOWN_PROBLEMS]:
@@ -122,10 +122,10 @@ def local_options(values: dict[str, Any], spider: type[Spider] | None) -> Stored
     texts = [*spec.output, *spec.header.values(), *spec.proxy]
     for text in texts + [text for own in spec.domains.values() for text in (*own.header.values(), *own.proxy)]:
         fill(text)
-    for warning in passed_over(spider, spec) if spider else ():
+    for warning in unused_names(spider, spec) if spider else ():
         say(f"warning: {warning}")
     if spec.ca_bundle:
-        from celeriac.crawler.fetching.tls import check_ca_bundle
+        from ..crawler.fetching.tls import check_ca_bundle
 
         check_ca_bundle(spec.ca_bundle)
     return options

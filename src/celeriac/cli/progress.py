@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from celeriac.cli.show import count, say
-from celeriac.crawler.reports.telemetry import Snapshot
+from ..crawler.reports.telemetry import Snapshot
+from .show import count, say
 
 _PLAIN_EVERY = 10
 _SETTLED = 2

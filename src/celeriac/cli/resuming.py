@@ -4,11 +4,11 @@ import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from celeriac.cli.flags import spelling
-from celeriac.cli.show import count
-from celeriac.crawler.reports.status import Status
-from celeriac.crawler.sinks.registry import is_archive, is_file
-from celeriac.settings.secrets import redact
+from ..crawler.reports.status import Status
+from ..crawler.sinks.registry import is_archive, is_file
+from ..settings.secrets import redact
+from .flags import spelling
+from .show import count
 
 
 def resume_warnings(before: Mapping[str, Any], after: Mapping[str, Any], status: Status) -> Iterator[str]:

@@ -5,14 +5,14 @@ import os
 import shlex
 from collections.abc import Iterator, Sequence
 
-from celeriac.cli.plan import Plan
-from celeriac.cli.show import count, say
-from celeriac.crawler.frontier.listings import Failure
-from celeriac.crawler.frontier.store import Store
-from celeriac.crawler.reports.failures import read_failures
-from celeriac.crawler.reports.status import BloomStatus, Status
-from celeriac.crawler.sinks.targets import STDOUT
-from celeriac.settings.secrets import redact
+from ..crawler.frontier.client import RedisClient
+from ..crawler.frontier.failures import Failure
+from ..crawler.reports.failures import read_failures
+from ..crawler.reports.status import BloomStatus, Status
+from ..crawler.sinks.targets import STDOUT
+from ..settings.secrets import redact
+from .plan import Plan
+from .show import count, say
 
 _SHOWN = 5
 _SHOWN_LINKS = 100
@@ -67,11 +67,11 @@ def _headline(status: Status, plan: Plan, seconds: float) -> str:
     return f"{verb} {status.name} after {seconds:,.1f} s: {count(status.pages, 'page')}{unchanged}{left}."
 
 
-def summarise(store: Store, status: Status, plan: Plan, seconds: float) -> None:
+def summarise(redis: RedisClient, status: Status, plan: Plan, seconds: float) -> None:
     say(_headline(status, plan, seconds))
     places = ", ".join(map(_place, plan.options.given.get("output", [STDOUT])))
     say(f"{count(status.stats.items_scraped, 'item')} went to {places}.")
-    _list_failures(store, status, plan)
+    _list_failures(redis, status, plan)
     if status.queued and status.state == "stopped" and plan.options.given.get("check_links"):
         say(f"warning: {count(status.queued, 'link')} not checked; --max-depth bounds a crawl and leaves none out")
     if status.bloom and status.bloom.over_capacity:
@@ -84,14 +84,14 @@ def summarise(store: Store, status: Status, plan: Plan, seconds: float) -> None:
         say("The same command goes on from here.")
 
 
-def _list_failures(store: Store, status: Status, plan: Plan) -> None:
+def _list_failures(redis: RedisClient, status: Status, plan: Plan) -> None:
     failed, with_skipped = sum(status.failed.values()), _has_nothing(status)
     total = failed + status.skipped * with_skipped
     if failed:
         say(f"{count(failed, 'URL')} failed ({', '.join(f'{n:,} {reason}' for reason, n in status.failed.items())}):")
     limit = _SHOWN_LINKS if plan.options.given.get("check_links") else _SHOWN
     shown = sorted(
-        itertools.islice(read_failures(store, status.id, with_skipped), limit) if total else (), key=lambda f: f.url
+        itertools.islice(read_failures(redis, status.id, with_skipped), limit) if total else (), key=lambda f: f.url
     )
     for failure in shown:
         for line in failure_lines(failure, _SHOWN_REFERRERS):

@@ -6,24 +6,24 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from celeriac.cli.flags import checked, options_of
-from celeriac.crawler.catalogue import find
-from celeriac.crawler.crawl import Crawl
-from celeriac.crawler.frontier.store import Store
-from celeriac.private.fleet import saved_data
-from celeriac.settings.errors import BadInput
-from celeriac.settings.fleet import DEFAULT_DATA_DIR, FleetSettings, Target
+from ..crawler.control.catalogue import find
+from ..crawler.control.crawl import Crawl
+from ..crawler.frontier.client import RedisClient
+from ..private.fleet import saved_data
+from ..settings.errors import BadInput
+from ..settings.fleet import DEFAULT_DATA_DIR, FleetSettings, Target
+from .flags import checked, options_of
 
 target_options = options_of(Target)
 
 
 class Opened(NamedTuple):
-    store: Store
+    redis: RedisClient
     is_live: bool
     """False for a data folder whose fleet is not running, where no crawl can move."""
 
     def crawl(self, name: str) -> Crawl:
-        return find(self.store, name)
+        return find(self.redis, name)
 
 
 def shared_url(target: Target) -> str | None:
@@ -49,8 +49,8 @@ def opened(values: Mapping[str, Any], create: bool = False, brief: bool = True) 
     """A running private fleet gives a `brief` command a moment to finish before it ends."""
     target = checked(Target, values)
     if url := shared_url(target):
-        with closing(Store(url)) as store:
-            yield Opened(store, True)
+        with closing(RedisClient(url)) as redis:
+            yield Opened(redis, True)
     else:
-        with saved_data(data_path(target), create, brief) as (store, is_live):
-            yield Opened(store, is_live)
+        with saved_data(data_path(target), create, brief) as (redis, is_live):
+            yield Opened(redis, is_live)

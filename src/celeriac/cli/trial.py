@@ -5,15 +5,15 @@ from typing import Any
 
 import click
 
-from celeriac.cli.crawl import spec_option
-from celeriac.cli.flags import Command, as_json, given, naming_flags, options_of
-from celeriac.cli.plan import local_options, merged, take_spider
-from celeriac.cli.show import count, print_json, printable, say
-from celeriac.crawler.spider import Spider, check_callback
-from celeriac.crawler.spiders import options_of as spiders_options
-from celeriac.crawler.stages.trial import Trial
-from celeriac.crawler.urls.seed import parse_seed
-from celeriac.settings.spec import Spec
+from ..crawler.spider import Spider, check_callback
+from ..crawler.spiders.discovery import options_of as spiders_options
+from ..crawler.stages.trial import Trial
+from ..crawler.urls.seed import parse_seed
+from ..settings.spec import Spec
+from .crawl import spec_option
+from .flags import Command, as_json, given, naming_flags, options_of
+from .plan import local_options, merged, take_spider
+from .show import count, print_json, printable, say
 
 # fmt: off
 _OPTIONS = {

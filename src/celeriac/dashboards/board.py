@@ -6,15 +6,15 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from celeriac.crawler.catalogue import live_first, records
-from celeriac.crawler.frontier import keys
-from celeriac.crawler.frontier.store import Store
-from celeriac.crawler.frontier.workers import read_fleet
-from celeriac.crawler.reports.telemetry import HISTORY, Hub, Snapshot
-from celeriac.dashboards.domains import DomainMeter
-from celeriac.dashboards.paced import Paced
-from celeriac.dashboards.samples import latest_items, some_failures
-from celeriac.settings.errors import NotFound
+from ..crawler.control.catalogue import live_first, records
+from ..crawler.frontier import keys
+from ..crawler.frontier.client import RedisClient
+from ..crawler.frontier.workers import read_fleet
+from ..crawler.reports.telemetry import HISTORY, Hub, Snapshot
+from ..settings.errors import NotFound
+from .domains import DomainMeter
+from .paced import Paced
+from .samples import latest_items, some_failures
 
 MAX_LISTED = 50
 MAX_SAMPLED = 20
@@ -26,11 +26,11 @@ class Listing(NamedTuple):
 
 
 class Watch:
-    def __init__(self, store: Store, crawl_id: str) -> None:
-        self.hub = Hub(store, crawl_id)
-        self.domains = Paced(DomainMeter(store, crawl_id).read)
-        self.items = Paced(partial(latest_items, store, crawl_id))
-        self.failures = Paced(partial(some_failures, store, crawl_id))
+    def __init__(self, redis: RedisClient, crawl_id: str) -> None:
+        self.hub = Hub(redis, crawl_id)
+        self.domains = Paced(DomainMeter(redis, crawl_id).read)
+        self.items = Paced(partial(latest_items, redis, crawl_id))
+        self.failures = Paced(partial(some_failures, redis, crawl_id))
 
     def refresh(self) -> Snapshot:
         """After a command, whose effect should show at once."""
@@ -42,19 +42,19 @@ class Watch:
 class Board:
     """Any thread may use it."""
 
-    def __init__(self, store: Store) -> None:
-        self.store = store
-        self.fleet = Paced(partial(read_fleet, store))
+    def __init__(self, redis: RedisClient) -> None:
+        self.redis = redis
+        self.fleet = Paced(partial(read_fleet, redis))
         self._names = Paced(self._read_names)
         self._lock = threading.Lock()
         self._watches: dict[str, tuple[Watch, float]] = {}
 
     def _read_names(self) -> dict[str, str]:
-        return {crawl_id: record["name"] for crawl_id, record in live_first(records(self.store))}
+        return {crawl_id: record["name"] for crawl_id, record in live_first(records(self.redis))}
 
     def watch(self, crawl_id: str) -> Watch:
         with self._lock:
-            watch = self._watches[crawl_id][0] if crawl_id in self._watches else Watch(self.store, crawl_id)
+            watch = self._watches[crawl_id][0] if crawl_id in self._watches else Watch(self.redis, crawl_id)
             self._watches[crawl_id] = watch, time.monotonic()
             return watch
 
@@ -70,7 +70,7 @@ class Board:
 
     def sample(self) -> None:
         """To be called every half second, so that a live crawl's chart has a past when someone comes to look."""
-        live = sorted(each.decode() for each in self.store.call("ZRANGE", keys.AGENDA, 0, -1))
+        live = sorted(each.decode() for each in self.redis.call("ZRANGE", keys.AGENDA, 0, -1))
         for crawl_id in live[:MAX_SAMPLED]:
             with suppress(NotFound):
                 self.watch(crawl_id).hub.latest()

@@ -6,8 +6,8 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from celeriac.crawler.frontier.store import Store
-from celeriac.crawler.reports.domains import DomainStatus, read_domains
+from ..crawler.frontier.client import RedisClient
+from ..crawler.reports.domains import DomainStatus, read_domains
 
 _RATE_WINDOW = 10.0
 
@@ -36,15 +36,15 @@ ORDERS: dict[str, Callable[[DomainRow], Any]] = {
 
 
 class DomainMeter:
-    def __init__(self, store: Store, crawl_id: str) -> None:
-        self._store = store
+    def __init__(self, redis: RedisClient, crawl_id: str) -> None:
+        self._redis = redis
         self._crawl_id = crawl_id
         self._earlier: deque[tuple[float, dict[str, int]]] = deque()
 
     def read(self) -> list[DomainRow]:
         now = time.monotonic()
         # A scan can return a field twice.
-        domains = {each.domain: each for each in read_domains(self._store, self._crawl_id)}
+        domains = {each.domain: each for each in read_domains(self._redis, self._crawl_id)}
         while len(self._earlier) > 1 and now - self._earlier[0][0] > _RATE_WINDOW:
             self._earlier.popleft()
         since, before = self._earlier[0] if self._earlier else (now, {})

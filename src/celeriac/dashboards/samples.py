@@ -4,9 +4,9 @@ import itertools
 import json
 from dataclasses import dataclass
 
-from celeriac.crawler.frontier import keys, listings, log
-from celeriac.crawler.frontier.listings import Failure
-from celeriac.crawler.frontier.store import Store
+from ..crawler.frontier import failures, keys, log
+from ..crawler.frontier.client import RedisClient
+from ..crawler.frontier.failures import Failure
 
 _ITEMS = 10
 _FAILURES = 5
@@ -34,18 +34,18 @@ def sample_of(item_json: bytes) -> ItemSample:
     )
 
 
-def latest_items(store: Store, crawl_id: str) -> list[ItemSample]:
+def latest_items(redis: RedisClient, crawl_id: str) -> list[ItemSample]:
     """The newest first. It takes no cursor, so it never holds the log back."""
     # An entry can hold megabytes, and in a busy crawl one is enough.
     for entries in (1, _ITEMS):
-        items = [item for chunk in log.latest(store, crawl_id, entries) for _, item in reversed(chunk.items)]
+        items = [item for chunk in log.latest(redis, crawl_id, entries) for _, item in reversed(chunk.items)]
         if len(items) >= _ITEMS:
             break
     return [sample_of(item) for item in items[:_ITEMS]]
 
 
-def some_failures(store: Store, crawl_id: str) -> list[Failure]:
+def some_failures(redis: RedisClient, crawl_id: str) -> list[Failure]:
     """Failures are kept in no order, so these are the newest only while there are few."""
-    rows = itertools.islice(store.scan(keys.part(crawl_id, "failures")), _FAILURES_READ)
-    failures = [listings.read(listing)[0] for _, listing in rows]
+    rows = itertools.islice(redis.scan(keys.part(crawl_id, "failures")), _FAILURES_READ)
+    failures = [failures.read(listing)[0] for _, listing in rows]
     return sorted(failures, key=lambda each: (each.failed_at or "", each.url), reverse=True)[:_FAILURES]

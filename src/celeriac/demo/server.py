@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler
 
-from celeriac.demo.site import Page, pages
-from celeriac.settings.errors import BadInput
+from ..settings.errors import BadInput
+from .site import Page, pages
 
 SERVE_PORT = 8765
 

@@ -1,5 +1,5 @@
 """The Django app: add "celeriac.django" to INSTALLED_APPS, and set CELERIAC = {"REDIS_URL": ...}."""
 
-from celeriac.django.transactions import crawl_on_commit
+from .transactions import crawl_on_commit
 
 __all__ = ["crawl_on_commit"]

@@ -9,9 +9,9 @@ from django.core import checks
 from django.core.signals import setting_changed
 from django.utils.module_loading import module_has_submodule
 
-from celeriac.django.checks import TAG, check_settings, check_spiders
-from celeriac.django.connections import manage_connections
-from celeriac.settings.fleet import from_host
+from ..settings.fleet import from_host
+from .checks import TAG, check_settings, check_spiders
+from .connections import manage_connections
 
 
 def _adopt_settings(setting: str = "CELERIAC", **_: Any) -> None:
@@ -32,7 +32,7 @@ class CeleriacConfig(AppConfig):  # type: ignore[misc]
         _adopt_settings()
 
     def ready(self) -> None:
-        from celeriac.crawler.spiders import discovered
+        from ..crawler.spiders.discovery import discovered
 
         # Only their names, so that a broken spider does not take the web site down.
         names = [f"{app.name}.spiders" for app in apps.get_app_configs() if module_has_submodule(app.module, "spiders")]

@@ -7,9 +7,9 @@ from typing import Any
 from django.conf import settings
 from django.core.checks import CheckMessage, Error, Warning
 
-from celeriac.settings.errors import BadInput
-from celeriac.settings.fleet import FleetSettings
-from celeriac.settings.keywords import Keywords
+from ..settings.errors import BadInput
+from ..settings.fleet import FleetSettings
+from ..settings.keywords import Keywords
 
 TAG = "celeriac"
 
@@ -31,7 +31,7 @@ def check_settings(**_: Any) -> list[CheckMessage]:
 
 
 def check_spiders(**_: Any) -> list[CheckMessage]:
-    from celeriac.crawler.spiders import registry
+    from ..crawler.spiders.discovery import registry
 
     if any(message.is_serious() for message in check_settings()):
         return []
@@ -50,13 +50,13 @@ def _hint_for(key: str) -> str:
 
 
 def _check_values() -> Iterator[CheckMessage]:
-    from celeriac.crawler.frontier.store import Store
-    from celeriac.settings.celery_config import broker_config
+    from ..crawler.frontier.client import RedisClient
+    from ..settings.celery_config import broker_config
 
     try:
         fleet = FleetSettings.from_environment()
         if fleet.redis_url:
-            Store(fleet.redis_url).close()
+            RedisClient(fleet.redis_url).close()
             broker_config(fleet)
     except BadInput as error:
         key, colon, fault = str(error).partition(":")

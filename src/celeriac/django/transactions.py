@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from django.db import transaction
 
-from celeriac.settings.errors import BadInput
-from celeriac.settings.fleet import FleetSettings
-from celeriac.settings.keywords import Keywords
+from ..settings.errors import BadInput
+from ..settings.fleet import FleetSettings
+from ..settings.keywords import Keywords
 
 if TYPE_CHECKING:
     from celery.canvas import Signature
 
-    from celeriac import Request, Spider
-    from celeriac.crawler.starting import IfExists
+    from .. import Request, Spider
+    from ..crawler.control.starting import IfExists
 
 
 def crawl_on_commit(
@@ -35,17 +35,17 @@ def crawl_on_commit(
     refuse is raised after the commit or, with `robust`, logged. Give a `name` to find the crawl later.
     """
     # Django imports this module as it starts, and most of its processes never crawl.
-    from celeriac.client import make_order
-    from celeriac.crawler.frontier.store import Store
+    from ..client import make_submission
+    from ..crawler.frontier.client import RedisClient
 
     listed = list(seeds) if isinstance(seeds, Iterable) and not isinstance(seeds, str | bytes) else seeds
-    order = make_order(listed, name, if_exists, on_finish, {"spider": spider, "args": args, **options})
+    order = make_submission(listed, name, if_exists, on_finish, {"spider": spider, "args": args, **options})
     if not (listed or spider or options.get("persistent")):
         raise BadInput("there is nothing to crawl: give a URL, seeds or a spider")
-    store = Store(FleetSettings.from_environment().redis)
+    redis = RedisClient(FleetSettings.from_environment().redis)
 
     def start_crawl() -> None:
-        with closing(store):
-            order.place(store)
+        with closing(redis):
+            order.place(redis)
 
     transaction.on_commit(start_crawl, using=using, robust=robust)

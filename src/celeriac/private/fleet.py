@@ -8,16 +8,16 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
-from celeriac.crawler.catalogue import records
-from celeriac.crawler.frontier.store import Store
-from celeriac.crawler.spider import Spider
-from celeriac.private.folder import DataFolder, Holder
-from celeriac.private.processes import Child
-from celeriac.private.recovery import pause_all, recover
-from celeriac.private.server import Server, clear_away, find_server, new_socket
-from celeriac.private.supervisor import READY, Supervisor
-from celeriac.settings.errors import Error
-from celeriac.settings.fleet import Launch
+from ..crawler.control.catalogue import records
+from ..crawler.frontier.client import RedisClient
+from ..crawler.spider import Spider
+from ..settings.errors import Error
+from ..settings.fleet import Launch
+from .folder import DataFolder, Holder
+from .processes import Child
+from .recovery import pause_all, recover
+from .server import Server, clear_away, find_server, new_socket
+from .supervisor import READY, Supervisor
 
 DRAIN_SECONDS = 10
 _PATIENCE = 10
@@ -25,16 +25,16 @@ _ENDING_FLEET = 3
 
 
 class PrivateFleet:
-    def __init__(self, folder: DataFolder, store: Store, supervisor: Child) -> None:
+    def __init__(self, folder: DataFolder, redis: RedisClient, supervisor: Child) -> None:
         self.folder = folder
-        self.store = store
+        self.redis = redis
         self._supervisor = supervisor
 
     def check(self) -> None:
         if self._supervisor.has_ended():
             raise Error(f"the private fleet has died; see {self.folder.log}. The same command resumes the crawl")
-        if trouble := self.store.disk_trouble():
-            self.store.patience = 0
+        if trouble := self.redis.disk_trouble():
+            self.redis.patience = 0
             raise Error(
                 f"cannot write to the data folder {self.folder.path}: {trouble}. "
                 "Once there is room, the same command resumes the crawl"
@@ -42,17 +42,17 @@ class PrivateFleet:
 
     def drain(self, on_delay: Callable[[], None] | None = None) -> None:
         """Pauses every crawl, and gives what is in progress a while to be stored. `on_delay` hears if it is slow."""
-        pause_all(self.store)
+        pause_all(self.redis)
         started = time.monotonic()
-        while (waited := time.monotonic() - started) < DRAIN_SECONDS and _is_busy(self.store):
+        while (waited := time.monotonic() - started) < DRAIN_SECONDS and _is_busy(self.redis):
             if on_delay and waited > 1:
                 on_delay()
                 on_delay = None
             time.sleep(0.02)
 
 
-def _is_busy(store: Store) -> bool:
-    return any(record["batches"] and not record.get("error") for _, record in records(store))
+def _is_busy(redis: RedisClient) -> bool:
+    return any(record["batches"] and not record.get("error") for _, record in records(redis))
 
 
 @contextmanager
@@ -63,15 +63,15 @@ def private_fleet(path: Path, launch: Launch, spiders: dict[str, type[Spider]]) 
     if folder.lock(_ENDING_FLEET):
         raise folder.in_use()
     holder, (link, far_end) = Holder(new_socket(), is_fleet=True), socket.socketpair()
-    supervisor, store = Supervisor(folder, holder, launch, spiders), Store(holder.url, _PATIENCE)
+    supervisor, redis = Supervisor(folder, holder, launch, spiders), RedisClient(holder.url, _PATIENCE)
     child = Child(lambda: supervisor.run(far_end))
     far_end.close()
     try:
         if (answer := link.recv(4096)) != READY:
             raise Error(answer.decode(errors="replace") or "the private fleet did not start")
-        yield PrivateFleet(folder, store, child)
+        yield PrivateFleet(folder, redis, child)
     finally:
-        store.close()
+        redis.close()
         with link, suppress(OSError):
             link.sendall(b"stop")
         was_dead = child.has_ended()
@@ -84,22 +84,22 @@ def private_fleet(path: Path, launch: Launch, spiders: dict[str, type[Spider]]) 
 
 
 @contextmanager
-def saved_data(path: Path, create: bool, brief: bool) -> Iterator[tuple[Store, bool]]:
+def saved_data(path: Path, create: bool, brief: bool) -> Iterator[tuple[RedisClient, bool]]:
     """The running private fleet's Redis, or one started for the while; and whether the fleet is running."""
     folder = DataFolder(path)
     folder.create() if create else folder.check()
     if running := folder.lock(0):
-        with folder.as_guest() if brief else nullcontext(), closing(Store(running.url)) as store:
-            yield store, True
+        with folder.as_guest() if brief else nullcontext(), closing(RedisClient(running.url)) as redis:
+            yield redis, True
         return
     was_killed, holder = folder.holder(), Holder(new_socket(), is_fleet=False)
-    server, store = Server(folder, holder), Store(holder.url)
+    server, redis = Server(folder, holder), RedisClient(holder.url)
     try:
         server.start()
         if was_killed:
-            recover(store)
-        yield store, False
+            recover(redis)
+        yield redis, False
     finally:
-        store.close()
+        redis.close()
         server.stop()
         folder.unlock()

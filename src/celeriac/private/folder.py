@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from celeriac.settings.errors import BadInput, Error, NotFound
+from ..settings.errors import BadInput, Error, NotFound
 
 FORMAT = 1
 _LOCK_WAIT = 15

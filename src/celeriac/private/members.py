@@ -11,13 +11,14 @@ from celery.exceptions import SecurityWarning
 
 # These are imported here, once, rather than by each fork.
 import celeriac.crawler.fetching.http  # noqa: F401
-from celeriac.crawler.spider import Spider
-from celeriac.private.processes import leave
-from celeriac.settings.errors import Error
-from celeriac.settings.fleet import BeatOptions, FleetSettings
-from celeriac.settings.secrets import redact
-from celeriac.tasks.app import App
-from celeriac.tasks.beat import run_beat
+
+from ..crawler.spider import Spider
+from ..settings.errors import Error
+from ..settings.fleet import BeatOptions, FleetSettings
+from ..settings.secrets import redact
+from ..tasks.app import App
+from ..tasks.beat import run_beat
+from .processes import leave
 
 
 def _app(settings: FleetSettings) -> App:

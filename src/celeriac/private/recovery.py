@@ -1,24 +1,24 @@
 """Puts saved data in order when no worker is running."""
 
-from celeriac.crawler.catalogue import records
-from celeriac.crawler.frontier import keys
-from celeriac.crawler.frontier.store import Store
-from celeriac.settings.celery_config import BROKER_PREFIX
+from ..crawler.control.catalogue import records
+from ..crawler.frontier import keys
+from ..crawler.frontier.client import RedisClient
+from ..settings.celery_config import BROKER_PREFIX
 
 
-def pause_all(store: Store) -> None:
-    for crawl_id in store.call("ZRANGE", keys.AGENDA, 0, -1):
-        store.run("pause", crawl=crawl_id)
+def pause_all(redis: RedisClient) -> None:
+    for crawl_id in redis.call("ZRANGE", keys.AGENDA, 0, -1):
+        redis.run("pause", crawl=crawl_id)
 
 
-def recover(store: Store) -> None:
+def recover(redis: RedisClient) -> None:
     """After a kill, nothing need wait for a lease to lapse. No crawl runs again until it is asked for."""
-    store.call("UNLINK", keys.WORKERS, keys.FLEET, keys.TICKETS, keys.QUEUES)
-    pause_all(store)
-    for crawl_id, record in records(store):
+    redis.call("UNLINK", keys.WORKERS, keys.FLEET, keys.TICKETS, keys.QUEUES)
+    pause_all(redis)
+    for crawl_id, record in records(redis):
         if record["batches"]:
-            store.run("recover", crawl=crawl_id)
-    with store.reporting():
+            redis.run("recover", crawl=crawl_id)
+    with redis.reporting():
         for pattern in (BROKER_PREFIX, keys.ROBOTS_LOCK, keys.TICK):
-            for key in store.redis.scan_iter(f"{pattern}*", 10_000):
-                store.redis.unlink(key)
+            for key in redis.raw.scan_iter(f"{pattern}*", 10_000):
+                redis.raw.unlink(key)

@@ -10,8 +10,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from celeriac.private.folder import DataFolder, Holder
-from celeriac.settings.errors import Error
+from ..settings.errors import Error
+from .folder import DataFolder, Holder
 
 _LONGEST_SOCKET = 100
 _SOCKET = "redis.sock"

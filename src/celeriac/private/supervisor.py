@@ -14,15 +14,15 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from celeriac.crawler.events import log
-from celeriac.crawler.frontier.store import Store
-from celeriac.crawler.spider import Spider
-from celeriac.private.folder import DataFolder, Holder
-from celeriac.private.processes import Child, leave
-from celeriac.private.recovery import pause_all, recover
-from celeriac.private.server import Server
-from celeriac.settings.errors import Error
-from celeriac.settings.fleet import MAX_SLOTS, MIN_SLOTS, BeatOptions, FleetSettings, Launch
+from ..crawler.common.log import log
+from ..crawler.frontier.client import RedisClient
+from ..crawler.spider import Spider
+from ..settings.errors import Error
+from ..settings.fleet import MAX_SLOTS, MIN_SLOTS, BeatOptions, FleetSettings, Launch
+from .folder import DataFolder, Holder
+from .processes import Child, leave
+from .recovery import pause_all, recover
+from .server import Server
 
 READY = b"ready"
 _MAX_WORKERS = 8
@@ -72,12 +72,12 @@ class Supervisor:
     def run(self, link: socket.socket) -> None:
         """Sends READY or an error over `link`, and stops when anything comes back."""
         _detach()
-        server, store = Server(self._folder, self._holder), Store(self._holder.url)
+        server, redis = Server(self._folder, self._holder), RedisClient(self._holder.url)
         try:
             settings = self._settings()
             server.start()
-            store.check_server()
-            recover(store)
+            redis.check_server()
+            recover(redis)
             self._folder.log.write_bytes(b"")
             link.sendall(READY)
             self._supervise(link, server, settings)
@@ -85,14 +85,14 @@ class Supervisor:
             link.sendall(str(error).encode())
         finally:
             with suppress(Error):
-                pause_all(store)
+                pause_all(redis)
             for child, work in self._children.items():
                 # Beat has nothing to finish, and while it starts Celery would answer SIGTERM slowly and aloud.
                 child.send(signal.SIGKILL if work is self._beat else signal.SIGTERM)
             for child in self._children:
                 child.end_within(3)
             with suppress(Error):
-                recover(store)
+                recover(redis)
             self._folder.announce(self._holder._replace(is_fleet=False))
             self._folder.see_guests_out()
             server.stop()
@@ -110,13 +110,13 @@ class Supervisor:
         broker, max_queues = self._launch.broker, FleetSettings.from_environment().max_queues
         settings = FleetSettings.check({"redis_url": self._holder.url, "broker_url": broker, "max_queues": max_queues})
         if broker:
-            from celeriac.private.members import check_broker
+            from .members import check_broker
 
             check_broker(settings)
         return settings
 
     def _supervise(self, link: socket.socket, server: Server, settings: FleetSettings) -> None:
-        from celeriac.private.members import run_private_beat, run_private_worker
+        from .members import run_private_beat, run_private_worker
 
         launch = self._launch
         # The collector would otherwise go over all that was imported, again and again, and unshare its pages.

@@ -9,11 +9,11 @@ from rich.rule import Rule
 from rich.table import Column, Table
 from rich.text import Text
 
-from celeriac.crawler.frontier.workers import Fleet
-from celeriac.crawler.reports.status import Status
-from celeriac.crawler.reports.telemetry import Point, Snapshot
-from celeriac.dashboards.board import Listing, Watch
-from celeriac.dashboards.domains import DomainRow, page_of
+from ...crawler.frontier.workers import Fleet
+from ...crawler.reports.status import Status
+from ...crawler.reports.telemetry import Point, Snapshot
+from ..board import Listing, Watch
+from ..domains import DomainRow, page_of
 
 _BARS = "▁▂▃▄▅▆▇█"
 _STATES = {"running": "green", "idle": "blue", "paused": "yellow", "stopping": "yellow", "stopped": "dim"}

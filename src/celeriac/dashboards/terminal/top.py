@@ -9,13 +9,13 @@ from rich.layout import Layout
 from rich.live import Live
 from rich.text import Text
 
-from celeriac.crawler.catalogue import find
-from celeriac.crawler.frontier.store import Store
-from celeriac.crawler.reports.telemetry import INTERVAL, LogObserver
-from celeriac.dashboards.board import Board
-from celeriac.dashboards.terminal.keyboard import keyboard
-from celeriac.dashboards.terminal.screen import draw, plain
-from celeriac.settings.errors import Error
+from ...crawler.control.catalogue import find
+from ...crawler.frontier.client import RedisClient
+from ...crawler.reports.telemetry import INTERVAL, LogObserver
+from ...settings.errors import Error
+from ..board import Board
+from .keyboard import keyboard
+from .screen import draw, plain
 
 _KEYS = {"↑↓": "choose", "p": "pause", "r": "resume", "q": "quit"}
 _MOVES = {"up": -1, "k": -1, "down": 1, "j": 1}
@@ -24,8 +24,8 @@ _MOVES = {"up": -1, "k": -1, "down": 1, "j": 1}
 class Top:
     """With `only`, a crawl's id, it shows no other."""
 
-    def __init__(self, store: Store, only: str = "") -> None:
-        self._board = Board(store)
+    def __init__(self, redis: RedisClient, only: str = "") -> None:
+        self._board = Board(redis)
         self._only = only
         self._ids: list[str] = []
         self._chosen = ""
@@ -45,7 +45,7 @@ class Top:
         if key in _MOVES:
             self._chosen = self._ids[min(max(0, self._ids.index(self._chosen) + _MOVES[key]), len(self._ids) - 1)]
         elif key in ("p", "r"):
-            crawl = find(self._board.store, self._chosen)
+            crawl = find(self._board.redis, self._chosen)
             crawl.pause() if key == "p" else crawl.resume()
             self._board.watch(crawl.id).refresh()
 
@@ -71,9 +71,9 @@ class Top:
         return frame
 
 
-def log_progress(store: Store, goes_on: Callable[[], bool]) -> None:
+def log_progress(redis: RedisClient, goes_on: Callable[[], bool]) -> None:
     """For where there is no terminal. It tells of each crawl that it sees live, until that has stopped."""
-    board = Board(store)
+    board = Board(redis)
     observers: dict[str, LogObserver] = {}
     while goes_on():
         board.sample()

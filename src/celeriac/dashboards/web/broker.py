@@ -7,11 +7,11 @@ from flower.views import BaseHandler
 from kombu.exceptions import OperationalError
 from tornado.web import HTTPError, authenticated
 
-from celeriac.crawler.frontier import keys
-from celeriac.settings.errors import Error
-from celeriac.settings.secrets import redact
-from celeriac.tasks import routing
-from celeriac.tasks.app import App
+from ...crawler.frontier import keys
+from ...settings.errors import Error
+from ...settings.secrets import redact
+from ...tasks import routing
+from ...tasks.app import App
 
 
 def _measure(connection: Any, name: str) -> dict[str, Any]:
@@ -27,7 +27,7 @@ def _measure(connection: Any, name: str) -> dict[str, Any]:
 
 
 def read_queues(app: App) -> list[dict[str, Any]]:
-    domains = sorted(domain.decode() for domain in app.store.call("HKEYS", keys.QUEUES))
+    domains = sorted(domain.decode() for domain in app.redis.call("HKEYS", keys.QUEUES))
     names = [*(queue.name for queue in app.conf.task_queues), *map(routing.queue_of_domain, domains)]
     with app.connection_for_read() as connection:
         connection.ensure_connection(max_retries=0)

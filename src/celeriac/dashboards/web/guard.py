@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 from tornado.httputil import HTTPServerRequest
 from tornado.web import RequestHandler
 
-from celeriac.dashboards.web.options import is_loopback
+from .options import is_loopback
 
 
 def refusal(request: HTTPServerRequest, only_local_names: bool) -> str | None:

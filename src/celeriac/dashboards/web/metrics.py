@@ -14,12 +14,12 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from celeriac.crawler.catalogue import live_first, records
-from celeriac.crawler.frontier.store import Store
-from celeriac.crawler.frontier.workers import decision_counts, live_workers
-from celeriac.crawler.reports.domains import read_domains
-from celeriac.crawler.reports.status import LATENCY_BOUNDS, State, Status, latency_bucket, read_counters, read_status
-from celeriac.settings.errors import Error, NotFound
+from ...crawler.control.catalogue import live_first, records
+from ...crawler.frontier.client import RedisClient
+from ...crawler.frontier.workers import decision_counts, live_workers
+from ...crawler.reports.domains import read_domains
+from ...crawler.reports.status import LATENCY_BOUNDS, State, Status, latency_bucket, read_counters, read_status
+from ...settings.errors import Error, NotFound
 
 MAX_CRAWLS = 100
 
@@ -50,10 +50,10 @@ def chosen(crawls: list[tuple[str, dict[str, Any]]]) -> list[str]:
     return [crawl_id for crawl_id, _ in live_first(latest.values())[:MAX_CRAWLS]]
 
 
-def _read(store: Store, crawl_id: str) -> _Reading:
-    status, counters = read_status(store, crawl_id), read_counters(store, crawl_id)
-    domains = () if status.state == "stopped" else read_domains(store, crawl_id)
-    age = (store.now() - counters["checkpoint_at"]) / 1000 if status.checkpoint_at else None
+def _read(redis: RedisClient, crawl_id: str) -> _Reading:
+    status, counters = read_status(redis, crawl_id), read_counters(redis, crawl_id)
+    domains = () if status.state == "stopped" else read_domains(redis, crawl_id)
+    age = (redis.now() - counters["checkpoint_at"]) / 1000 if status.checkpoint_at else None
     return _Reading(status, counters, sum(domain.circuit == "open" for domain in domains), age)
 
 
@@ -126,8 +126,8 @@ def _of_crawls(readings: list[_Reading]) -> Iterator[Metric]:
     yield _latency(readings)
 
 
-def _of_fleet(store: Store) -> Iterator[Metric]:
-    workers, decisions = live_workers(store), {"grow": 0, "shrink": 0} | decision_counts(store)
+def _of_fleet(redis: RedisClient) -> Iterator[Metric]:
+    workers, decisions = live_workers(redis), {"grow": 0, "shrink": 0} | decision_counts(redis)
     yield _gauge("workers", "Live crawling workers.", [], {(): len(workers)})
     yield _gauge("slots", "Slots of all workers.", [], {(): sum(worker.concurrency for worker in workers)})
     yield _gauge("slots_active", "Slots in use.", [], {(): sum(worker.active for worker in workers)})
@@ -137,8 +137,8 @@ def _of_fleet(store: Store) -> Iterator[Metric]:
 
 
 class FleetCollector(Collector):
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, redis: RedisClient) -> None:
+        self._redis = redis
 
     def collect(self) -> list[Metric]:
         try:
@@ -148,14 +148,14 @@ class FleetCollector(Collector):
         return [_gauge("up", "Whether the fleet's Redis could be read.", [], {(): is_up}), *families]
 
     def _families(self) -> Iterator[Metric]:
-        crawls, readings = list(records(self._store)), []
+        crawls, readings = list(records(self._redis)), []
         for crawl_id in chosen(crawls):
             with suppress(NotFound):
-                readings.append(_read(self._store, crawl_id))
+                readings.append(_read(self._redis, crawl_id))
         stopped = Counter(record["state"] == "stopped" for _, record in crawls)
         counts: dict[tuple[str, ...], float] = {("live",): stopped[False], ("stopped",): stopped[True]}
         yield _gauge("crawls", "All crawls, also those past the limit on names.", ["state"], counts)
-        yield from _of_fleet(self._store)
+        yield from _of_fleet(self._redis)
         yield from _of_crawls(readings)
 
 
@@ -164,6 +164,6 @@ class Metrics(BaseHandler):  # type: ignore[misc]
         # This raises for a wrong basic login. Prometheus cannot go through OAuth, so that kind is not asked for.
         self.get_current_user()
         self.application.purge_offline_worker_metrics()
-        ours = await asyncio.to_thread(generate_latest, FleetCollector(self.application.board.store))
+        ours = await asyncio.to_thread(generate_latest, FleetCollector(self.application.board.redis))
         self.set_header("Content-Type", CONTENT_TYPE_LATEST)
         self.write(generate_latest() + ours)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field, field_validator
 
-from celeriac.settings.model import Flag, Options
+from ...settings.model import Flag, Options
 
 _SERVER = "Server"
 

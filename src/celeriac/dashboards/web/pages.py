@@ -11,10 +11,10 @@ from flower.views import BaseHandler
 from tornado.routing import URLSpec
 from tornado.web import HTTPError, RequestHandler, StaticFileHandler, authenticated, url
 
-from celeriac.crawler.catalogue import find
-from celeriac.dashboards.board import Board
-from celeriac.dashboards.domains import ORDERS, page_of
-from celeriac.settings.errors import BadInput, Error, NotFound
+from ...crawler.control.catalogue import find
+from ...settings.errors import BadInput, Error, NotFound
+from ..board import Board
+from ..domains import ORDERS, page_of
 
 _ASSETS = str(Path(__file__).with_name("assets"))
 _DOMAINS = 25
@@ -69,7 +69,7 @@ class CrawlPage(_Handler):
     @authenticated
     async def get(self, name_or_id: str) -> None:
         try:
-            crawl = await asyncio.to_thread(find, self.board.store, name_or_id)
+            crawl = await asyncio.to_thread(find, self.board.redis, name_or_id)
         except Error as error:
             raise HTTPError(_http_status(error), "%s", str(error)) from None
         self.render("crawl.html", crawl=crawl, read_only=self.application.options.read_only)
@@ -108,7 +108,7 @@ class CrawlData(_Handler):
         return page_of(self.board.watch(crawl_id).domains.get(), _DOMAINS, order, self.word("containing"))._asdict()
 
     def _explain(self, crawl_id: str) -> dict[str, Any]:
-        return dataclasses.asdict(find(self.board.store, crawl_id).explain(self.word("url")))
+        return dataclasses.asdict(find(self.board.redis, crawl_id).explain(self.word("url")))
 
 
 class CrawlCommand(_Handler):
@@ -119,7 +119,7 @@ class CrawlCommand(_Handler):
         await self.answer(lambda: self._obey(crawl_id, verb))
 
     def _obey(self, crawl_id: str, verb: str) -> dict[str, Any]:
-        crawl = find(self.board.store, crawl_id)
+        crawl = find(self.board.redis, crawl_id)
         queued = crawl.retry(self.word("reason") or None) if verb == "retry" else getattr(crawl, verb)()
         snapshot = self.board.watch(crawl.id).refresh()
         return {"status": snapshot.status, "queued": queued}

@@ -14,16 +14,16 @@ from tornado.httputil import HTTPServerRequest
 from tornado.options import options as flower_options
 from tornado.web import url
 
-from celeriac.crawler.reports.telemetry import INTERVAL
-from celeriac.dashboards.board import Board
-from celeriac.dashboards.web.broker import BrokerView
-from celeriac.dashboards.web.guard import Refuse, refusal
-from celeriac.dashboards.web.loader import Templates
-from celeriac.dashboards.web.metrics import Metrics
-from celeriac.dashboards.web.options import FlowerOptions, is_loopback
-from celeriac.dashboards.web.pages import routes
-from celeriac.settings.errors import BadInput, Error
-from celeriac.tasks.app import App
+from ...crawler.reports.telemetry import INTERVAL
+from ...settings.errors import BadInput, Error
+from ...tasks.app import App
+from ..board import Board
+from .broker import BrokerView
+from .guard import Refuse, refusal
+from .loader import Templates
+from .metrics import Metrics
+from .options import FlowerOptions, is_loopback
+from .pages import routes
 
 _MAX_TASKS = 10_000
 """Flower keeps about 3 KB for each, and by itself up to 100,000."""
@@ -65,7 +65,7 @@ class CrawlFlower(Flower):  # type: ignore[misc]
         urls.handlers[:] = [*ours, *(each for each in urls.handlers if getattr(each, "name", None) != "broker")]
         templates = Templates(urls.settings["template_path"])
         super().__init__(capp=app, options=flower_options, template_loader=templates, **urls.settings)
-        self.board = Board(app.store)
+        self.board = Board(app.redis)
 
     def find_handler(self, request: HTTPServerRequest, **kwargs: Any) -> Any:
         # A container's health check need not know the URL prefix.

@@ -11,10 +11,10 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser, SystemCheckError
 
-from celeriac.cli import run
-from celeriac.django.checks import check_settings
-from celeriac.django.connections import release
-from celeriac.settings.errors import missing_extra
+from ....cli import run
+from ....settings.errors import missing_extra
+from ...checks import check_settings
+from ...connections import release
 
 
 def _split(words: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:

@@ -1,0 +1,1 @@
+"""Resizes the workers: `policy` decides, `load` measures the machine, and `autoscaler` carries the decisions out."""

@@ -1,0 +1,58 @@
+"""The shell around `scaling`: reads the fleet, and carries the decisions out."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+from typing import Any
+
+from ...settings.fleet import BeatOptions
+from ..common.clock import timestamp
+from ..common.log import log
+from ..frontier import keys
+from ..frontier.client import RedisClient
+from ..frontier.packing import pack, unpack
+from ..frontier.workers import WorkerInfo, live_workers, note_decision
+from .policy import Decision, Past, Reading, decide
+
+_REMEMBERED = 3
+"""Cooldowns, or intervals, for which a worker's past outlives the last look at it."""
+
+
+def _can_serve(worker: WorkerInfo, work: dict[str, Any]) -> bool:
+    has_spider = "spider" not in work or work["spider"] in worker.spiders
+    return has_spider and (work["pinned"] in worker.pinned if work.get("pinned") else worker.general)
+
+
+def _shares(workers: list[WorkerInfo], demand: list[dict[str, Any]]) -> dict[str, float]:
+    shares = dict.fromkeys((worker.name for worker in workers), 0.0)
+    for work in demand:
+        able = [worker for worker in workers if _can_serve(worker, work)]
+        growing = [worker for worker in able if worker.concurrency < (worker.max_concurrency or 0)] or able
+        for worker in growing:
+            shares[worker.name] += work["n"] / len(growing)
+    return shares
+
+
+def autoscale(redis: RedisClient, options: BeatOptions, resize: Callable[[str, int], None]) -> None:
+    workers, now = live_workers(redis), redis.now()
+    shares = _shares(workers, unpack(redis.run("demand")))
+    life = math.ceil(_REMEMBERED * max(options.scale_cooldown, options.scale_interval, 1))
+    for worker in workers:
+        if worker.min_concurrency is None or worker.max_concurrency is None:
+            continue
+        current, runnable = worker.concurrency, math.ceil(shares[worker.name])
+        bounds = worker.min_concurrency, worker.max_concurrency
+        reading = Reading(now / 1000, current, *bounds, worker.utilization, worker.load, runnable)
+        key = f"{keys.TICK}past {keys.FORMAT} {worker.name}"
+        kept = redis.record(key)
+        desired, past = decide(reading, Past(**kept) if kept else None, options)
+        redis.call("SET", key, pack(dataclasses.asdict(past)), "EX", life)
+        if desired == current:
+            continue
+        resize(worker.name, desired)
+        action = "grow" if desired > current else "shrink"
+        note_decision(
+            redis,
+            Decision(worker.name, action, current, desired, worker.utilization, worker.load, runnable, timestamp(now)),
+        )
+        log(action, worker=worker.name, current=current, desired=desired, load=worker.load, queue_size=runnable)

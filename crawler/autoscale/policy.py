@@ -1,0 +1,103 @@
+"""How many slots a worker should have: a pure function of what was measured."""
+
+import math
+from dataclasses import dataclass, replace
+
+from ...settings.fleet import BeatOptions
+
+_MAX_GROWTH = 4
+_BUSY = 0.4
+"""One domain gets at most half of the slots, so a pool that is half in use can still be what holds a crawl back."""
+_HEADROOM = 1.5
+_SHRINK_COOLDOWNS = 2
+
+
+@dataclass(frozen=True)
+class Reading:
+    at: float
+    """In seconds, as are the times of `Past`."""
+    current: int
+    minimum: int
+    maximum: int
+    utilization: float
+    """The share of the slots that was in use, from 0 to 1."""
+    load: float
+    """The larger of CPU and memory use, from 0 to 1."""
+    runnable: int
+    """This worker's share of the requests that could start now."""
+
+    @property
+    def wanted(self) -> int:
+        return math.ceil(self.utilization * self.current + self.runnable)
+
+
+@dataclass(frozen=True)
+class Past:
+    """What one look at a worker hands to the next."""
+
+    resized: float = 0
+    needed: float = 0
+    """When the pool was last in good use."""
+    calm: float = 0
+    """When the load was last bearable."""
+    grown_from: int = 0
+    load_then: float = 0
+    """The slots and the load before the last resize, if that was growth."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    worker: str
+    action: str
+    """`grow` or `shrink`."""
+    current: int
+    desired: int
+    utilization: float
+    load: float
+    queue_size: int
+    at: str
+
+
+def decide(reading: Reading, past: Past | None, options: BeatOptions) -> tuple[int, Past]:
+    """Returns the slots that the worker should have, and the `past` for the next look."""
+    now, current = reading.at, reading.current
+    past = past or Past(resized=now - options.scale_cooldown, needed=now, calm=now)
+    if reading.wanted >= current * _BUSY:
+        past = replace(past, needed=now)
+    if reading.load <= options.scale_down_above:
+        past = replace(past, calm=now)
+    desired = current if now - past.resized < options.scale_cooldown else _resized(reading, past, options)
+    desired = max(reading.minimum, min(reading.maximum, desired))
+    if desired != current:
+        past = replace(past, resized=now, grown_from=current if desired > current else 0, load_then=reading.load)
+    return desired, past
+
+
+def _resized(reading: Reading, past: Past, options: BeatOptions) -> int:
+    current, wanted = reading.current, reading.wanted
+    # A lull or a spike is no reason to shrink: the slots would be missed a moment later.
+    long_ago = reading.at - _SHRINK_COOLDOWNS * options.scale_cooldown
+    if wanted < current * _BUSY and max(past.resized, past.needed) <= long_ago:
+        return max(math.ceil(wanted * _HEADROOM), current // _MAX_GROWTH)
+    if reading.load > options.scale_down_above and max(past.resized, past.calm) <= long_ago:
+        # A full machine does not show by how much it is overloaded.
+        return math.floor(current * (0.75 if reading.load >= 0.99 else max(0.75, _aim(options) / reading.load)))
+    if wanted > current and reading.utilization >= _BUSY and reading.load < options.scale_up_below:
+        return min(wanted, current + _affordable(reading, past, options))
+    return current
+
+
+def _aim(options: BeatOptions) -> float:
+    """A load between the thresholds keeps the next decision from undoing this one."""
+    return (options.scale_up_below + options.scale_down_above) / 2
+
+
+def _affordable(reading: Reading, past: Past, options: BeatOptions) -> int:
+    """How many more slots."""
+    spare = _aim(options) - reading.load
+    # At worst all of the load is the slots'. The last growth shows how much of it really is.
+    cost = reading.load / reading.current
+    if 0 < past.grown_from < reading.current:
+        cost = min(cost, (reading.load - past.load_then) / (reading.current - past.grown_from))
+    most = reading.current * (_MAX_GROWTH - 1)
+    return max(1, math.floor(min(most, spare / cost))) if cost > 0 else most

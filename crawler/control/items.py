@@ -1,0 +1,70 @@
+"""A crawl's items, for a program to read."""
+
+import secrets
+from collections.abc import Generator, Iterator
+from contextlib import suppress
+from typing import Self
+
+import orjson
+
+from ...settings.errors import BadInput, Error
+from ..frontier.client import RedisClient
+from ..frontier.log import Position, Subscriber
+from ..sinks.protocol import Item
+
+
+def _numbered(subscriber: Subscriber, after: int, follow: bool) -> Generator[tuple[int, Item], None, None]:
+    """The first thing that it yields is no item, and says that the cursor is in place."""
+    subscriber.seek(after)
+    subscriber.save()
+    try:
+        yield after, {}
+        for chunks in subscriber.rounds(follow):
+            for chunk in chunks:
+                for number, (_, encoded) in enumerate(chunk.items, subscriber.position.items + 1):
+                    if number > after:
+                        yield number, orjson.loads(encoded)
+                subscriber.position = chunk.end
+                subscriber.save()
+    finally:
+        with suppress(Error):  # a cursor that is left behind expires
+            subscriber.leave()
+
+
+class Items(Iterator[Item]):
+    """While it is open, the log keeps what it has yet to read, so a slow reader holds a large crawl back."""
+
+    def __init__(self, redis: RedisClient, crawl_id: str, after: int, follow: bool) -> None:
+        if not isinstance(after, int) or after < 0:
+            raise BadInput(f"after is a cursor, which counts the items already read, not {after!r}")
+        self._subscriber = Subscriber(redis, crawl_id, f"items {secrets.token_hex(8)}", Position())
+        self._follow = follow
+        self.cursor = after
+        """How many items have been read. Give it as `after` to go on from here."""
+        self._subscribe()
+
+    def _subscribe(self) -> None:
+        self._items = _numbered(self._subscriber, self.cursor, self._follow)
+        next(self._items)
+        self._is_broken = False
+
+    def __next__(self) -> Item:
+        if self._is_broken:
+            self._subscribe()
+        try:
+            self.cursor, item = next(self._items)
+        except BaseException as error:
+            # A generator that has raised is spent, which the next call would take for the end of the crawl.
+            self._is_broken = not isinstance(error, StopIteration)
+            raise
+        return item
+
+    def close(self) -> None:
+        self._is_broken = False
+        self._items.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()

@@ -1,0 +1,136 @@
+"""Starts a crawl, or resumes its name's unfinished one."""
+
+import dataclasses
+import hashlib
+import secrets
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from ...settings.errors import BadInput, NotFound
+from ...settings.spec import FIXED_AT_START, Spec
+from ..extraction.extractor import Extractor
+from ..frontier import keys
+from ..frontier.client import RedisClient
+from ..frontier.options import StoredOptions, domain_options, layered
+from ..frontier.seen import SeenKeys
+from ..reports.status import is_spent
+from ..sinks.registry import check_target
+from ..urls.resolve import split
+from .catalogue import latest_id
+from .crawl import Crawl, add_seeds
+
+IfExists = Literal["resume", "restart", "error"]
+
+MAX_NAME = 200
+_DRAFT_LIFE = 600
+
+
+def check_options(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The options as they are stored, after every check that needs no worker."""
+    spec = Spec.check(values)
+    Extractor(spec)
+    SeenKeys(spec)
+    domain_options(spec)
+    given = spec.model_dump(mode="json", exclude_unset=True, by_alias=True)
+    if spec.output:
+        given["output"] = list(dict.fromkeys(map(check_target, spec.output)))
+    return given
+
+
+def check_name(name: str) -> str:
+    if not isinstance(name, str) or not 0 < len(name) <= MAX_NAME or not name.isprintable() or name != name.strip():
+        raise BadInput(f"a crawl's name is 1 to {MAX_NAME} printable characters with no space at either end")
+    return name
+
+
+def place_of(url: str) -> str:
+    return split(url)[0].partition("://")[2].replace(":", "-")[:100]
+
+
+def name_from(seeds: Sequence[str], spider: str | None) -> str:
+    """The same for the same seeds, and different for others."""
+    places = sorted({split(seed) for seed in seeds})
+    stem = spider or (place_of("".join(places[0])) if places else "crawl")
+    if not places or (not spider and len(places) == 1 and places[0][1] == "/"):
+        return stem
+    return f"{stem}-{hashlib.sha256(repr(places).encode()).hexdigest()[:6]}"
+
+
+def start(
+    redis: RedisClient, name: str, options: StoredOptions, seeds: list[bytes], if_exists: IfExists
+) -> tuple[Crawl, bool]:
+    """`seeds` are the inbox's chunks. Returns the crawl, and whether it is a new one."""
+    redis.check_server()
+    while True:
+        previous = latest_id(redis, name)
+        try:
+            record = redis.crawl_record(previous) if previous else None
+            if previous and record and not is_spent(record):
+                old = Crawl(redis, previous, name)
+                if if_exists == "error":
+                    raise BadInput(f"the crawl {name} is unfinished, and if_exists is 'error'")
+                if if_exists == "restart":
+                    _check_has_work(options, seeds)
+                    old.stop()
+                elif _resume(redis, old, record, options, seeds):
+                    return old, False
+                else:
+                    continue
+        except NotFound:
+            pass
+        _check_has_work(options, seeds)
+        if crawl := _create(redis, name, previous, options, seeds):
+            return crawl, True
+
+
+def _has_work(options: StoredOptions, seeds: list[bytes]) -> bool:
+    return bool(seeds or options.given.get("spider") or options.given.get("persistent"))
+
+
+def _check_has_work(options: StoredOptions, seeds: list[bytes]) -> None:
+    if not _has_work(options, seeds):
+        raise BadInput("there is nothing to crawl: give a URL, seeds or a spider")
+
+
+def _resume(
+    redis: RedisClient, crawl: Crawl, record: dict[str, Any], options: StoredOptions, seeds: list[bytes]
+) -> bool:
+    old = StoredOptions.read(redis, crawl.id)
+    # A command that names only the crawl is no whole description of it. The spider must be named, to be loaded.
+    kept = {} if _has_work(options, seeds) else {name: value for name, value in old.given.items() if name != "spider"}
+    new = dataclasses.replace(old, given=layered(kept, options.given), on_finish=options.on_finish or old.on_finish)
+    before, after = old.spec(), new.spec()
+    # One that stopped before it queued anything has built nothing on its options, and they may be why it stopped.
+    is_blank = record["state"] == "stopped" and not record.get("opened") and not record["arrivals"]
+    for option in ("spider",) if is_blank else FIXED_AT_START:
+        if getattr(before, option) != getattr(after, option):
+            raise BadInput(
+                f"{crawl.name} is unfinished, and began with {option} {getattr(before, option)!r}, not "
+                f"{getattr(after, option)!r}; to start afresh, use --restart (in Python, if_exists='restart')"
+            )
+    if not new.write(redis, crawl.id, record["revision"]):
+        return False
+    add_seeds(redis, crawl, seeds, reopen=True)
+    crawl.resume()
+    return True
+
+
+def _create(
+    redis: RedisClient, name: str, previous: str | None, options: StoredOptions, seeds: list[bytes]
+) -> Crawl | None:
+    crawl_id = secrets.token_hex(8)
+    inbox, spec = keys.part(crawl_id, "inbox"), keys.part(crawl_id, "spec")
+    pipeline = redis.raw.pipeline(transaction=False)
+    for field, value in options.fields().items():
+        pipeline.execute_command("HSET", spec, field, value)
+    pipeline.expire(spec, _DRAFT_LIFE)
+    for chunk in seeds:
+        pipeline.rpush(inbox, chunk)
+        pipeline.expire(inbox, _DRAFT_LIFE)
+    with redis.reporting():
+        pipeline.execute()
+    spider, terms = options.given.get("spider"), options.terms()
+    if redis.run("create", id=crawl_id, name=name, previous=previous or "", spider=spider, terms=terms):
+        return Crawl(redis, crawl_id, name)
+    redis.call("UNLINK", inbox, spec)
+    return None

@@ -1,0 +1,51 @@
+"""How a URL that failed or was skipped is written down."""
+
+import copy
+import dataclasses
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgpack
+
+from ...settings.secrets import redact
+from ..common.clock import timestamp
+from .entries import Entry
+
+_MAX_ERROR = 1000
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A URL that failed for good, or that was left alone on purpose. The list of reasons may grow."""
+
+    url: str
+    reason: str
+    status: int | None = None
+    error: str | None = None
+    parent: str | None = None
+    attempts: int = 0
+    failed_at: str | None = None
+    redirected_from: str | None = None
+    outcome: str = "failed"
+    """`failed` or `skipped`."""
+    meta: dict[str, Any] = field(default_factory=dict, hash=False)
+    """That of the request which failed."""
+    referrers: list[str] | None = None
+    """The pages that link to it, under `check_links`."""
+
+    @classmethod
+    def of(cls, entry: Entry, reason: str, error: str | None, status: int | None, outcome: str) -> "Failure":
+        said = None if error is None else redact(error)[:_MAX_ERROR].encode(errors="replace").decode()
+        url, first, meta = entry.request.url, entry.redirected_from, copy.deepcopy(entry.request.meta)
+        return cls(url, reason, status, said, entry.parent, entry.attempts, timestamp(), first, outcome, meta)
+
+
+def write(failure: Failure, entry: Entry | None = None) -> bytes:
+    """With its entry, a failure can be retried."""
+    fields: list[Any] = [dataclasses.asdict(failure) | {"meta": {}}, entry and entry.to_bytes()]
+    return b"%b %b" % (failure.reason.encode(), msgpack.packb(fields))
+
+
+def read(listing: bytes) -> tuple[Failure, bytes | None]:
+    fields, entry = msgpack.unpackb(listing.split(b" ", 1)[1])
+    return Failure(**fields | {"meta": Entry.from_bytes(entry).request.meta if entry else {}}), entry

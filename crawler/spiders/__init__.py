@@ -1,0 +1,1 @@
+"""Finds users' spiders, checks them, and calls their hooks."""

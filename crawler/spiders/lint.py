@@ -1,0 +1,32 @@
+"""Warnings about a spider that will run, but not as its author expects."""
+
+from collections.abc import Iterator
+
+from ...settings.spec import Spec
+from ..spider import Spider
+
+# Each name, what to write instead, and what else shows that the spider reads the name itself.
+_SCRAPY_NAMES = {
+    "start": ("open",),
+    "start_requests": ("open",),
+    "start_urls": ("seeds", "open"),
+    "custom_settings": ("options",),
+    "allowed_domains": ("check_url",),
+    "closed": ("close",),
+}
+
+
+def _has_own(kind: type[Spider], name: str) -> bool:
+    return getattr(kind, name) is not getattr(Spider, name)
+
+
+def unused_names(kind: type[Spider], spec: Spec) -> Iterator[str]:
+    """What the options or the class ask for, and nothing will carry out."""
+    options = [name for name in ("rules", "extract") if getattr(spec, name)]
+    hooks = [name for name in ("parse", "extract") if _has_own(kind, name)]
+    if options and hooks:
+        yield f"{' and '.join(options)} will do nothing unless {kind.__name__}.{hooks[0]} calls super().{hooks[0]}"
+    for name, ours in _SCRAPY_NAMES.items():
+        is_scrapys = hasattr(kind, name) and ("_" in name or callable(getattr(kind, name)))
+        if is_scrapys and not any(_has_own(kind, each) for each in ours):
+            yield f"{kind.__name__}.{name} is Scrapy's, and celeriac does not use it; write {ours[0]} instead"

@@ -1,0 +1,1 @@
+"""The parse stage. `batch` goes over the fetched pages, and `page` decides what becomes of each."""

@@ -1,0 +1,84 @@
+"""A crawl as a program asks for it, checked before anything is sent to Redis."""
+
+import secrets
+from collections.abc import Iterable, Mapping
+from typing import Any, get_args
+
+from .crawler.control import starting
+from .crawler.control.crawl import Crawl
+from .crawler.control.starting import IfExists
+from .crawler.frontier import inbox
+from .crawler.frontier.client import RedisClient
+from .crawler.frontier.options import StoredOptions
+from .crawler.request import Request
+from .crawler.sinks.registry import is_file
+from .crawler.spider import Spider, check_callback, spec_keys
+from .crawler.spiders.discovery import is_reference, name_of
+from .crawler.urls.seed import parse_seed
+from .settings.errors import BadInput, near_miss
+
+
+class Submission:
+    """`options` are a spec's keys, with `args` for `arg`; `on_finish` is in the form that is stored."""
+
+    def __init__(
+        self,
+        seeds: str | Request | Iterable[str | Request],
+        name: str | None,
+        if_exists: IfExists,
+        on_finish: dict[str, Any] | None,
+        options: Mapping[str, Any],
+    ) -> None:
+        if if_exists not in get_args(IfExists):
+            raise BadInput(f"if_exists is 'resume', 'restart' or 'error', not {if_exists!r}")
+        listed: list[Any] = (
+            list(seeds) if isinstance(seeds, Iterable) and not isinstance(seeds, str | bytes) else [seeds]
+        )
+        if wrong := [seed for seed in listed if not isinstance(seed, str | Request)]:
+            raise BadInput(f"a seed is a URL or a Request, not {wrong[0]!r:.80}")
+        self._chunks = inbox.chunks(listed, trusted=False)
+        self._callbacks = {seed.callback for seed in listed if isinstance(seed, Request) and seed.callback}
+        self._class = kind if isinstance(kind := options.get("spider"), type) else None
+        self._if_exists = if_exists
+        self._options = StoredOptions(_given(options), on_finish=on_finish)
+        self._spider = self._options.given.get("spider")
+        self._check_callbacks(self._class if self._spider else Spider)
+        if name is None and self._options.given.get("changed_only"):
+            raise BadInput("changed_only compares a crawl with its name's last one, so give it a name")
+        first = [parse_seed(seed if isinstance(seed, str) else seed.url) for seed in listed[:1]]
+        stem = self._spider or (starting.place_of(first[0]) if first else "crawl")
+        self._name = starting.check_name(f"{stem}-{secrets.token_hex(4)}" if name is None else name)
+
+    def place(self, redis: RedisClient, spiders: Mapping[str, type[Spider]] | None = None) -> Crawl:
+        """`spiders` are all that the fleet has, where that is known."""
+        if self._spider and spiders is not None:
+            self._check_callbacks(self._spider_among(spiders))
+        return starting.start(redis, self._name, self._options, self._chunks, self._if_exists)[0]
+
+    def _check_callbacks(self, spider: type[Spider] | None) -> None:
+        """A request whose callback the workers lack would wait for ever."""
+        if spider:
+            for callback in self._callbacks:
+                check_callback(spider, callback)
+
+    def _spider_among(self, spiders: Mapping[str, type[Spider]]) -> type[Spider]:
+        name = str(self._spider)
+        if name not in spiders:
+            hint = near_miss(name, spiders) or "; define it before celeriac.local(), or give it in spiders="
+            raise BadInput(f"the fleet has no spider {name!r}{hint}")
+        if self._class and self._class is not spiders[name]:
+            raise BadInput(f"the fleet has another class called {name!r}; give this one to celeriac.local(spiders=)")
+        return spiders[name]
+
+
+def _given(options: Mapping[str, Any]) -> dict[str, Any]:
+    values = spec_keys({name: value for name, value in options.items() if value is not None or name == "keep"})
+    spider = values.get("spider")
+    if isinstance(spider, type) and issubclass(spider, Spider):
+        values["spider"] = name_of(spider)
+    elif isinstance(spider, str) and is_reference(spider):
+        raise BadInput(f"spider is the name of one that the workers registered, not a place such as {spider!r}")
+    given = starting.check_options(values)
+    if any(map(is_file, given.get("output", ()))):
+        raise BadInput("workers write databases, not files; for a file, use crawl.export(path, follow=True)")
+    return given
