@@ -7,8 +7,9 @@ from typing import Any
 
 from .. import signals
 from ..common.clock import timestamp
-from ..common.exceptions import describe, is_outage, is_page_error
+from ..common.exceptions import describe, is_page_error
 from ..common.log import log
+from ..common.outages import is_outage
 from ..frontier.batches import Batch
 from ..frontier.client import RedisClient
 from ..frontier.options import StoredOptions

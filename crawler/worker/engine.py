@@ -6,8 +6,9 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 
 from ...settings.errors import BadInput, Error, NotFound, Unavailable
-from ..common.exceptions import describe, is_outage, is_page_error
+from ..common.exceptions import describe, is_page_error
 from ..common.log import log
+from ..common.outages import is_outage
 from ..frontier.batches import Batch, FetchBatch, LeaseExpired, Ticket
 from ..frontier.client import RedisClient
 from ..spider import Spider

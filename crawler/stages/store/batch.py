@@ -7,7 +7,8 @@ import orjson
 
 from ....settings.errors import BadInput
 from ... import signals
-from ...common.exceptions import defined_at, is_database_outage, is_page_error
+from ...common.exceptions import defined_at, is_page_error
+from ...common.outages import is_database_outage
 from ...frontier.batches import Batch
 from ...frontier.entries import Entry
 from ...frontier.failures import Failure
