@@ -1,83 +1,96 @@
-"""Each row of the table of limits has a comment with an expression for each of its figures, in bytes and seconds.
+"""The figures are read from docs/limits.md, and tried on the product: at the limit, and just past it.
 
-In those, `traps.MAX_URL_LENGTH` is the constant of that name in any `traps.py` or `traps.lua`.
+A limit that takes a server or a fleet to reach is tested with its feature.
 """
 
 import re
-from collections import defaultdict
-from functools import cache
-from importlib import import_module
 
 import pytest
 
 import celeriac
+from celeriac.crawler.parsing.robots import Robots
+from celeriac.crawler.parsing.sitemaps import read_sitemap
 from celeriac.crawler.spiders.outputs import encode_item
-from celeriac.settings.fleet import FleetSettings
+from celeriac.crawler.urls.traps import trap
 from celeriac.settings.spec import Spec
-from tests.docs.examples import DOCS, ROOT
+from tests.docs.examples import DOCS
 
-PACKAGE = ROOT / "src" / "celeriac"
-TEXT = (DOCS / "limits.md").read_text()
-ROWS = re.findall(r"^\| (?!\*\*|what \|)(.*?) \| (.*?) \|.*?(?:<!-- (.*) -->)? \|$", TEXT, re.MULTILINE)
+ROWS = dict(re.findall(r"^\| (.*?) \| (\S.*?) \|.*\|$", (DOCS / "limits.md").read_text(), re.MULTILINE))
 UNITS = {"ms": 0.001, "hour": 3600, "day": 86400, "days": 86400, "KiB": 2**10, "MiB": 2**20}
-NOT_FOR_USERS = {"blocking._MOST_THREADS", "entries._MAX_DEPTH", "folder._MAX_STEM", "html._MAX_NESTED_TAGS"}
-NOT_FOR_USERS |= {"scaling._MAX_GROWTH", "server._LONGEST_SOCKET", "dispatch.MAX_TICKETS", "gate.MAX_PARTIES"}
-"""These choose between ways of doing the same thing."""
-
-# Libraries set these, so the tests below try them out.
-NESTED_ELEMENTS, ITEM_LEVELS, ITEM_BITS = 2000, 254, 64
+SITE = "https://shop.example/"
 
 
-@cache
-def constants():
-    found = defaultdict(list)
-    for path in (path for pattern in ("*.py", "*/**/*.py", "*/**/*.lua") for path in PACKAGE.glob(pattern)):
-        for name, written in re.findall(r"^(?:local )?([A-Z_]+) = (\S+)", path.read_text(), re.MULTILINE):
-            found[f"{path.stem}.{name}"].append((path, written))
-    return found
+def figures(what):
+    """The figures, in bytes and seconds, of the row that is called `what`."""
+    found = re.findall(r"(\d+(?:,\d{3})*)(?: (\w+))?", ROWS[what])
+    return [int(number.replace(",", "")) * UNITS.get(unit, 1) for number, unit in found]
 
 
-def value_of(constant):
-    [(path, written)] = constants()[constant]
-    if path.suffix == ".lua":
-        return int(written)
-    module = ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
-    return getattr(import_module(module), constant.partition(".")[2])
+def option_in(what):
+    """The option that ends a row's name, if it is one of a crawl."""
+    found = re.search(r"(?:,| each) `--([a-z-]+)`$", what)
+    name = found and found[1].replace("-", "_")
+    return name if name in Spec.model_fields else None
 
 
-def evaluate(expression):
-    heap = re.search(r"max-old-space-size=(\d+)", (ROOT / "crawler/fetching/rendering/server.py").read_text())
-    names = {"Spec": Spec(), "FleetSettings": FleetSettings(), "BROWSER_HEAP": int(heap[1]) << 20}
-    return eval(re.sub(r"\b[a-z_]+\.[A-Z_]+\b", lambda name: repr(value_of(name[0])), expression), globals() | names)
+def page(html):
+    return celeriac.testing.response(SITE, html)
 
 
-@pytest.mark.parametrize(("limit", "sources"), [pytest.param(*rest, id=what) for what, *rest in ROWS])
-def test_figures_are_those_of_the_code(limit, sources):
-    figures = re.findall(r"(\d+(?:,\d{3})*)(?: (\w+))?", limit)
-    stated = [int(number.replace(",", "")) * UNITS.get(unit, 1) for number, unit in figures]
-    assert stated == pytest.approx([evaluate(source) for source in sources.split(";")], rel=1e-12)
+def succeeds(function, *args, **kwargs):
+    try:
+        function(*args, **kwargs)
+    except celeriac.Error:
+        return False
+    return True
 
 
-def test_every_maximum_in_the_code_is_stated():
-    maxima = {name for name in constants() if re.search(r"[._](MAX|MOST|LONGEST)_", name)}
-    unstated = maxima - NOT_FOR_USERS - set(re.findall(r"\w+\.\w+", " ".join(sources for *_, sources in ROWS)))
-    assert not unstated, "give each a row in docs/limits.md"
+def nested(levels):
+    return {"in": nested(levels - 1)} if levels else 1
+
+
+def page_with_links(count):
+    return page("".join(f"<a href=/{n}></a>" for n in range(count)))
+
+
+def robots_ending_at(size):
+    return b"User-agent: *\n#".ljust(size - len(b"\nDisallow: /")) + b"\nDisallow: /\n"
+
+
+def sitemap(count):
+    return "".join(f"{SITE}{n}\n" for n in range(count)).encode()
+
+
+# A row, which of its figures is meant, and whether that much is within the limit.
+PROBES = [
+    ("a URL's length", 0, lambda n: not trap(SITE.ljust(n, "a"))),
+    ("the same segment in a path", 0, lambda n: not trap(SITE + "a/" * n)),
+    ("a page's distinct links", 0, lambda n: succeeds(celeriac.Spider().find_links, page_with_links(n))),
+    ("robots.txt", 0, lambda n: not Robots(robots_ending_at(n), "celeriac").allows(SITE)),
+    ("a sitemap, after decompression", 1, lambda n: succeeds(list, read_sitemap(sitemap(n), SITE))),
+    ("an item's nesting; its integers", 0, lambda n: succeeds(encode_item, nested(n))),
+    ("an item's nesting; its integers", 1, lambda n: succeeds(encode_item, {"n": 2**n - 1})),
+    ("`Retry`'s `after`", 0, lambda n: succeeds(celeriac.Retry, after=n)),
+    ("a request's `priority`", 0, lambda n: succeeds(celeriac.Request, SITE, priority=-n)),
+    ("any length of time in an option", 0, lambda n: succeeds(Spec.check, {"max_time": n})),
+]
+
+
+@pytest.mark.parametrize("what", [what for what in ROWS if option_in(what)])
+def test_an_options_figure_is_its_default(what):
+    assert getattr(Spec(), option_in(what)) in figures(what)
+
+
+@pytest.mark.parametrize(("what", "index", "is_within"), PROBES, ids=[what for what, *_ in PROBES])
+def test_a_limit_may_be_reached_but_not_passed(what, index, is_within):
+    limit = figures(what)[index]
+    assert is_within(limit)
+    assert not is_within(limit + 1)
 
 
 def test_only_selectors_lose_what_is_nested_too_deeply():
-    def page(depth):
-        return celeriac.testing.response("https://shop.example/", "<div>" * depth + "<a href=/deep>deep</a>")
-
-    assert page(NESTED_ELEMENTS).css("a")
-    assert not page(NESTED_ELEMENTS + 100).css("a")
-    assert celeriac.Spider().find_links(page(NESTED_ELEMENTS + 100)) == ["https://shop.example/deep"]
-
-
-def test_an_item_may_reach_its_limits_but_not_pass_them():
-    item = {"n": 2**ITEM_BITS - 1}
-    for _ in range(ITEM_LEVELS - 1):
-        item = {"in": item}
-    assert encode_item(item)
-    for past in ({"in": item}, {"n": 2**ITEM_BITS}):
-        with pytest.raises(celeriac.BadInput):
-            encode_item(past)
+    [limit] = figures("nested elements, for selectors and rules")
+    within, past = (page("<div>" * depth + "<a href=/deep>deep</a>") for depth in (limit, limit + 100))
+    assert within.css("a")
+    assert not past.css("a")
+    assert celeriac.Spider().find_links(past) == [f"{SITE}deep"]
