@@ -1,5 +1,9 @@
 # make crawl [URL=...] [ARGS=...]   crawl the bundled demo site, or a real one
 # make test                         run every check
+# make test ONLY=tests/urls         run some tests and no linter; ONLY takes pytest's arguments
+# make lint                         run the linters alone
+# make test-lowest [ONLY=...]       run the tests on the lowest versions that pyproject.toml allows
+# make test-newest [ONLY=...]       run the tests on the newest Python and the newest libraries
 # make test-rabbitmq                run the tests that need a RabbitMQ server
 # make benchmarks [ARGS=...]        measure celeriac beside its peers
 # make constraints                  pin the newest versions in constraints.txt
@@ -15,20 +19,44 @@ export PATH := $(PATH):$(CURDIR)/.tools/redis-server/bin
 unexport URL
 export SEED := $(value URL)
 
-.PHONY: crawl test test-rabbitmq benchmarks constraints
+PYTEST = pytest -m "not rabbitmq" $(or $(ONLY),--numprocesses 4 --dist loadfile)
+# $(call for,WORD,PROGRAM) is PROGRAM if the chosen tests mention WORD, so that a part installs only what it uses.
+for = $(shell grep -rqi --include='*.py' $1 $(or $(wildcard $(subst ::, ,$(ONLY))),tests) && echo $2)
+PROGRAMS = redis-server
+PROGRAMS += $(call for,browser,chromium)
+PROGRAMS += $(call for,postgres,postgres)
+PROGRAMS += $(call for,mongo,mongod)
+PROGRAMS += $(call for,compose,docker-compose)
+
+.PHONY: crawl lint test test-lowest test-newest programs test-rabbitmq benchmarks constraints
 
 crawl: .venv/installed
 	@scripts/install redis-server
 	@if [ -n "$$SEED" ]; then $(BIN)/celeriac crawl $(ARGS) -- "$$SEED"; else $(BIN)/celeriac demo $(ARGS); fi
 
-test: .venv/installed-dev
-	@scripts/install redis-server chromium postgres mongod docker-compose
+lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(COMPILE)
-	$(BIN)/pytest -m "not rabbitmq" --numprocesses 4 --dist loadfile
+
+test: $(if $(ONLY),,lint) .venv/installed-dev programs
+	@$(COMPILE)
+	$(BIN)/$(PYTEST)
+
+test-lowest: .tools/uv/bin/uv programs
+	$< venv --quiet --clear --python $(BIN)/python .tools/lowest
+	$< pip install --quiet --compile-bytecode --python .tools/lowest --resolution lowest-direct --editable '.[dev]'
+	.tools/lowest/bin/$(PYTEST)
+
+test-newest: .tools/uv/bin/uv programs
+	@scripts/install newest-python
+	$< venv --quiet --clear --python .tools/python/bin/python .tools/newest
+	$< pip install --quiet --compile-bytecode --python .tools/newest --editable '.[dev]'
+	.tools/newest/bin/$(PYTEST)
+
+programs:
+	@scripts/install $(PROGRAMS)
 
 test-rabbitmq: .venv/installed-dev
 	@scripts/install redis-server rabbitmq-server
@@ -61,6 +89,10 @@ $(BIN)/pip:
 	@echo "Installing celeriac, its extras and its test tools in .venv" >&2
 	@$(INSTALL) --editable '.[dev]' >&2
 	@touch $@ .venv/installed
+
+.tools/uv/bin/uv: | $(BIN)/pip
+	@$(PYTHON) -m venv .tools/uv
+	@.tools/uv/bin/pip install --quiet --disable-pip-version-check uv
 
 .tools/peers/installed: benchmarks/peers/requirements.txt
 	@echo "Installing the other crawlers in .tools/peers" >&2
