@@ -35,6 +35,8 @@ crawl: .venv/installed
 	@if [ -n "$$SEED" ]; then $(BIN)/celeriac crawl $(ARGS) -- "$$SEED"; else $(BIN)/celeriac demo $(ARGS); fi
 
 lint: .venv/installed-dev
+	@scripts/install luacheck
+	luacheck --quiet crawler/frontier/lua
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

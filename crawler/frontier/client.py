@@ -84,7 +84,7 @@ class RedisClient:
         if isinstance(error, redis.OutOfMemoryError):
             return Unavailable(f"{where} is full; raise its maxmemory or delete a crawl")
         if isinstance(error, ResponseError) and not isinstance(error, redis.ReadOnlyError) and word not in _TRANSIENT:
-            return Error(f"{where} refused a command: {error}")
+            return Error(f"{where} refused a command: {scripts.locate(str(error))}")
         return Unavailable(f"cannot use {where}: {redact(str(error))}")
 
     def call(self, *command: Any) -> Any:

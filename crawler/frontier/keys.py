@@ -91,10 +91,3 @@ PARTS = (
 
 def part(crawl_id: str, name: str) -> str:
     return f"{CRAWL}{crawl_id}:{name}"
-
-
-def for_lua() -> str:
-    """The names above, for the head of each script."""
-    names = {name: value for name, value in globals().items() if name.isupper() and isinstance(value, str)}
-    fields = ", ".join(f"{name.lower()} = '{value}'" for name, value in names.items())
-    return f"local K, FORMAT, PARTS = {{{fields}}}, {FORMAT}, '{' '.join(PARTS)}'"

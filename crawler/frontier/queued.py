@@ -6,7 +6,7 @@ from . import keys
 from .client import RedisClient
 from .packing import unpack
 
-_STEM = 4  # as in `stem_of`, in queue.lua
+_STEM = 4  # as in `queue_prefix`, in queue.lua
 
 
 def in_line(redis: RedisClient, crawl_id: str, origin: str) -> Iterator[bytes]:

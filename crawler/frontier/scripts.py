@@ -1,18 +1,95 @@
-"""Puts each Lua script together with the prelude."""
+"""Builds the source that Redis runs for each script in `lua/`.
+
+Redis has no `require`, and runs a script's whole source on every call. So each script is given just the definitions
+from `lua/lib/` that it uses, directly or through others, as locals. A definition is a top-level statement that
+starts with `function NAME` or `NAME =`, with or without `local`. Names such as `keys.AGENDA` become their values.
+"""
 
 import hashlib
+import re
 from functools import cache
+from graphlib import TopologicalSorter
 from pathlib import Path
+from typing import NamedTuple
 
 from . import keys
 
-_LUA = Path(__file__).with_name("lua")
-_PRELUDE = ("records", "gate", "circuit", "queue", "seen", "admit", "log", "batches", "lifecycle")
+LUA = Path(__file__).with_name("lua")
+
+_DEFINITION = re.compile(r"(?:local )?(?:function )?(?!end\b)(\w+)")
+# Only a variable's name is captured. The other branches pass over comments, strings, fields and table keys.
+_VARIABLE = re.compile(r"""--.*|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|\.\.|[.:]\w+|\{\w+ =|(\w+)""")
+
+
+class Line(NamedTuple):
+    place: str
+    """The file and the line's number in it, such as `lua/lib/gate.lua:12`."""
+    text: str
+
+
+lines_by_digest: dict[str, list[Line]] = {}
+"""The lines of each script that has been loaded."""
 
 
 @cache
 def load(name: str) -> tuple[str, str]:
-    shebang, body = (_LUA / f"{name}.lua").read_text("utf-8").split("\n", 1)
-    prelude = [(_LUA / "prelude" / f"{part}.lua").read_text("utf-8") for part in _PRELUDE]
-    source = "\n".join([shebang, keys.for_lua(), *prelude, body])
-    return hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest(), source
+    """Returns the SHA-1 digest by which Redis knows a script, and its source."""
+    shebang, *body = _read(LUA / f"{name}.lua")
+    lines = [shebang, *(line for used in definitions_for(body) for line in library()[used]), *body]
+    source = re.sub(r"\bkeys\.([A-Z_]+)\b", lambda key: _literal(getattr(keys, key[1])), _text(lines))
+    digest = hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest()
+    lines_by_digest[digest] = lines
+    return digest, source
+
+
+def locate(message: str) -> str:
+    """Rewrites an error from Redis so that it names our files and lines, and not those of the built source."""
+    script = re.search(r" script: (\w{40}), on", message)
+    if not script or not (lines := lines_by_digest.get(script[1])):
+        return message
+    message = message.replace(script[0], f" (in {lines[0].place.removesuffix(':1')}) at").removesuffix(".")
+    return re.sub(r"@?user_script:(\d+)", lambda number: lines[int(number[1]) - 1].place, message)
+
+
+@cache
+def library() -> dict[str, list[Line]]:
+    """Returns the lines of each definition in `lua/lib/`, by its name."""
+    definitions: dict[str, list[Line]] = {}
+    for path in sorted(LUA.glob("lib/*.lua")):
+        current: list[Line] = []
+        for place, text in _read(path):
+            if start := _DEFINITION.match(text):
+                if start[1] in definitions:
+                    raise ValueError(f"{place} defines {start[1]}, as {definitions[start[1]][0].place} does")
+                current = definitions[start[1]] = [Line(place, "local " + text.removeprefix("local "))]
+            elif text and not text.startswith("--"):
+                current.append(Line(place, text))
+    return definitions
+
+
+def definitions_for(lines: list[Line]) -> list[str]:
+    """Returns the names of the library's definitions that some lines need, each after those that it needs itself."""
+    needs: dict[str, list[str]] = {}
+    pending = _library_names(lines)
+    while pending:
+        if (name := pending.pop()) not in needs:
+            needs[name] = [other for other in _library_names(library()[name]) if other != name]
+            pending += needs[name]
+    return list(TopologicalSorter(needs).static_order())
+
+
+def _library_names(lines: list[Line]) -> list[str]:
+    return sorted(library().keys() & _VARIABLE.findall(_text(lines)))
+
+
+def _read(path: Path) -> list[Line]:
+    file = path.relative_to(LUA.parent).as_posix()
+    return [Line(f"{file}:{number}", text) for number, text in enumerate(path.read_text("utf-8").splitlines(), 1)]
+
+
+def _text(lines: list[Line]) -> str:
+    return "\n".join(line.text for line in lines)
+
+
+def _literal(value: str | int | tuple[str, ...]) -> str:
+    return "{" + ", ".join(map(repr, value)) + "}" if isinstance(value, tuple) else repr(value)

@@ -7,7 +7,7 @@ from ..frontier.client import RedisClient
 from ..frontier.packing import unpack
 
 _SAMPLE = 8
-_LEAST_BACKLOG = 16  # as in `headroom`, in queue.lua
+_LEAST_BACKLOG = 16  # as in `requests_allowed`, in queue.lua
 
 Record = dict[str, Any]
 

@@ -14,10 +14,12 @@ _real_script = scripts.load
 
 @cache
 def _script_with_given_clock(name):
-    source = _real_script(name)[1]
-    assert source.count("call('TIME')") == 1
-    source = source.replace("call('TIME')", "args.clock")
-    return hashlib.sha1(source.encode()).hexdigest(), source
+    real_digest, source = _real_script(name)
+    source = source.replace("call('TIME')", "cmsgpack.unpack(ARGV[1]).clock")
+    assert "TIME" not in source
+    digest = hashlib.sha1(source.encode()).hexdigest()
+    scripts.lines_by_digest[digest] = scripts.lines_by_digest[real_digest]
+    return digest, source
 
 
 @pytest.fixture(scope="package")

@@ -1,12 +1,14 @@
 #!lua
--- Puts seeds or requests in the inbox. Returns 0 for a stopped crawl, unless `reopen` is set.
+-- Puts seeds or requests in the inbox.
+-- Arguments: crawl, chunks, reopen.
+-- Reply: 1, or 0 if the crawl has stopped and `reopen` is not set.
 
-local c = open_crawl(args.crawl)
-if (c.r.state == 'stopped' or c.r.state == 'stopping') and not c.r.reopen then
-  local is_finishing = c.r.state == 'stopping' and c.r.reason == 'finished'
+local crawl = writable_crawl(args.crawl)
+if (crawl.record.state == 'stopped' or crawl.record.state == 'stopping') and not crawl.record.reopen then
+  local is_finishing = crawl.record.state == 'stopping' and crawl.record.reason == 'finished'
   if not is_finishing and not args.reopen then return 0 end
-  resume(c)
+  resume_crawl(crawl)
 end
-for _, chunk in ipairs(args.chunks) do call('RPUSH', c.key .. 'inbox', chunk) end
-settle(c)
-return done(1)
+for _, chunk in ipairs(args.chunks) do call('RPUSH', crawl.prefix .. 'inbox', chunk) end
+update_state(crawl)
+return save_and_reply(1)

@@ -1,19 +1,21 @@
 #!lua
 -- Replaces a parsed batch's pages with their results, and leaves it for `store`.
+-- Arguments: batch, owner.
+-- Reply: 1, or 0 if the batch or its results are lost.
 
-local b, c = owned_batch()
-local draft = K.data .. args.owner
-if not b then
+local batch, crawl = owned_batch()
+local draft = keys.DATA .. args.owner
+if not batch then
   call('UNLINK', draft)
   return 0
 end
 if call('EXISTS', draft) == 0 then
   -- Redis lost the results, in a restart say, so the pages are parsed again.
-  park(c, b, now)
-  return done(0)
+  schedule_batch(crawl, batch, now)
+  return save_and_reply(0)
 end
-call('RENAME', draft, K.data .. b.id)
-call('PERSIST', K.data .. b.id)
-set_stage(c, b, 'store')
-call('ZADD', K.leases, now + UNANSWERED, b.id)
-return done(1)
+call('RENAME', draft, keys.DATA .. batch.id)
+call('PERSIST', keys.DATA .. batch.id)
+set_stage(crawl, batch, 'store')
+call('ZADD', keys.LEASES, now + UNANSWERED, batch.id)
+return save_and_reply(1)

@@ -1,14 +1,16 @@
 #!lua flags=allow-oom
 -- Commits a crawl's closing. With `only_if_called_off` it commits nothing, unless seeds have come to a crawl that
--- was about to finish: then the crawl runs on, and this returns 1.
+-- was about to finish: then the crawl runs on.
+-- Arguments: batch, owner, error, only_if_called_off.
+-- Reply: 0 if the closing is still to be committed, or else 1.
 
-local b, c = owned_batch()
-if not b then return 1 end
-local r = c.r
-if args.only_if_called_off and not (r.reopen and r.reason == 'finished') then return 0 end
+local batch, crawl = owned_batch()
+if not batch then return 1 end
+local record = crawl.record
+if args.only_if_called_off and not (record.reopen and record.reason == 'finished') then return 0 end
 
-dissolve(c, b)
-forget_passed_error(c)
-r.error = args.error or r.error
-if r.reopen then settle(c) else finish(c) end
-return done(1)
+end_batch(crawl, batch)
+clear_old_error(crawl)
+record.error = args.error or record.error
+if record.reopen then update_state(crawl) else set_stopped(crawl) end
+return save_and_reply(1)

@@ -1,20 +1,23 @@
 #!lua flags=allow-oom
 -- Removes a crawl in any state. Workers that hold its batches find them gone.
+-- Arguments: crawl.
+-- Reply: 1.
 
-local c = open_crawl(args.crawl)
-for _, b in ipairs(batches_of(c)) do
-  b.size = 0 -- there will be no frontier for its entries to go back to
-  dissolve(c, b)
+local crawl = writable_crawl(args.crawl)
+for _, batch in ipairs(batches_of(crawl)) do
+  batch.size = 0 -- there will be no frontier for its entries to go back to
+  end_batch(crawl, batch)
 end
-c.touched, c.r.gone = {}, true
-done()
-for part in PARTS:gmatch('%S+') do call('UNLINK', c.key .. part) end
+crawl.to_schedule, crawl.record.gone = {}, true
+save_and_reply()
+for _, part in ipairs(keys.PARTS) do call('UNLINK', crawl.prefix .. part) end
 -- Nobody will answer its tickets, and each holds a slot back.
-for _, ticket in ipairs(call('ZRANGE', K.tickets, 0, -1)) do
-  if ticket:match('^%S+') == c.id then call('ZREM', K.tickets, ticket) end
+for _, ticket in ipairs(call('ZRANGE', keys.TICKETS, 0, -1)) do
+  if ticket:match('^%S+') == crawl.id then call('ZREM', keys.TICKETS, ticket) end
 end
-call('ZREM', K.agenda, c.id)
-call('ZREM', K.crawls, c.id)
+call('ZREM', keys.AGENDA, crawl.id)
+call('ZREM', keys.CRAWLS, crawl.id)
 expire_list()
-if call('GET', K.name .. c.r.name) == c.id then call('UNLINK', K.name .. c.r.name, K.memory .. c.r.name) end
+local name = crawl.record.name
+if call('GET', keys.NAME .. name) == crawl.id then call('UNLINK', keys.NAME .. name, keys.MEMORY .. name) end
 return 1

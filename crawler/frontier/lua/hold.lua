@@ -1,20 +1,22 @@
 #!lua flags=allow-oom
 -- Gives a waiting batch to a worker. A repeated or late message finds it held, moved on or gone, and gets nothing.
+-- Arguments: batch, stage, owner.
+-- Reply: packed {crawl, revision, epoch, marks, opened, reason, faults, strikes, errors}, or nil.
 
-local b = find_batch(args.batch)
-if not b or b.stage ~= args.stage or b.owner and b.owner ~= args.owner then return nil end
-local c = open_crawl(b.crawl)
-if b.size > 0 and call('EXISTS', K.data .. b.id) == 0 then
+local batch = find_batch(args.batch)
+if not batch or batch.stage ~= args.stage or batch.owner and batch.owner ~= args.owner then return nil end
+local crawl = writable_crawl(batch.crawl)
+if batch.size > 0 and call('EXISTS', keys.DATA .. batch.id) == 0 then
   -- Redis lost the pages, in a restart say, so they are fetched again.
-  dissolve(c, b)
-  settle(c)
-  return done(nil)
+  end_batch(crawl, batch)
+  update_state(crawl)
+  return save_and_reply(nil)
 end
-b.owner, b.stuck = args.owner, nil
-call('ZREM', c.key .. 'parked', b.id)
-call('ZADD', K.leases, now + LEASE, b.id)
-local r = c.r
-return done(cmsgpack.pack({
-  crawl = c.id, revision = r.revision, epoch = r.epoch, marks = r.marks, opened = r.opened, reason = r.reason,
-  faults = b.faults, strikes = b.strikes, errors = b.errors,
+batch.owner, batch.stuck = args.owner, nil
+call('ZREM', crawl.prefix .. 'parked', batch.id)
+call('ZADD', keys.LEASES, now + LEASE, batch.id)
+local record = crawl.record
+return save_and_reply(cmsgpack.pack({
+  crawl = crawl.id, revision = record.revision, epoch = record.epoch, marks = record.marks, opened = record.opened,
+  reason = record.reason, faults = batch.faults, strikes = batch.strikes, errors = batch.errors,
 }))

@@ -1,7 +1,9 @@
 #!lua flags=allow-oom
 -- Leases no more. What is in progress is still committed.
+-- Arguments: crawl.
+-- Reply: 1.
 
-local c = open_crawl(args.crawl)
-if c.r.state == 'running' then c.r.state = 'paused' end
-if c.r.reopen then c.r.reopen = 'paused' end
-return done(1)
+local crawl = writable_crawl(args.crawl)
+if crawl.record.state == 'running' then crawl.record.state = 'paused' end
+if crawl.record.reopen then crawl.record.reopen = 'paused' end
+return save_and_reply(1)

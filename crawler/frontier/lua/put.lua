@@ -1,10 +1,11 @@
 #!lua
--- Sets or deletes a field of one of a crawl's hashes, and returns its value. With `if_new`, an existing value stays.
--- `add` adds to it, and returns nothing if it is no whole number.
+-- Sets or deletes a field of one of a crawl's hashes, or adds `add` to it. With `if_new`, a value stays.
 -- A plain HSET could bring back a key of a deleted crawl, to stay for ever.
+-- Arguments: crawl, part, field, value, if_new, add.
+-- Reply: the field's value, or nil if it has none or `add` found no whole number.
 
-local c = open_crawl(args.crawl)
-local key = c.key .. args.part
+local crawl = writable_crawl(args.crawl)
+local key = crawl.prefix .. args.part
 if args.add then
   if type(redis.pcall('HINCRBY', key, args.field, args.add)) == 'table' then return nil end
 elseif args.value then
@@ -12,5 +13,5 @@ elseif args.value then
 else
   call('HDEL', key, args.field)
 end
-if c.r.expires then call('PEXPIREAT', key, c.r.expires) end
+if crawl.record.expires then call('PEXPIREAT', key, crawl.record.expires) end
 return call('HGET', key, args.field)

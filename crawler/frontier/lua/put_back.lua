@@ -1,12 +1,15 @@
 #!lua flags=allow-oom
 -- Gives up a batch that cannot be finished now, to be tried again after `wait`. With `fatal`, the crawl stops.
+-- Arguments: batch, owner, wait, error, fatal.
+-- Reply: 1, or 0 if the batch is lost.
 
-local b, c = owned_batch()
-if not b then return 0 end
-b.stuck, b.at = args.error and 'error' or 'no-worker', nil
-if args.error then c.r.error, c.r.erring, b.errors = args.error, b.id, (b.errors or 0) + 1 end
-if b.stage == 'fetch' then dissolve(c, b) else park(c, b, now + args.wait) end
-if args.fatal then begin_stop(c, 'error') end
-slot_freed(c)
-settle(c)
-return done(1)
+local batch, crawl = owned_batch()
+if not batch then return 0 end
+local record = crawl.record
+batch.stuck, batch.at = args.error and 'error' or 'no-worker', nil
+if args.error then record.error, record.erring, batch.errors = args.error, batch.id, (batch.errors or 0) + 1 end
+if batch.stage == 'fetch' then end_batch(crawl, batch) else schedule_batch(crawl, batch, now + args.wait) end
+if args.fatal then begin_stop(crawl, 'error') end
+announce_free_slot(crawl)
+update_state(crawl)
+return save_and_reply(1)

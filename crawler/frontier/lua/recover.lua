@@ -1,15 +1,17 @@
 #!lua flags=allow-oom
 -- Takes back all of a crawl's batches without waiting for their leases: for when no worker can be holding one.
 -- Pages that were already fetched are kept.
+-- Arguments: crawl.
+-- Reply: 1.
 
-local c = open_crawl(args.crawl)
-for _, b in ipairs(batches_of(c)) do
-  if call('EXISTS', K.data .. b.id) == 1 then
-    b.at = nil
-    park(c, b, now)
+local crawl = writable_crawl(args.crawl)
+for _, batch in ipairs(batches_of(crawl)) do
+  if call('EXISTS', keys.DATA .. batch.id) == 1 then
+    batch.at = nil
+    schedule_batch(crawl, batch, now)
   else
-    dissolve(c, b)
+    end_batch(crawl, batch)
   end
 end
-settle(c)
-return done(1)
+update_state(crawl)
+return save_and_reply(1)

@@ -1,11 +1,13 @@
 #!lua
 -- Lets a paused or stopped crawl run. One that finished, or is at a limit other than time, has nothing to go on with.
+-- Arguments: crawl.
+-- Reply: 1.
 
-local c = open_crawl(args.crawl)
-local r = c.r
-local spent = r.pages >= (c.terms.max_pages or NEVER) or r.requests >= (c.terms.max_requests or NEVER)
-if r.state == 'paused' or r.reopen or r.reason ~= 'finished' and not spent then
-  resume(c)
-  settle(c)
+local crawl = writable_crawl(args.crawl)
+local record, limits = crawl.record, crawl.limits
+local at_limit = record.pages >= (limits.max_pages or NEVER) or record.requests >= (limits.max_requests or NEVER)
+if record.state == 'paused' or record.reopen or record.reason ~= 'finished' and not at_limit then
+  resume_crawl(crawl)
+  update_state(crawl)
 end
-return done(1)
+return save_and_reply(1)

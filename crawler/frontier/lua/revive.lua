@@ -1,7 +1,9 @@
 #!lua
--- Queues failed requests again, and reopens their crawl. Returns how many were still listed as failures.
+-- Queues failed requests again, and reopens their crawl.
+-- Arguments: crawl, found.
+-- Reply: how many of them were still listed as failures.
 
-local c = open_crawl(args.crawl)
-local _, revived = admit(c, args.found):gsub('1', '')
-if revived > 0 and c.r.state ~= 'paused' and not c.r.reopen then resume(c) end
-return done(revived)
+local crawl = writable_crawl(args.crawl)
+local _, revived = admit(crawl, args.found):gsub('1', '')
+if revived > 0 and crawl.record.state ~= 'paused' and not crawl.record.reopen then resume_crawl(crawl) end
+return save_and_reply(revived)

@@ -1,13 +1,15 @@
 #!lua flags=allow-oom
 -- Begins to stop a crawl. The frontier stays as it is.
+-- Arguments: crawl.
+-- Reply: 1.
 
-local c = open_crawl(args.crawl)
+local crawl = writable_crawl(args.crawl)
 -- Work that came while it was finishing is left undone, so it has not finished.
-if c.r.reopen and c.r.reason == 'finished' then c.r.reason = 'requested' end
-c.r.reopen = nil
-begin_stop(c, 'requested')
+if crawl.record.reopen and crawl.record.reason == 'finished' then crawl.record.reason = 'requested' end
+crawl.record.reopen = nil
+begin_stop(crawl, 'requested')
 if fleet().workers == 0 then
-  for _, b in ipairs(batches_of(c)) do dissolve(c, b) end
+  for _, batch in ipairs(batches_of(crawl)) do end_batch(crawl, batch) end
 end
-settle(c)
-return done(1)
+update_state(crawl)
+return save_and_reply(1)

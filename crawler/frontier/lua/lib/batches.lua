@@ -1,0 +1,154 @@
+-- A batch is in one stage: open, fetch, parse, store or close. It has an `owner` while a worker holds it.
+
+LEASE = 10000
+UNANSWERED = 5000 -- a ticket or a chain's message that nobody took in this time counts as lost
+FETCH_STRIKES = 4
+local ROBOTS_LIFE = 86400000
+
+function find_batch(id)
+  local batch = load_record(keys.BATCH .. id, 'record')
+  return batch and not batch.gone and batch or nil
+end
+
+function set_stage(crawl, batch, stage)
+  local backlog = crawl.record.backlog
+  if batch.stage then backlog[batch.stage] = backlog[batch.stage] - 1 end
+  if stage then backlog[stage] = backlog[stage] + 1 end
+  batch.stage, batch.owner, batch.faults, batch.strikes, batch.at, batch.errors = stage, nil, nil, nil, nil, nil
+end
+
+function new_batch(crawl, id, stage)
+  local batch = load_record(keys.BATCH .. id, 'record', function() return {id = id, crawl = crawl.id, size = 0} end)
+  set_stage(crawl, batch, stage)
+  call('SADD', crawl.prefix .. 'batches', id)
+  crawl.record.batches = crawl.record.batches + 1
+  return batch
+end
+
+-- Takes a batch from its owner, and has a dispatcher send a message for it at the time `at`.
+function schedule_batch(crawl, batch, at)
+  batch.owner = nil
+  call('ZREM', keys.LEASES, batch.id)
+  call('ZADD', crawl.prefix .. 'parked', at, batch.id)
+  dispatch_by(crawl, at)
+end
+
+function announce_free_slot(crawl)
+  dispatch_by(crawl, now)
+  crawl.announce = true
+end
+
+-- Removes an entry from its batch, and gives back its reservation against max_pages.
+function take_row(crawl, batch, index)
+  local row = call('HGET', keys.BATCH .. batch.id, index)
+  if not row then return nil end
+  call('HDEL', keys.BATCH .. batch.id, index)
+  crawl.record.reserved = crawl.record.reserved - 1
+  return read_row(row)
+end
+
+-- Makes every entry that the origin has now fail with this reason when it is leased, without a request.
+function fail_queued(crawl, origin_record, reason, message)
+  origin_record.doom = {through = crawl.record.arrivals, reason = reason, message = message}
+end
+
+-- Records how a request for robots.txt ended: with rules, with another request to make, or with a failure.
+local function finish_robots(crawl, claim, result)
+  local origin_record, key = load_origin(crawl, claim.domain, claim.origin), keys.ROBOTS .. claim.origin
+  origin_record.job.busy = nil
+  if claim.gate then call('DEL', keys.ROBOTS_LOCK .. claim.origin) end
+  if result.body then call('SET', key, result.body, 'PX', ROBOTS_LIFE) end
+  if result.delay then
+    origin_record.job, origin_record.no_rules = nil, result.empty or nil
+    origin_record.crawl_delay = result.delay > 0 and result.delay or nil
+    origin_record.robots_until = now + math.max(call('PTTL', key), 1000)
+  elseif result.next then
+    origin_record.job = result.next
+    origin_record.job.due = now + result.next.wait
+    if result.next.wait == 0 then call('SET', keys.ROBOTS_LOCK .. claim.origin, crawl.id, 'PX', LEASE) end
+  elseif result.reason then
+    origin_record.job = nil
+    fail_queued(crawl, origin_record, result.reason, result.message)
+  end
+  unblock(crawl, claim.domain, claim.origin)
+end
+
+-- Ends the request that a batch has in flight. `report` says how it went, and is empty if nobody knows.
+function end_request(crawl, batch, report)
+  local claim = batch.claim
+  if not claim then return end
+  batch.claim = nil
+  -- After a lost reply the worker repeats its last report, which is not about this claim.
+  if report.serial ~= batch.claims then report = {} end
+  if claim.gate then
+    local gate = load_gate(claim.gate)
+    local party = gate.parties[crawl.id]
+    if party then party.flight = math.max(0, party.flight - 1) end
+    crawl.record.flight, gate.freed = crawl.record.flight - 1, now
+    if report.unsent then
+      if gate.last == claim.start then gate.last, gate.gap = claim.last, claim.gap end
+      if claim.counted then crawl.record.requests = crawl.record.requests - 1 end
+    end
+    if report.serial then confirm_sent(gate, claim, report.sent_ago) end
+    if is_unconfirmed(gate, claim) then confirm_sent(gate, claim, 0) end -- it may have been sent only just now
+    if report.quiet then
+      gate.quiet = math.max(gate.quiet or 0, now + report.quiet)
+      keep_gate_until(gate, gate.quiet)
+    end
+    local may_go_on = claim.counted and update_circuit(crawl, gate, claim, health_of(claim, report))
+    if may_go_on then unblock(crawl, claim.domain, claim.origin) end
+    wake_other_crawls(gate, claim.gate, crawl.id)
+    reschedule(crawl, claim.gate)
+  end
+  for _ = 1, report.unused or 0 do
+    requeue(crawl, take_row(crawl, batch, batch.size))
+    batch.size, crawl.record.requests = batch.size - 1, crawl.record.requests - 1
+  end
+  if claim.robots then finish_robots(crawl, claim, report.robots or {}) end
+  if report.good_path then load_origin(crawl, claim.domain, claim.origin).good_path = report.good_path end
+  if report.robots_lost then load_origin(crawl, claim.domain, claim.origin).robots_until = nil end
+end
+
+-- Ends a batch. Entries that it still has go back to the frontier. With `worker_died`, those of its last lease get a
+-- strike and a random wait, so that a page that kills workers does not take the same neighbours down each time.
+function end_batch(crawl, batch, worker_died)
+  local suspect = worker_died and batch.claim and batch.claim.index
+  end_request(crawl, batch, {})
+  for index = 1, batch.size do
+    local domain, entry = take_row(crawl, batch, index)
+    if domain and suspect and index >= suspect then
+      local at = entry:find(' ', 1, true) + 14
+      local struck = entry:sub(1, at - 1) .. string.char(entry:byte(at) + 1) .. entry:sub(at + 1)
+      requeue(crawl, domain, struck, now + tonumber(redis.sha1hex(entry):sub(1, 3), 16) / 2)
+    elseif domain then
+      requeue(crawl, domain, entry)
+    end
+  end
+  if crawl.record.job == batch.id then crawl.record.job = nil end
+  set_stage(crawl, batch, nil)
+  batch.gone, crawl.record.batches = true, crawl.record.batches - 1
+  call('UNLINK', keys.DATA .. batch.id)
+  call('ZREM', keys.LEASES, batch.id)
+  call('ZREM', crawl.prefix .. 'parked', batch.id)
+  call('SREM', crawl.prefix .. 'batches', batch.id)
+  announce_free_slot(crawl)
+end
+
+-- An error shows in the status until the batch that met it has ended, unless it stopped the crawl.
+function clear_old_error(crawl)
+  local record = crawl.record
+  if not record.erring or record.reason == 'error' or find_batch(record.erring) then return end
+  record.error, record.erring = nil, nil
+end
+
+function batches_of(crawl)
+  local found = {}
+  for _, id in ipairs(call('SMEMBERS', crawl.prefix .. 'batches')) do found[#found + 1] = find_batch(id) end
+  return found
+end
+
+-- The batch and its crawl, if the caller still holds it.
+function owned_batch()
+  local batch = find_batch(args.batch)
+  if batch and batch.owner == args.owner then return batch, writable_crawl(batch.crawl) end
+end

@@ -1,0 +1,143 @@
+-- Entries, and the indexes that lead from a Celery queue to a domain, to an origin, to its first entry.
+-- An entry is "<origin> " + order (7 bytes) + arrival (5) + tried (1) + strikes (1) + the rest.
+-- In the queue, where there are millions, the origin's number (4) stands for "<origin> ".
+-- Anywhere else it is a row: "<domain>\0<entry>".
+
+function read_row(row)
+  local gap = row:find('\0', 1, true)
+  return row:sub(1, gap - 1), row:sub(gap + 1)
+end
+
+-- The origin, the depth (only under max_depth does the order start with it), arrival, tried and strikes.
+function read_entry(entry)
+  local gap = entry:find(' ', 1, true)
+  local depth, _, high, low, tried, strikes = struct.unpack('>I3I4BI4BB', entry, gap + 1)
+  return entry:sub(1, gap - 1), depth, high * 2 ^ 32 + low, tried == 1, strikes
+end
+
+-- What all of an origin's members of the queue start with.
+function queue_prefix(crawl, domain, origin)
+  return struct.pack('>I4', load_origin(crawl, domain, origin).number)
+end
+
+-- The members that start with `prefix`. No order or arrival is made of 255s alone.
+function prefix_range(prefix)
+  return '[' .. prefix, '(' .. prefix .. ('\255'):rep(12)
+end
+
+function member_of(crawl, domain, entry)
+  local gap = entry:find(' ', 1, true)
+  return queue_prefix(crawl, domain, entry:sub(1, gap - 1)) .. entry:sub(gap + 1)
+end
+
+function entry_of(origin, member)
+  return origin .. ' ' .. member:sub(5)
+end
+
+-- Has `schedule` called for the domain before the script ends.
+function reschedule(crawl, domain)
+  crawl.to_schedule[domain] = crawl.to_schedule[domain] or 'sooner'
+end
+
+-- Lets an origin's entries be leased again.
+function unblock(crawl, domain, origin)
+  call('ZADD', crawl.prefix .. 'runnable', 0, domain .. '\0' .. origin)
+  reschedule(crawl, domain)
+end
+
+-- Keeps an origin's entries from being leased, until `at` or until something unblocks it.
+function block(crawl, domain, origin, at)
+  call('ZREM', crawl.prefix .. 'runnable', domain .. '\0' .. origin)
+  if at then
+    call('ZADD', crawl.prefix .. 'later', 'LT', at, domain .. '\0' .. origin)
+    dispatch_by(crawl, at)
+  end
+end
+
+-- Returns the domain's unblocked origin that follows `after`, going round to the first.
+function next_origin(crawl, domain, after)
+  local from = after and '(' .. domain .. '\0' .. after or '[' .. domain .. '\0'
+  local row = call('ZRANGE', crawl.prefix .. 'runnable', from, '(' .. domain .. '\1', 'BYLEX', 'LIMIT', 0, 1)[1]
+  if row then return row:sub(#domain + 2) end
+  return after and next_origin(crawl, domain)
+end
+
+function count_queued(crawl, domain, n)
+  local domain_record = load_domain(crawl, domain)
+  domain_record.queued, crawl.record.queued = domain_record.queued + n, crawl.record.queued + n
+end
+
+-- Open entries are those with no outcome yet, whether queued or leased. The crawl is done when there are none.
+function count_open(crawl, domain, origin, depth, n)
+  local domain_record, record = load_domain(crawl, domain), crawl.record
+  record.active = record.active + (domain_record.open + n > 0 and 1 or 0) - (domain_record.open > 0 and 1 or 0)
+  domain_record.open, record.open = domain_record.open + n, record.open + n
+  if crawl.limits.levelled then
+    local origin_record, level = load_origin(crawl, domain, origin), tostring(depth)
+    origin_record.levels = origin_record.levels or {}
+    origin_record.levels[level] = (origin_record.levels[level] or 0) + n
+    if origin_record.levels[level] == 0 then
+      origin_record.levels[level] = nil
+      if domain_record.queued > 0 then unblock(crawl, domain, origin) end
+    end
+  end
+end
+
+-- Puts a leased entry back in the queue, now or at the time `at`.
+function requeue(crawl, domain, entry, at)
+  count_queued(crawl, domain, 1)
+  if at then
+    call('ZADD', crawl.prefix .. 'later', at, domain .. '\0' .. entry)
+    dispatch_by(crawl, at)
+  else
+    call('ZADD', crawl.prefix .. 'queue', 0, member_of(crawl, domain, entry))
+    unblock(crawl, domain, (read_entry(entry)))
+  end
+end
+
+-- Says whether the domain has a Celery queue of its own, and gives it one if any is free.
+local function has_own_queue(crawl, domain)
+  if call('HEXISTS', keys.QUEUES, domain) == 1 then return true end
+  if call('HLEN', keys.QUEUES) >= fleet().queues then return false end
+  call('HSET', keys.QUEUES, domain, crawl.id)
+  call('PEXPIRE', keys.QUEUES, SILENCE, 'NX')
+  return true
+end
+
+-- Files a domain under the time at which its gate opens. `how` is 'sooner', which keeps its place in line if it has
+-- one, 'exact', or a time before which it must not come up.
+function schedule(crawl, domain, how)
+  crawl.to_schedule[domain] = nil
+  local index, other = crawl.prefix .. 'ready', crawl.prefix .. 'own'
+  local domain_record = load_record(crawl.prefix .. 'domains', domain)
+  -- With nothing queued it would earn no ticket, and so stand at the head of the line for ever.
+  if not domain_record or domain_record.queued == 0 or not next_origin(crawl, domain) then
+    if call('ZREM', index, domain) == 0 then call('ZREM', other, domain) end
+    return
+  end
+  if has_own_queue(crawl, domain) then index, other = other, index end
+  wait_at_gate(crawl, domain)
+  local at = math.max(now, (next_start(crawl, domain)), tonumber(how) or 0)
+  if how == 'sooner' then call('ZADD', index, 'LT', at, domain) else call('ZADD', index, at, domain) end
+  call('ZREM', other, domain)
+  dispatch_by(crawl, at - AHEAD / 2)
+end
+
+function schedule_pending(crawl)
+  for domain, how in pairs(crawl.to_schedule) do schedule(crawl, domain, how) end
+end
+
+-- How many more requests the crawl's state and budgets let it start.
+function requests_allowed(crawl)
+  local record, limits = crawl.record, crawl.limits
+  -- Until it has opened, the scope lacks some seeds and the spider may not have logged in.
+  if record.state ~= 'running' or not record.opened or record.log_full then return 0 end
+  if record.overflow then return 0 end -- it may hold what must go first
+  if record.backlog.parse + record.backlog.store >= math.max(16, fleet().slots) then return 0 end
+  return math.min(
+    (limits.max_in_flight or NEVER) - record.flight,
+    (limits.max_pages or NEVER) - record.pages - record.reserved,
+    (limits.max_requests or NEVER) - record.requests,
+    (record.deadline or NEVER) > now and NEVER or 0
+  )
+end

@@ -1,0 +1,50 @@
+import re
+
+import pytest
+
+from celeriac import Error
+from celeriac.crawler.frontier import keys, scripts
+
+NAMES = sorted(path.stem for path in scripts.LUA.glob("*.lua"))
+
+
+def line_named(place):
+    file, number = place.split(":")
+    return (scripts.LUA.parent / file).read_text().splitlines()[int(number) - 1]
+
+
+def defined_in(name):
+    return set(re.findall(r"^local (?:function )?(\w+)", scripts.load(name)[1], re.MULTILINE))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_script_lists_the_arguments_that_it_reads_and_its_reply(name):
+    head = (scripts.LUA / f"{name}.lua").read_text().partition("\n\n")[0].replace("\n--   ", " ")
+    listed = re.search(r"^-- Arguments: (.*)\.\n-- Reply: \S", head, re.MULTILINE)[1]
+    code = re.sub(r"--.*", "", scripts.load(name)[1])
+    assert set(listed.split(", ")) == (set(re.findall(r"\bargs\.(\w+)", code)) or {"none"})
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_redis_compiles_each_script(server, name):
+    digest, source = scripts.load(name)
+    assert server.client.script_load(source) == digest
+
+
+def test_a_script_gets_only_the_definitions_that_it_uses():
+    assert {"find_batch", "load_record", "LEASE"} <= defined_in("renew")
+    assert not {"end_batch", "write_records", "load_gate"} & defined_in("renew")
+
+
+def test_an_error_names_the_line_of_the_script(rig):
+    with pytest.raises(Error, match="table expected") as caught:
+        rig.store.run("renew")
+    [place] = set(re.findall(r"lua/\S+\.lua:\d+", str(caught.value)))
+    assert "pairs(args.batches)" in line_named(place)
+
+
+def test_an_error_names_the_line_of_the_library_and_the_script_that_ran_it(rig):
+    rig.redis.rpush(keys.CRAWL + "x", "no record")
+    with pytest.raises(Error, match=r"WRONGTYPE.*lua/pause\.lua") as caught:
+        rig.store.run("pause", crawl="x")
+    assert "call('GET', key)" in line_named(re.search(r"lua/lib/\S+\.lua:\d+", str(caught.value))[0])
