@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
 
 from .errors import BadInput, near_miss
 from .secrets import redact
@@ -26,7 +26,9 @@ class Options(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, values: Any) -> Any:
+    def _refuse_unknown_keys(cls, values: Any, info: ValidationInfo) -> Any:
+        if info.context and info.context["ignore_unknown"]:
+            return values
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in values if isinstance(values, Mapping) else ():
             if key not in known:
@@ -34,10 +36,10 @@ class Options(BaseModel):
         return values
 
     @classmethod
-    def check(cls, values: Mapping[str, Any]) -> Self:
-        """Validates `values`, and names the first mistake in one line."""
+    def check(cls, values: Mapping[str, Any], ignore_unknown: bool = False) -> Self:
+        """Validates `values`, and names the first mistake in one line. An unknown key is one, unless it is ignored."""
         try:
-            return cls.model_validate(values)
+            return cls.model_validate(values, context={"ignore_unknown": ignore_unknown})
         except ValidationError as error:
             first = error.errors()[0]
             where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"])

@@ -10,7 +10,7 @@ from ..common.clock import timestamp
 from ..common.log import log
 from ..frontier import keys
 from ..frontier.client import RedisClient
-from ..frontier.packing import pack, unpack
+from ..frontier.packing import from_fields, pack, unpack
 from ..frontier.workers import WorkerInfo, live_workers, note_decision
 from .policy import Decision, Past, Reading, decide
 
@@ -43,9 +43,9 @@ def autoscale(redis: RedisClient, options: BeatOptions, resize: Callable[[str, i
         current, runnable = worker.concurrency, math.ceil(shares[worker.name])
         bounds = worker.min_concurrency, worker.max_concurrency
         reading = Reading(now / 1000, current, *bounds, worker.utilization, worker.load, runnable)
-        key = f"{keys.TICK}past {keys.FORMAT} {worker.name}"
+        key = f"{keys.TICK}past {worker.name}"
         kept = redis.record(key)
-        desired, past = decide(reading, Past(**kept) if kept else None, options)
+        desired, past = decide(reading, from_fields(Past, kept) if kept else None, options)
         redis.call("SET", key, pack(dataclasses.asdict(past)), "EX", life)
         if desired == current:
             continue

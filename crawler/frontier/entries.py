@@ -20,6 +20,7 @@ Kind = Literal["page", "check", "sitemap", "robots"]
 """A check is requested for its status alone; `robots` is an origin's robots.txt, read for its sitemaps."""
 
 _HEAD = 14
+_HISTORY_FIELDS = 6
 _MAX_DEPTH = 2**24 - 1
 _REQUEST_DEFAULTS = {
     "callback": None,
@@ -113,9 +114,11 @@ class Entry:
             request.headers.add(name, value)
         if "meta" in rare:
             request.meta = orjson.loads(rare.pop("meta"))
-        history = rare.pop("history", ())
+        # A newer celeriac may have added names, or fields at the end of the history.
+        history = rare.pop("history", ())[:_HISTORY_FIELDS]
         for name, value in rare.items():
-            setattr(request, name, value)
+            if name in _REQUEST_DEFAULTS:
+                setattr(request, name, value)
         if isinstance(parent, list):
             parent = origin + path[: parent[0]] + parent[1]
         return cls(request, depth, parent, *history)

@@ -10,6 +10,7 @@ import msgpack
 from ...settings.secrets import redact
 from ..common.clock import timestamp
 from .entries import Entry
+from .packing import from_fields
 
 _MAX_ERROR = 1000
 
@@ -48,4 +49,4 @@ def write(failure: Failure, entry: Entry | None = None) -> bytes:
 
 def read(listing: bytes) -> tuple[Failure, bytes | None]:
     fields, entry = msgpack.unpackb(listing.split(b" ", 1)[1])
-    return Failure(**fields | {"meta": Entry.from_bytes(entry).request.meta if entry else {}}), entry
+    return from_fields(Failure, fields | {"meta": Entry.from_bytes(entry).request.meta if entry else {}}), entry

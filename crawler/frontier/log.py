@@ -36,7 +36,8 @@ class Chunk(NamedTuple):
 
 def _chunk(entry_id: bytes, fields: dict[bytes, bytes]) -> Chunk:
     items, exchanges = (msgpack.unpackb(fields[name] or _NOTHING) for name in (b"items", b"exchanges"))
-    return Chunk(items, [Exchange(*exchange) for exchange in exchanges], Position(*map(int, entry_id.split(b"-"))))
+    known = len(Exchange._fields)  # a newer celeriac may have added fields at the end
+    return Chunk(items, [Exchange(*row[:known]) for row in exchanges], Position(*map(int, entry_id.split(b"-"))))
 
 
 def latest(redis: RedisClient, crawl_id: str, entries: int) -> list[Chunk]:

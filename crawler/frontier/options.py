@@ -12,7 +12,7 @@ from ..urls.domains import domain_of
 from ..urls.resolve import host_port, resolve, split
 from . import keys
 from .client import RedisClient, gone
-from .packing import pack
+from .packing import from_fields, pack
 from .seen import Bloom
 
 
@@ -55,6 +55,8 @@ class StoredOptions:
     from_spider: dict[str, Any] = field(default_factory=dict)
     """The spider's `options`, once a worker has opened the crawl."""
     spider_stores: bool = False
+    _unknown: dict[str, Any] = field(default_factory=dict)
+    """The fields that a newer celeriac has stored, which are written back as they are."""
 
     @classmethod
     def read(cls, redis: RedisClient, crawl_id: str) -> Self:
@@ -62,17 +64,20 @@ class StoredOptions:
         stored = redis.call("HGET", keys.part(crawl_id, "spec"), "options")
         if stored is None:
             raise gone(crawl_id)
-        return cls(**orjson.loads(stored))
+        fields = orjson.loads(stored)
+        unknown = {name: fields[name] for name in fields.keys() - cls.__dataclass_fields__.keys()}
+        return from_fields(cls, fields | {"_unknown": unknown})
 
     def spec(self) -> Spec:
-        return Spec.check(layered(self.from_spider, self.given))
+        return Spec.check(layered(self.from_spider, self.given), ignore_unknown=True)
 
     def fields(self) -> dict[str, bytes]:
         overrides = {
             f"terms {domain}": pack({"delay": _milliseconds(options.delay), "cap": options.domain_concurrency})
             for domain, options in domain_options(self.spec()).items()
         }
-        return {"options": orjson.dumps(self), **overrides}
+        known = {name: value for name, value in vars(self).items() if name != "_unknown"}
+        return {"options": orjson.dumps(self._unknown | known), **overrides}
 
     def terms(self) -> dict[str, Any]:
         spec = self.spec()
@@ -85,7 +90,7 @@ class StoredOptions:
             "on_finish": self.on_finish is not None,
             "stores": self.spider_stores or not all(map(is_file, spec.output)),
         }
-        return {name: True for name, is_set in flags.items() if is_set} | {
+        return {name: is_set or None for name, is_set in flags.items()} | {
             "bloom": Bloom(spec.expected_urls, spec.error_rate).bits if spec.dedup == "bloom" else None,
             "delay": _milliseconds(spec.delay),
             "outside_delay": _milliseconds(DEFAULT_DELAY),
@@ -103,4 +108,5 @@ class StoredOptions:
 
     def write(self, redis: RedisClient, crawl_id: str, revision: int) -> bool:
         """Returns False if the stored options are no longer those of `revision`."""
-        return bool(redis.run("configure", crawl=crawl_id, revision=revision, spec=self.fields(), terms=self.terms()))
+        terms = redis.crawl_record(crawl_id)["terms"] | self.terms()  # keeps those that only another version knows
+        return bool(redis.run("configure", crawl=crawl_id, revision=revision, spec=self.fields(), terms=terms))

@@ -1,8 +1,14 @@
-"""MessagePack as the Lua scripts read and write it."""
+"""Packs and unpacks the records that Redis keeps."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgpack
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+_Record = TypeVar("_Record", bound="DataclassInstance")
 
 
 def pack(value: Any) -> bytes:
@@ -13,3 +19,8 @@ def pack(value: Any) -> bytes:
 
 def unpack(packed: bytes) -> Any:
     return msgpack.unpackb(packed, unicode_errors="replace")
+
+
+def from_fields(kind: type[_Record], fields: Mapping[str, Any]) -> _Record:
+    """Builds a dataclass from stored fields. It passes over those that it lacks, which a newer celeriac has added."""
+    return kind(**{name: value for name, value in fields.items() if name in kind.__dataclass_fields__})

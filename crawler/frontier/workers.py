@@ -8,7 +8,7 @@ import orjson
 from ..autoscale.policy import Decision
 from . import keys
 from .client import RedisClient
-from .packing import unpack
+from .packing import from_fields, unpack
 
 _SILENCE_MS = 10_000
 _DECISIONS_KEPT = 100
@@ -52,13 +52,9 @@ def sign_off(redis: RedisClient, name: str) -> None:
 
 
 def live_workers(redis: RedisClient) -> list[WorkerInfo]:
-    now, known = redis.now(), {each.name for each in dataclasses.fields(WorkerInfo)}
+    now = redis.now()
     beats = [unpack(packed) for _, packed in sorted(redis.scan(keys.WORKERS))]
-    return [
-        WorkerInfo(**{name: value for name, value in each.items() if name in known})
-        for each in beats
-        if each["seen"] + _SILENCE_MS >= now
-    ]
+    return [from_fields(WorkerInfo, each) for each in beats if each["seen"] + _SILENCE_MS >= now]
 
 
 def note_decision(redis: RedisClient, decision: Decision) -> None:
@@ -74,5 +70,5 @@ def decision_counts(redis: RedisClient) -> dict[str, int]:
 
 
 def read_fleet(redis: RedisClient) -> Fleet:
-    decisions = [Decision(**orjson.loads(each)) for each in redis.call("LRANGE", keys.DECISIONS, 0, -1)]
+    decisions = [from_fields(Decision, orjson.loads(each)) for each in redis.call("LRANGE", keys.DECISIONS, 0, -1)]
     return Fleet(live_workers(redis), decisions)
