@@ -25,6 +25,7 @@ for = $(shell grep -rqi --include='*.py' $1 $(or $(wildcard $(subst ::, ,$(ONLY)
 PROGRAMS = redis-server
 PROGRAMS += $(call for,browser,chromium)
 PROGRAMS += $(call for,postgres,postgres)
+PROGRAMS += $(call for,pgbouncer,pgbouncer)
 PROGRAMS += $(call for,mongo,mongod)
 PROGRAMS += $(call for,compose,docker-compose)
 

@@ -8,7 +8,8 @@ from bson.errors import BSONError
 from pymongo import MongoClient, ReplaceOne, errors
 from pymongo.uri_parser import parse_uri
 
-from ...settings.errors import BadInput, Error, Unavailable
+from ...settings.errors import BadInput
+from ..common.outages import classify, mongodb_faults
 from .errors import cannot_write
 from .kinds import Kind, json_text, kind_of
 from .logins import fill_url, with_stand_ins
@@ -17,8 +18,6 @@ from .protocol import Item
 _TIMEOUT_MS = 4000
 # MongoDB stores 100 levels.
 _MAX_DEPTH = 90
-# Hosts that are unreachable, shutting down or no longer primary; locks, conflicts and time-outs; a full disk or quota.
-_OUTAGES = {6, 7, 24, 46, 50, 64, 89, 91, 112, 189, 262, 9001, 10107, 11600, 11602, 12501, 13435, 13436, 14031}
 
 
 def check_mongodb(target: str) -> str:
@@ -44,10 +43,10 @@ class MongoSink:
         try:
             self._connect().get_default_database("celeriac")["items"].bulk_write(changes, ordered=False)
         except (errors.PyMongoError, BSONError) as error:
-            faults = _faults(error)
+            faults = mongodb_faults(error)
             # A bulk error's own text quotes the documents.
             cause = Exception(faults[0].get("errmsg")) if faults else error
-            raise (Unavailable if _is_outage(error) else Error)(cannot_write(self._target, cause)) from None
+            raise classify(error)(cannot_write(self._target, cause)) from None
 
     def close(self) -> None:
         with self._lock:
@@ -70,21 +69,6 @@ class MongoSink:
 def _malformed() -> BadInput:
     # The URL is not quoted, since a malformed one cannot be redacted.
     return BadInput("the MongoDB URL or one of its options is wrong; write mongodb://user:password@host:port/database")
-
-
-def _faults(error: Exception) -> list[Item]:
-    if isinstance(error, errors.BulkWriteError):
-        return [*error.details["writeErrors"], *error.details["writeConcernErrors"]]
-    return [dict(error.details)] if isinstance(error, errors.OperationFailure) and error.details else []
-
-
-def _is_outage(error: Exception) -> bool:
-    if isinstance(error, errors.ConnectionFailure) or getattr(error, "timeout", False):
-        return True
-    if isinstance(error, errors.ConfigurationError):
-        # How pymongo reports that DNS gave no answer for a +srv URL.
-        return any(words in str(error) for words in ("resolution lifetime expired", "nameservers failed"))
-    return any(fault.get("code") in _OUTAGES for fault in _faults(error))
 
 
 def _document(item: Item) -> Item:

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from sqlalchemy import Column, Connection, MetaData, Table, exc, inspect, types
 from sqlalchemy.dialects import postgresql
 
-from ...settings.errors import Error, Unavailable
+from ...settings.errors import Error
 from ...settings.secrets import redact
+from ..common.outages import Doubtful, classify, is_outage
 from .errors import cannot_write
 from .protocol import Item
-from .sql_outages import is_outage
 from .sql_rows import EXTRA, ID, Columns, ColumnType, long_text, new_columns, row_for
 from .sql_url import PATIENCE, engine_for
 
@@ -20,7 +20,7 @@ _IDS_AT_ONCE = 500
 
 
 class SqlSink:
-    """Threads share it with no lock, so that in an outage none waits for the time-outs of the others."""
+    """Upserts items. Threads share it with no lock, so that in an outage none waits for the others' time-outs."""
 
     def __init__(self, target: str) -> None:
         self._target = target
@@ -42,14 +42,17 @@ class SqlSink:
                     # The table may have been dropped or altered since it was last looked at.
                     self._write(connection, items, {})
         except exc.SQLAlchemyError as error:
-            message = cannot_write(self._target, getattr(error, "orig", None) or error)
-            raise (Unavailable if is_outage(error) else Error)(message) from None
+            kind = classify(error)
+            if kind is Doubtful:
+                # After a failover, the pool's connections still lead to the old primary.
+                self._engine.dispose()
+            raise kind(cannot_write(self._target, getattr(error, "orig", None) or error)) from None
 
     def close(self) -> None:
         self._engine.dispose()
 
     def _write(self, connection: Connection, items: Mapping[str, Item], columns: Columns) -> None:
-        columns = columns or self._look(connection) or self._create(connection)
+        columns = columns or self._read_columns(connection) or self._create(connection)
         while missing := new_columns(items.values(), columns, self._dialect):
             columns = self._add(connection, missing, columns)
         self._columns = columns
@@ -64,7 +67,9 @@ class SqlSink:
         # Parameters are named after a column's key, so no field's name becomes one.
         keys = {name: f"c{number}" for number, name in enumerate(columns) if name in used}
         table = Table(
-            TABLE, MetaData(), *(Column(name, _bound(columns[name]), key=key, quote=True) for name, key in keys.items())
+            TABLE,
+            MetaData(),
+            *(Column(name, _parameter_type(columns[name]), key=key, quote=True) for name, key in keys.items()),
         )
         for start in range(0, len(rows), _IDS_AT_ONCE):
             ids = [row[ID] for row in rows[start : start + _IDS_AT_ONCE]]
@@ -75,8 +80,8 @@ class SqlSink:
             insert = postgresql.insert(table).on_conflict_do_nothing(index_elements=[table.c[keys[ID]]])
         connection.execute(insert, [{key: row.get(name) for name, key in keys.items()} for row in rows])
 
-    def _look(self, connection: Connection) -> Columns:
-        """The table's columns, or none if there is no table."""
+    def _read_columns(self, connection: Connection) -> Columns:
+        """Returns the table's columns, or none if there is no table."""
         with self._transaction(connection):
             try:
                 columns = {column["name"]: column["type"] for column in inspect(connection).get_columns(TABLE)}
@@ -95,7 +100,7 @@ class SqlSink:
         table = Table(TABLE, MetaData(), key, Column(EXTRA, long_text(self._dialect), quote=True))
         with self._changing(connection, {}):
             table.create(connection)
-        return self._look(connection)
+        return self._read_columns(connection)
 
     def _add(self, connection: Connection, missing: Mapping[str, ColumnType], columns: Columns) -> Columns:
         with self._changing(connection, columns):
@@ -103,16 +108,16 @@ class SqlSink:
                 quoted = connection.dialect.identifier_preparer.quote_identifier(name)
                 declared = "" if isinstance(column_type, types.NullType) else column_type.compile(connection.dialect)
                 connection.exec_driver_sql(f"ALTER TABLE {TABLE} ADD {quoted} {declared}")
-        return self._look(connection) or self._create(connection)
+        return self._read_columns(connection) or self._create(connection)
 
     @contextmanager
     def _changing(self, connection: Connection, before: Columns) -> Iterator[None]:
-        """A change to the table. Its failure is harmless if another worker changed the table first."""
+        """Runs a change to the table, and ignores its failure if another worker changed the table first."""
         try:
             with self._transaction(connection):
                 yield
         except exc.DBAPIError as error:
-            if is_outage(error) or self._look(connection).keys() == before.keys():
+            if is_outage(error) or self._read_columns(connection).keys() == before.keys():
                 raise
 
     @contextmanager
@@ -124,6 +129,6 @@ class SqlSink:
             yield
 
 
-def _bound(column_type: ColumnType) -> ColumnType:
+def _parameter_type(column_type: ColumnType) -> ColumnType:
     # A JSON column would otherwise store a missing field as JSON's null.
     return type(column_type)(none_as_null=True) if isinstance(column_type, types.JSON) else column_type

@@ -41,6 +41,9 @@ def engine_for(target: str) -> Engine:
             pool_timeout=PATIENCE,
             pool_pre_ping=True,
             hide_parameters=True,
+            # A prepared statement belongs to a session. Behind a pooler such as PgBouncer, its name may stand for
+            # another client's statement, with other columns.
+            connect_args={"prepare_threshold": None} if url.get_driver_name() == "psycopg" else {},
         )
     except (ArgumentError, TypeError, ValueError):
         raise BadInput(f"the {scheme_of(target)} URL has an option that its driver does not accept") from None

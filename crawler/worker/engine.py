@@ -111,7 +111,7 @@ class Engine:
                         said = self._report(stage, batch.crawl, error)
                         is_final = isinstance(error, BadInput) or batch.errors + 1 >= MAX_ERRORS
                         wait = min(_LONGEST_WAIT, 2 ** min(batch.errors, 10) / 2)
-                        batch.put_back(wait, said, fatal=is_final and not is_outage(error))
+                        batch.put_back(wait, said, fatal=is_final and not is_outage(error, batch.errors))
         return False
 
     def _report(self, stage: str, crawl_id: str, error: BaseException) -> str:

@@ -61,6 +61,11 @@ class Indexes(celeriac.Spider):
             database.execute("insert into indexed values (%s)", (random.Random(0).randbytes(4000).hex(),))
 
 
-def test_an_error_that_waiting_will_not_mend_stops_the_crawl(crew, postgres, site):
-    status = crew.crawl(site(pages(1)).url, spider=Indexes, args={"url": postgres.url()}).wait(PATIENCE)
+class IndexesInAPipeline(celeriac.Spider):
+    pipelines = [lambda item, spider: Indexes.store(spider, {})]
+
+
+@pytest.mark.parametrize("spider", [Indexes, IndexesInAPipeline])
+def test_an_error_that_waiting_will_not_mend_stops_the_crawl(crew, postgres, site, spider):
+    status = crew.crawl(site(pages(1)).url, spider=spider, args={"url": postgres.url()}).wait(PATIENCE)
     assert (status.reason, "index row" in status.error) == ("error", True)

@@ -11,12 +11,15 @@ from decimal import Decimal
 import psycopg
 import pymongo
 import pytest
+import sqlalchemy
 from psycopg.rows import dict_row
 
+from celeriac.crawler.common.outages import DOUBTFUL_TRIES, is_database_error, is_outage
 from celeriac.crawler.sinks import sql
 from celeriac.crawler.sinks.registry import check_target, open_database
 from celeriac.settings.errors import BadInput, Error, Unavailable
-from tests.support.databases import MongoDB, PostgreSQL
+from tests.support.databases import MongoDB, PgBouncer, PostgreSQL
+from tests.support.ports import free_port
 
 AWKWARD_SECRET = "p@ss:w/rd?#%41 &+é"
 
@@ -24,6 +27,12 @@ AWKWARD_SECRET = "p@ss:w/rd?#%41 &+é"
 @pytest.fixture(scope="module")
 def postgres_server():
     with PostgreSQL() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def pooler(postgres_server):
+    with PgBouncer(postgres_server) as server:
         yield server
 
 
@@ -326,6 +335,89 @@ def test_what_waiting_will_not_mend_is_a_plain_error_with_no_password(postgres_s
         shown = "".join(traceback.format_exception(error, limit=0))
         assert "hunter2" not in shown
         assert PostgreSQL.password not in shown
+
+
+def test_values_reach_their_own_columns_behind_pgbouncer(postgres, pooler):
+    url = pooler.url(postgres.name)
+    with psycopg.connect(url) as one, psycopg.connect(url) as other:
+        assert one.execute("select pg_backend_pid()").fetchone() != other.execute("select pg_backend_pid()").fetchone()
+    sinks = {field: open_database(url) for field in "abc"}
+    items = {f"{field}{n}": {field: field} for n in range(12) for field in sinks}
+    for item_id, item in items.items():
+        sinks[item_id[0]].write({item_id: item, f"{item_id} too": item})
+    for sink in sinks.values():
+        sink.close()
+    assert items_in(postgres) == items | {f"{item_id} too": item for item_id, item in items.items()}
+    # The application shares these sessions, and must find nothing left in them.
+    left = """select (select count(*) from pg_prepared_statements), current_setting('lock_timeout'),
+        (select count(*) from pg_locks where locktype = 'advisory')"""
+    with psycopg.connect(url) as one, psycopg.connect(url) as other:
+        assert one.execute(left).fetchone() == other.execute(left).fetchone() == (0, "0", 0)
+
+
+def test_what_pgbouncer_refuses_is_no_outage(pooler):
+    assert "authentication failed" in str(failure_of(pooler.url(login="celeriac:wrong")))
+    assert "unsupported startup" in str(failure_of(pooler.url() + "?options=-cwork_mem%3D1MB"))
+    assert "missing" in str(failure_of(pooler.url("missing")))
+
+
+def test_a_read_only_database_is_waited_for_only_as_long_as_a_failover_takes(postgres):
+    postgres.run(f"alter database {postgres.name} set default_transaction_read_only = on")
+    with closing(open_database(postgres.url)) as sink:
+        with pytest.raises(Unavailable, match="read-only") as caught:
+            sink.write({"a": {"n": 1}})
+        assert (is_outage(caught.value, 0), is_outage(caught.value, DOUBTFUL_TRIES)) == (True, False)
+        with psycopg.connect(postgres.server.url()) as connection:
+            connection.execute(f"alter database {postgres.name} reset all")
+        sink.write({"a": {"n": 1}})
+    assert items_in(postgres) == {"a": {"n": 1}}
+
+
+def test_a_spiders_own_database_errors_are_told_from_outages(postgres, mongo, sqlite):
+    def with_psycopg(url, statement=""):
+        with psycopg.connect(url) as connection:
+            connection.execute(statement)
+
+    def with_sqlalchemy(url, statement=""):
+        engine = sqlalchemy.create_engine(
+            url.replace("postgresql:", "postgresql+psycopg:"), poolclass=sqlalchemy.NullPool
+        )
+        with engine.begin() as connection:
+            connection.exec_driver_sql(statement)
+
+    def with_pymongo(url, *documents):
+        with pymongo.MongoClient(url) as client:
+            client.get_default_database()["own"].insert_many(documents)
+
+    def is_waited_for(write, *args):
+        with pytest.raises(Exception, check=is_database_error) as caught:
+            write(*args)
+        return is_outage(caught.value, DOUBTFUL_TRIES)
+
+    for each in (postgres, sqlite):
+        each.run("create table own (code varchar(2) not null)")
+    postgres.run("create role guest login password 'guest'")
+    closed = psycopg.connect(postgres.url)
+    closed.close()
+    for write in (with_psycopg, with_sqlalchemy):
+        assert not is_waited_for(write, postgres.server.url("missing"))
+        assert not is_waited_for(write, postgres.server.url(login="celeriac:wrong"))
+        assert not is_waited_for(write, postgres.server.url(postgres.name, "guest:guest"), "table own")
+        assert not is_waited_for(write, postgres.url, "insert into own values ('too long')")
+        assert not is_waited_for(write, postgres.url, "insert into own values (null)")
+        assert not is_waited_for(write, postgres.url, "set transaction read only; delete from own")
+        assert is_waited_for(write, postgres.url, "select pg_terminate_backend(pg_backend_pid())")
+        assert is_waited_for(write, f"postgresql://127.0.0.1:{free_port()}/down")
+    assert not is_waited_for(closed.execute, "table own")
+    assert not is_waited_for(sqlite.run, "insert into own values (null)")
+    assert not is_waited_for(sqlite3.connect, sqlite.path / "below")
+    assert not is_waited_for(with_sqlalchemy, f"sqlite:///file:{sqlite.path}?mode=ro&uri=true", "delete from own")
+    with sqlite.locked():
+        assert is_waited_for(with_sqlalchemy, sqlite.impatient_url, "delete from own")
+    assert not is_waited_for(with_pymongo, mongo.server.url(login="nobody:wrong"), {})
+    assert not is_waited_for(with_pymongo, mongo.url, {"_id": 1}, {"_id": 1})
+    assert not is_waited_for(with_pymongo, mongo.url, {"html": "x" * 17 * 2**20})
+    assert is_waited_for(with_pymongo, f"mongodb://127.0.0.1:{free_port()}/down?timeoutMS=50", {})
 
 
 def test_an_item_too_large_for_mongodb_is_a_short_error(mongo):

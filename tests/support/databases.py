@@ -21,6 +21,7 @@ _FROM_CONDA = ("mongod", "docker-compose")
 
 def program(name, package):
     folders = [*sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True), *ROOT.glob(".tools/*/bin")]
+    folders.append("/usr/sbin")
     found = shutil.which(name, path=os.pathsep.join([*os.get_exec_path(), *map(str, folders)]))
     if not found and name in _FROM_CONDA and not os.environ.get("CI"):
         pytest.skip(f"{name} is not installed: install {package}")
@@ -57,6 +58,13 @@ class Server:
     def prepare(self):
         pass
 
+    def leave_root(self):
+        """PostgreSQL and PgBouncer refuse to run as root."""
+        if os.geteuid() == 0:
+            nobody = pwd.getpwnam("nobody")
+            self.identity = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+            os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
+
     def command(self):
         raise NotImplementedError
 
@@ -90,11 +98,7 @@ class PostgreSQL(Server):
         return f"postgresql://{login}@127.0.0.1:{self.port}/{database}"
 
     def prepare(self):
-        if os.geteuid() == 0:
-            # PostgreSQL refuses to run as root.
-            nobody = pwd.getpwnam("nobody")
-            self.identity = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
-            os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
+        self.leave_root()
         (self.folder / "password").write_text(self.password)
         (self.folder / "password").chmod(0o644)
         options = ["--username=celeriac", "--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8", "--no-locale"]
@@ -108,6 +112,32 @@ class PostgreSQL(Server):
     def is_ready(self):
         command = [program("pg_isready", "PostgreSQL"), "-q", "-h127.0.0.1", f"-p{self.port}", "-Uceleriac"]
         return subprocess.run(command).returncode == 0
+
+
+class PgBouncer(Server):
+    """A pooler in transaction mode, which gives each transaction the next of its few sessions with `server`."""
+
+    # SIGTERM would wait for every client to leave.
+    stop_signal = signal.SIGQUIT
+
+    def __init__(self, server):
+        super().__init__()
+        self.server = server
+
+    def url(self, *args, **kwargs):
+        return self.server.url(*args, **kwargs).replace(f":{self.server.port}/", f":{self.port}/")
+
+    def prepare(self):
+        self.leave_root()
+        (self.folder / "users").write_text(f'"celeriac" "{self.server.password}"\n')
+        (self.folder / "pool.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.server.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = scram-sha-256\nauth_file = users\npool_mode = transaction\nserver_round_robin = 1\n"
+        )
+
+    def command(self):
+        return [program("pgbouncer", "PgBouncer"), "pool.ini"]
 
 
 class MongoDB(Server):

@@ -8,7 +8,7 @@ import orjson
 from ....settings.errors import BadInput
 from ... import signals
 from ...common.exceptions import defined_at, is_page_error
-from ...common.outages import is_database_outage
+from ...common.outages import is_database_error
 from ...frontier.batches import Batch
 from ...frontier.entries import Entry
 from ...frontier.failures import Failure
@@ -52,7 +52,7 @@ def _refine_page(run: CrawlContext, result: Result, stats: dict[str, int]) -> No
         kept = refine(run.spider, result.items)
     except BaseException as error:
         # Another server that fails a pipeline may be one that only this page names, and may never come back.
-        if not is_page_error(error) or is_database_outage(error):
+        if not is_page_error(error) or is_database_error(error):
             raise
         # None of the page's items is stored, so that `retry` can store them all, once.
         _fail(run, result, "spider-error", blame(run, error, Entry.from_bytes(result.entry).request))
