@@ -30,7 +30,7 @@ def test_each_kind_of_redirect_ends_with_one_outcome(command, site, name):
     records = command.crawl(web.url, *LOOPBACK, "--name", name).records
     assert {r["title"]: r["redirected_from"] for r in records} == {"Home": None, "End": f"{web.origin}/hop"}
     reasons = command.reasons(name)
-    assert reasons.pop("/ping", None) or reasons.pop("/pong") == "redirect-loop"
+    assert [reasons.pop(path) for path in ("/ping", "/pong") if path in reasons] == ["redirect-loop"]
     assert reasons == {
         "/self": "redirect-loop",
         "/away": "scope",

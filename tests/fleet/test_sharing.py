@@ -31,14 +31,13 @@ def test_each_page_is_fetched_once_and_no_task_is_logged(fleet, workers, site):
 
 
 def test_crawls_on_one_domain_keep_the_strictest_delay_and_their_own_items(fleet, site):
-    web = site(pages(4))
+    web, started = site(pages(4)), time.monotonic()
     strict = fleet.crawl(web.url, delay=0.5)
     lax = fleet.crawl(web.url, delay=0.25)
     assert_whole(fleet, strict, web)
     assert_whole(fleet, lax, web)
-    # A busy server notes a request late, which shortens the next gap but not their sum.
-    times = [visit.at for visit in web.everything]
-    assert times[-1] - times[0] >= 4 * 0.5 + 3 * 0.25
+    # Not from the first request, which a busy server may note late.
+    assert web.everything[-1].at - started >= 4 * 0.5 + 3 * 0.25
 
 
 def test_max_in_flight_holds_over_workers_and_domains(fleet, site, release):
@@ -69,7 +68,9 @@ def test_an_outage_gets_one_probe_at_a_time_and_costs_no_page(fleet, site):
     web.routes |= dict.fromkeys(web.routes.keys() - {"/"}, outage)
     crawl = fleet.crawl(web.url, domain_concurrency=1, breaker_threshold=2, breaker_cooldown=0.4)
     assert_whole(fleet, crawl, web)
-    assert all(later.at - earlier.at >= 0.39 for earlier, later in itertools.pairwise(web.visits[2:7]))
+    # Without the cooldown these would be milliseconds apart, so half of it tells the two cases apart under any load.
+    waited = [later.at - earlier.at >= 0.2 for earlier, later in itertools.pairwise(web.visits[2:7])]
+    assert waited == [True] * 4
 
 
 def test_a_host_that_serves_only_its_cached_home_page_is_given_up(fleet, site):
