@@ -62,6 +62,7 @@ def private_fleet(path: Path, launch: Launch, spiders: dict[str, type[Spider]]) 
     folder.create()
     if folder.lock(_ENDING_FLEET):
         raise folder.in_use()
+    folder.migrate()
     holder, (link, far_end) = Holder(new_socket(), is_fleet=True), socket.socketpair()
     supervisor, redis = Supervisor(folder, holder, launch, spiders), RedisClient(holder.url, _PATIENCE)
     child = Child(lambda: supervisor.run(far_end))
@@ -92,6 +93,8 @@ def saved_data(path: Path, create: bool, brief: bool) -> Iterator[tuple[RedisCli
         with folder.as_guest() if brief else nullcontext(), closing(RedisClient(running.url)) as redis:
             yield redis, True
         return
+    if create:
+        folder.migrate()
     was_killed, holder = folder.holder(), Holder(new_socket(), is_fleet=False)
     server, redis = Server(folder, holder), RedisClient(holder.url)
     try:

@@ -3,18 +3,27 @@
 import fcntl
 import json
 import os
+import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from ..settings.errors import BadInput, Error, NotFound
 
-FORMAT = 1
+FORMAT = 2
 _LOCK_WAIT = 15
 _GUEST_WAIT = 3
 _OWN_NAMES = frozenset({"redis", "redis.log", "fleet.log", "lock", "guests"})
+
+
+def _from_format_1(folder: Path) -> None:
+    """No file changes. The new number turns away a celeriac that would not see crawls of a newer format."""
+
+
+_MIGRATIONS: dict[int, Callable[[Path], None]] = {1: _from_format_1}
+"""The step from each format to the next. One that is killed half-way is run again, so each must be safe to repeat."""
 
 
 class Holder(NamedTuple):
@@ -55,17 +64,28 @@ class DataFolder:
         if not names:
             (self.path / ".gitignore").write_text("*\n")
 
-    def check(self) -> None:
+    def check(self) -> int:
+        """Returns the folder's format, if it is one that this celeriac can open."""
         try:
             stamp = (self.path / "format").read_text(errors="replace").strip()
         except OSError:
             raise NotFound(f"{self._shown} holds no crawls; give --data-dir, or --redis for a shared fleet") from None
-        if not stamp.isdecimal():
+        if not re.fullmatch(r"[1-9][0-9]{0,19}", stamp):
             raise BadInput(f"{self._shown} is no data folder of celeriac's; give another --data-dir")
-        if stamp != str(FORMAT):
-            raise Error(
-                f"{self._shown} was written by a newer celeriac (format {stamp[:20]}); upgrade this one to open it"
-            )
+        if int(stamp) > FORMAT:
+            raise Error(f"{self._shown} was written by a newer celeriac (format {stamp}); upgrade this one to open it")
+        return int(stamp)
+
+    def migrate(self) -> None:
+        """Brings the folder to the present format, before crawls are run or restored in it. The caller has the lock."""
+        try:
+            for old in range(self.check(), FORMAT):
+                _MIGRATIONS[old](self.path)
+                (draft := self.path / "format.new").write_text(f"{old + 1}\n")
+                draft.replace(self.path / "format")
+        except OSError as error:
+            self.unlock()
+            raise BadInput(f"cannot keep data in {self._shown}: {error.strerror}") from None
 
     def holder(self) -> Holder | None:
         """The last to hold the lock, unless it ended in order."""
