@@ -21,6 +21,7 @@ from ..frontier.options import StoredOptions
 from ..reports.status import is_spent, read_status
 from ..sinks.protocol import Bookmark, FileSink
 from ..sinks.registry import OutputChanged, check_target, is_archive, is_file, open_database, open_file
+from ..sinks.remote import check_uploads
 from ..sinks.targets import STDOUT
 
 Around = Callable[[], AbstractContextManager[None]]
@@ -116,7 +117,7 @@ class Exporter:
         for chunks in self._subscriber.rounds(follow):
             if (sink := self._open()) and chunks:
                 with around():
-                    sink.write({key: orjson.loads(item) for chunk in chunks for key, item in chunk.items})
+                    sink.write(orjson.loads(item) for chunk in chunks for _, item in chunk.items)
                 sink.archive([exchange for chunk in chunks for exchange in chunk.exchanges])
             if chunks:
                 self._subscriber.position = chunks[-1].end
@@ -147,6 +148,7 @@ def check_export(redis: RedisClient, crawl_id: str, target: str) -> str:
     target = target if target == STDOUT else check_target(target)
     if is_archive(target) and not any(map(is_archive, StoredOptions.read(redis, crawl_id).spec().output)):
         raise BadInput("only a crawl that was started with a WARC output has kept its responses")
+    check_uploads(filter(is_file, [target]))
     return target
 
 

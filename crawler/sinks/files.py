@@ -4,14 +4,15 @@ import hashlib
 import os
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from .errors import OutputFailed, cannot_write, writing
+from .errors import writing
 from .formats import Format, TerminalLines, format_of
 from .journal import Journal, is_stream
 from .protocol import Bookmark, Exchange, FileSink, Item
+from .remote import upload
 from .targets import STDOUT, scheme_of
 
 
@@ -39,8 +40,8 @@ class DirectFile:
                 journal.close()
                 raise
 
-    def write(self, items: Mapping[str, Item]) -> None:
-        self._journal.append(self._format.items(items.values()))
+    def write(self, items: Iterable[Item]) -> None:
+        self._journal.append(self._format.items(items))
 
     def archive(self, exchanges: Sequence[Exchange]) -> None:
         self._journal.append(self._format.exchanges(exchanges))
@@ -105,23 +106,12 @@ class SpooledFile(DirectFile):
 class RemoteFile(SpooledFile):
     def _publish(self) -> None:
         if not self._format.spooled:
-            self._upload(self._spool)
+            upload(self._spool, self._target)
             return
         draft = self._spool.with_suffix(".partial")
         try:
             with draft.open("wb") as out:
                 self._format.convert(self._spool, out)
-            self._upload(draft)
+            upload(draft, self._target)
         finally:
             draft.unlink(missing_ok=True)
-
-    def _upload(self, source: Path) -> None:
-        import fsspec
-
-        try:
-            # A cached connection may have timed out since the crawl was last paused.
-            system, path = fsspec.url_to_fs(self._target, skip_instance_cache=True)
-            system.put_file(str(source), path)
-        except Exception as error:
-            # Each file system raises its own library's errors, whose text may hold the URL's password.
-            raise OutputFailed(cannot_write(self._target, error)) from None

@@ -1,6 +1,6 @@
 """What a sink is given."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 Item = dict[str, Any]
@@ -34,8 +34,13 @@ class Bookmark(NamedTuple):
     checksum: int = 0
 
 
-class FileSink(Sink, Protocol):
+class FileSink(Protocol):
     """A file that can be opened again at any bookmark that `flush` gave, as if nothing had been written after it."""
+
+    def write(self, items: Iterable[Item]) -> None:
+        """Appends every item. They come without ids, since a page that is retried can give an id a second item."""
+
+    def close(self) -> None: ...
 
     def archive(self, exchanges: Sequence[Exchange]) -> None:
         """Only an archive keeps these, and it keeps no items."""

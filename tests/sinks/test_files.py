@@ -26,7 +26,7 @@ each_format = pytest.mark.parametrize("suffix", SUFFIXES)
 
 
 def batch(*names):
-    return {name: {"name": name} for name in names}
+    return [{"name": name} for name in names]
 
 
 def parse(suffix, data):
@@ -68,7 +68,7 @@ def spool(tmp_path):
 @pytest.fixture
 def written(tmp_path, spool):
     def write(suffix, *items):
-        run(tmp_path / f"out{suffix}", spool, {str(number): item for number, item in enumerate(items)})
+        run(tmp_path / f"out{suffix}", spool, items)
         return tmp_path / f"out{suffix}"
 
     return write
@@ -78,7 +78,7 @@ def written(tmp_path, spool):
 def test_a_new_crawl_replaces_the_file_and_leaves_nothing_else(tmp_path, spool, suffix):
     path = tmp_path / f"out{suffix}"
     path.write_text("old " * 1000)
-    run(path, spool, batch("a", "Zoë"), {}, batch("c"))
+    run(path, spool, batch("a", "Zoë"), [], batch("c"))
     assert names_in(path) == ["a", "Zoë", "c"]
     assert list(tmp_path.iterdir()) == [path]
 
@@ -104,9 +104,9 @@ def test_a_kill_loses_and_repeats_nothing(tmp_path, spool):
     script = """
         for target in sys.argv[2:]:
             sink = open_file(target, Bookmark(), Path(sys.argv[1]))
-            sink.write({"a": {"name": "a"}})
+            sink.write([{"name": "a"}])
             print(*sink.flush(), flush=True)
-            sink.write({"b": {"name": "b"}})
+            sink.write([{"name": "b"}])
         os.kill(os.getpid(), 9)
     """
     child = python(script, spool, *paths, capture_output=True)
@@ -140,9 +140,9 @@ def test_a_full_disk_is_one_line_and_a_resume_is_whole(tmp_path, spool):
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
         for target in sys.argv[2:]:
             sink = open_file(target, Bookmark(), Path(sys.argv[1]))
-            sink.write({"a": {"name": "a"}})
+            sink.write([{"name": "a"}])
             try:
-                sink.write({"b": {"name": os.urandom(2000).hex()}})
+                sink.write([{"name": os.urandom(2000).hex()}])
             except OutputFailed as error:
                 print(*sink.flush(), error)
             sink.close()
@@ -298,7 +298,7 @@ def test_a_local_file_loads_no_heavy_library(tmp_path):
         target = check_target("out.jsonl")
         assert is_file(target) and not is_archive(target)
         sink = open_file(target, Bookmark(), Path("spool"))
-        sink.write({"a": {}})
+        sink.write([{}])
         sink.finish(True)
         print(sorted({"sqlalchemy", "fsspec", "pyarrow", "warcio", "pymongo"} & sys.modules.keys()))
     """

@@ -20,7 +20,7 @@ def path(tmp_path):
 
 def archive(path, *exchanges, start=START):
     with closing(open_file(str(path), start, path.parent / "spool")) as sink:
-        sink.write({"a": {"title": "no part of an archive"}})
+        sink.write([{"title": "no part of an archive"}])
         sink.archive(exchanges)
         sink.finish(True)
         return sink.flush()

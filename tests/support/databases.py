@@ -1,4 +1,4 @@
-"""Real database servers on loopback, which a test can stop and start again with their data kept."""
+"""Real database and file servers on loopback, which a test can stop and start again with their data kept."""
 
 import os
 import pwd
@@ -6,6 +6,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -147,3 +148,18 @@ class MongoDB(Server):
     def command(self):
         options = ["--bind_ip=127.0.0.1", f"--port={self.port}", "--nounixsocket", "--wiredTigerCacheSizeGB=0.25"]
         return [program("mongod", "conda-forge's mongodb"), f"--dbpath={self.folder}", *options]
+
+
+class Ftp(Server):
+    """Serves the folder `files`. It stands for any remote file system, since fsspec needs no further package for it."""
+
+    def url(self, name, login="celeriac:open-sesame"):
+        return f"ftp://{login}@127.0.0.1:{self.port}/{name}"
+
+    def prepare(self):
+        self.files = self.folder / "files"
+        self.files.mkdir()
+
+    def command(self):
+        login = ["--username=celeriac", "--password=open-sesame", "--write"]
+        return [sys.executable, "-m", "pyftpdlib", "-i127.0.0.1", f"-p{self.port}", f"-d{self.files}", *login]

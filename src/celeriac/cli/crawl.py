@@ -15,6 +15,7 @@ from ..crawler.frontier.client import RedisClient
 from ..crawler.frontier.options import StoredOptions
 from ..crawler.frontier.workers import live_workers
 from ..crawler.reports.status import is_spent, read_status
+from ..crawler.sinks.remote import check_uploads
 from ..crawler.spiders.discovery import registry
 from ..private.fleet import private_fleet
 from ..settings.errors import BadInput, near_miss
@@ -76,6 +77,7 @@ def demo_command(serve: bool, port: int | None, seeds: tuple[str, ...], spec: st
 
 
 def _run(plan: Plan) -> int:
+    check_uploads(plan.files)
     if plan.redis:
         with closing(RedisClient(plan.redis)) as redis:
             _check_fleet(redis, plan)
@@ -125,7 +127,8 @@ def _start(redis: RedisClient, plan: Plan) -> Crawl:
         remove_spool(plan.launch, last)
     if before and not is_new:
         say(f"Resuming {plan.name}")
-        plan.options = StoredOptions.read(redis, crawl.id)
+        checked, plan.options = plan.files, StoredOptions.read(redis, crawl.id)
+        check_uploads(target for target in plan.files if target not in checked)
         for warning in resume_warnings(before[0].given, plan.options.given, before[1]):
             say(f"warning: {warning}")
     return crawl
