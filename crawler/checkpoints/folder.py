@@ -5,7 +5,8 @@ import json
 import logging
 import tempfile
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 from urllib.parse import quote
 
@@ -13,19 +14,20 @@ from ...settings.errors import BadInput, Error, NotFound
 from ..common.log import log
 from ..control.catalogue import latest_id, records
 from ..control.crawl import Crawl
+from ..control.deletions import Deletion, forget_deletion, read_deletions, record_folder
 from ..frontier import keys
 from ..frontier.client import RedisClient
 from ..reports.status import CHECKPOINT_AT, is_spent
 from .dump import dump
 from .file import read_rows, write_rows
 from .load import load
-from .lock import locked
+from .lock import LIFE, locked
 from .place import PARTIAL, Place
 
 _PREVIOUS = ".previous"
 _MAX_STEM = 200
-_MARK = "checkpoint_of"
-"""A digest of the state that was last dealt with. It is among the crawl's counters, where every beat sees it."""
+_DIGEST = "checkpoint_of"
+"""The counter that holds a digest of the state that was last saved, so that every beat can tell if it has changed."""
 
 
 def _file_of(name: str) -> str:
@@ -40,8 +42,22 @@ def _files_of(name: str) -> list[str]:
     return [_file_of(name) + ending for ending in (_PREVIOUS, PARTIAL, "")]
 
 
+@contextmanager
+def _logging_failure(name: str) -> Iterator[None]:
+    """Logs a failure with one crawl's checkpoints, so that the other crawls still get their turn."""
+    try:
+        yield
+    except NotFound:
+        pass
+    except Error as error:
+        log("checkpoint-failed", logging.ERROR, crawl=name, error=error)
+
+
 class Checkpoints:
-    """A save or a restore has connections of its own, so that it notices if Redis restarts, and repeats no command."""
+    """The checkpoints in one folder.
+
+    A save or a restore has connections of its own, so that it notices if Redis restarts, and repeats no command.
+    """
 
     def __init__(self, place: str) -> None:
         self._place = Place(place)
@@ -52,6 +68,7 @@ class Checkpoints:
 
     def save(self, redis: RedisClient, crawl: Crawl) -> None:
         last, started = _file_of(crawl.name), time.monotonic()
+        record_folder(redis, crawl.id, self._place.address)
         # A local file first, so that a slow upload does not hold the crawl still.
         with self._place.reporting(), tempfile.TemporaryFile() as draft:
             with closing(RedisClient(redis.url)) as own, closing(dump(own, crawl)) as rows:
@@ -68,9 +85,35 @@ class Checkpoints:
             for file in _files_of(name):
                 self._place.remove(file)
 
+    def remove_deleted(self, redis: RedisClient, deletion: Deletion, wait: float = 0) -> bool | None:
+        """Removes a deleted crawl's checkpoints. Returns whether there were any, or None if its name is locked."""
+        with locked(redis, deletion.name, wait) as is_ours, self._place.reporting():
+            if not is_ours:
+                return None
+            if redis.call("EXISTS", keys.CRAWL + deletion.crawl_id):  # it has been restored
+                return False
+            previous, partial, last = _files_of(deletion.name)
+            # The name's files may be those of a later crawl, or of an earlier one that was lost with Redis.
+            own = [file for file in (previous, last) if self._crawl_id_in(file) == deletion.crawl_id]
+            for file in (partial, *own):
+                self._place.remove(file)
+            return bool(own)
+
+    def _crawl_id_in(self, file: str) -> str | None:
+        """Returns None if the file is missing or damaged."""
+        with tempfile.TemporaryFile() as copy, suppress(BadInput):
+            if self._place.has(file):
+                self._place.read(file, copy)
+                return str(next(read_rows(copy, file))[0])
+        return None
+
     def keep_up(self, redis: RedisClient) -> None:
-        """Saves each unfinished crawl that has changed, and removes the checkpoints of those that have ended."""
+        """Saves each unfinished crawl that has changed, and removes the checkpoints of ended and deleted ones."""
         try:
+            for deletion in read_deletions(redis):
+                with _logging_failure(deletion.name):
+                    if self.remove_deleted(redis, deletion) is not None:
+                        forget_deletion(redis, deletion.crawl_id)
             with self._place.reporting():
                 files = self._place.names()
         except Error as error:
@@ -79,28 +122,23 @@ class Checkpoints:
         for crawl_id, record in records(redis):
             if is_spent(record) and files.isdisjoint(_files_of(record["name"])):
                 continue
-            try:
-                with self._place.reporting():
-                    self._keep_up_with(redis, Crawl(redis, crawl_id, record["name"]))
-            except NotFound:
-                pass
-            except Error as error:
-                log("checkpoint-failed", logging.ERROR, crawl=record["name"], error=error)
+            with _logging_failure(record["name"]), self._place.reporting():
+                self._update(redis, Crawl(redis, crawl_id, record["name"]))
 
-    def _keep_up_with(self, redis: RedisClient, crawl: Crawl) -> None:
+    def _update(self, redis: RedisClient, crawl: Crawl) -> None:
         with locked(redis, crawl.name) as is_ours:
             if not is_ours or latest_id(redis, crawl.name) != crawl.id:
                 return
             record = redis.crawl_record(crawl.id)
-            mark = self._mark(redis, crawl, record)
-            has_changed = redis.call("HGET", keys.part(crawl.id, "stats"), _MARK) != mark
+            digest = self._digest(redis, crawl, record)
+            has_changed = redis.call("HGET", keys.part(crawl.id, "stats"), _DIGEST) != digest
             if is_spent(record):
                 self.remove(crawl.name)
             elif has_changed or not self._place.has(_file_of(crawl.name)):
                 self.save(redis, crawl)
-                redis.run("put", crawl=crawl.id, part="stats", field=_MARK, value=mark)
+                redis.run("put", crawl=crawl.id, part="stats", field=_DIGEST, value=digest)
 
-    def _mark(self, redis: RedisClient, crawl: Crawl, record: dict[str, Any]) -> bytes:
+    def _digest(self, redis: RedisClient, crawl: Crawl, record: dict[str, Any]) -> bytes:
         # Seeds that are added to a paused crawl change nothing but its inbox.
         state = [self._place.shown, record | {"hold": None}, redis.call("LLEN", keys.part(crawl.id, "inbox"))]
         return b"%d" % int.from_bytes(hashlib.sha256(json.dumps(state, sort_keys=True).encode()).digest()[:7])
@@ -121,4 +159,13 @@ class Checkpoints:
                 hint = "; --previous restores the one before" if file == last and has_previous else ""
                 raise BadInput(f"{error}{hint}") from None
             with closing(RedisClient(redis.url)) as own:
-                return Crawl(redis, load(own, name, rows), name)
+                crawl = Crawl(redis, load(own, name, rows), name)
+        forget_deletion(redis, crawl.id)
+        record_folder(redis, crawl.id, self._place.address)
+        return crawl
+
+
+def remove_deleted_now(redis: RedisClient, deletion: Deletion) -> None:
+    """Removes a deleted crawl's checkpoints without beat. A folder that is on another machine is left to it."""
+    if deletion.folder and Checkpoints(deletion.folder).remove_deleted(redis, deletion, wait=LIFE + 1):
+        forget_deletion(redis, deletion.crawl_id)

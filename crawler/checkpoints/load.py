@@ -73,7 +73,10 @@ def load(redis: RedisClient, name: str, rows: Iterator[Any]) -> str:
             raise Unavailable(f"another process is saving or restoring {name}; wait for it to end")
         other = latest_id(redis, name)
         if redis.call("EXISTS", keys.CRAWL + crawl_id) or (other and not is_spent(redis.crawl_record(other))):
-            raise BadInput(f"this Redis still has the crawl {name}; to go back to its checkpoint, delete it first")
+            raise BadInput(
+                f"this Redis still has the crawl {name}; to go back to its checkpoint, "
+                "delete it first with --keep-checkpoints"
+            )
         draft = _Draft(redis, crawl_id, name)
         draft.clear()  # of what a restore that was killed has left
         try:

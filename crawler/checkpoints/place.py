@@ -31,9 +31,12 @@ class Place:
         with self.reporting(BadInput):
             self._files, self._root = fsspec.url_to_fs(fill(url), use_listings_cache=False)
         self._is_local = isinstance(self._files, LocalFileSystem)
+        self.address = redact(self._root) if self._is_local else self.shown
+        """Names the folder from any working directory, and holds no password."""
 
     @contextmanager
     def reporting(self, kind: type[Error] = Error) -> Iterator[None]:
+        """Raises a file system's failure as `kind`, in one line that names the folder."""
         try:
             yield
         except Error:

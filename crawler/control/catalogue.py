@@ -16,6 +16,7 @@ def latest_id(redis: RedisClient, name: str) -> str | None:
 
 
 def records(redis: RedisClient) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yields the id and the record of every crawl that this version can read."""
     ids = [each.decode() for each in redis.call("ZRANGE", keys.CRAWLS, 0, -1)]
     for start in range(0, len(ids), 500):
         some = ids[start : start + 500]
@@ -25,12 +26,12 @@ def records(redis: RedisClient) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def live_first(crawls: Iterable[tuple[str, dict[str, Any]]]) -> list[tuple[str, dict[str, Any]]]:
-    """Those that have not stopped, then the newest."""
+    """Sorts crawls so that those that have not stopped come first, and within each group the newest."""
     return sorted(crawls, key=lambda pair: (pair[1]["state"] == "stopped", -pair[1]["started"]))
 
 
 def all_crawls(redis: RedisClient) -> list[Crawl]:
-    """The newest first."""
+    """Returns a handle on every crawl, the newest first."""
     by_age = sorted(records(redis), key=lambda pair: -pair[1]["started"])
     return [Crawl(redis, crawl_id, record["name"]) for crawl_id, record in by_age]
 
@@ -46,10 +47,10 @@ def find(redis: RedisClient, name_or_id: str) -> Crawl:
     raise NotFound(f"there is no crawl {name_or_id!r}{near_miss(name_or_id, {crawl.name for crawl in crawls})}")
 
 
-def delete_all(redis: RedisClient, name_or_id: str) -> list[str]:
+def delete_all(redis: RedisClient, name_or_id: str, keep_checkpoints: bool) -> list[str]:
     """Deletes the crawl of that id, or every crawl of that name and what it remembers. Returns their ids."""
     crawls = [crawl for crawl in all_crawls(redis) if name_or_id in (crawl.id, crawl.name)]
     for crawl in crawls:
-        crawl.delete()
+        crawl.delete(keep_checkpoints)
     redis.call("UNLINK", keys.MEMORY + name_or_id)
     return [crawl.id for crawl in crawls]

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from typing import get_args
 
-from ...settings.errors import BadInput, Error, NotFound, Timeout, near_miss
+from ...settings.errors import BadInput, Error, Timeout, near_miss
 from ...settings.spec import FailureReason
 from ..frontier import failures, inbox, keys
 from ..frontier.client import RedisClient
@@ -22,6 +22,7 @@ from ..reports.telemetry import Hub, Observer, wait_for_stop
 from ..request import Request
 from ..urls.resolve import split
 from . import exporter
+from .deletions import delete_crawl
 from .items import Items
 
 
@@ -88,12 +89,12 @@ class Crawl:
         """Returns at once. The frontier is kept for `resume`."""
         self._redis.run("stop", crawl=self.id)
 
-    def delete(self) -> None:
-        """Removes the crawl in any state. If it is its name's latest, what `changed_only` remembers goes too."""
-        try:
-            self._redis.run("delete", crawl=self.id)
-        except NotFound:
-            return
+    def delete(self, keep_checkpoints: bool = False) -> None:
+        """Removes the crawl in any state. If it is its name's latest, what `changed_only` remembers goes too.
+
+        Beat removes its checkpoints at its next tick, unless they are to be kept for `restore`.
+        """
+        delete_crawl(self._redis, self.id, self.name, keep_checkpoints)
 
     def retry(self, reason: str | None = None) -> int:
         """Queues the failed requests again, all or those of one reason, and reopens the crawl. Returns how many."""

@@ -6,6 +6,7 @@ The fleet's keys:
     agenda               zset    crawl that has not stopped, by when a dispatcher must next look at it
     name:<name>          string  the id of the name's latest crawl
     memory:<name>        hash    fingerprint -> what `changed_only` remembers of a URL
+    deleted              hash    id of a deleted crawl whose checkpoints are still to be removed -> its name and folder
     workers              hash    worker name -> its last heartbeat
     fleet                string  the workers' slots, spiders and pinned domains, added up
     queues               hash    domain with a Celery queue of its own -> the crawl that asked for it
@@ -61,6 +62,7 @@ PREFIX = "celeriac:"
 
 CRAWLS = PREFIX + "crawls"
 AGENDA = PREFIX + "agenda"
+DELETED = PREFIX + "deleted"
 WORKERS = PREFIX + "workers"
 FLEET = PREFIX + "fleet"
 QUEUES = PREFIX + "queues"

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from .crawler.control import catalogue
 from .crawler.control.crawl import Crawl
+from .crawler.control.deletions import read_deletions
 from .crawler.control.starting import IfExists
 from .crawler.frontier.client import RedisClient
 from .crawler.frontier.limiter import FleetLimiter
@@ -17,7 +18,7 @@ from .crawler.frontier.workers import Fleet, read_fleet
 from .crawler.request import Request
 from .crawler.spider import Spider
 from .crawler.spiders.discovery import SpiderRef, defined_here, registry
-from .settings.errors import Unavailable
+from .settings.errors import Error, Unavailable
 from .settings.fleet import FleetSettings, Launch
 from .settings.keywords import Keywords
 from .settings.spec import DEFAULT_DELAY
@@ -134,3 +135,9 @@ def local(
             fleet.redis.patience = 0
             with suppress(Unavailable):
                 fleet.drain()
+                # This fleet's beat has no checkpoint folder, but an earlier one on the same data may have had.
+                for deletion in read_deletions(fleet.redis):
+                    from .crawler.checkpoints.folder import remove_deleted_now
+
+                    with suppress(Error):
+                        remove_deleted_now(fleet.redis, deletion)

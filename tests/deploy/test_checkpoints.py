@@ -253,10 +253,62 @@ def test_any_name_goes_to_any_file_system_and_back(fleet, store, folder, name, s
         crawl.add(f"{SEED}{n}")
         checkpoints.keep_up(store)
     assert len(files.ls(str(folder))) == 2
-    crawl.delete()
+    crawl.delete(keep_checkpoints=True)
+    checkpoints.keep_up(store)
     assert inbox_length(fleet, fleet.client.restore(name, url)) == 4
     checkpoints.remove(name)
     assert files.ls(str(folder)) == []
+
+
+def files_in(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+@pytest.mark.parametrize("knows_its_folder", [True, False])
+def test_beat_removes_a_deleted_crawls_checkpoints(fleet, store, checkpoints, crawl, folder, knows_its_folder):
+    for each in (crawl, crawl, fleet.crawl(SEED, name="other")):
+        checkpoints.save(store, each)
+    if not knows_its_folder:
+        fleet.redis.client.hdel(keys.part(crawl.id, "spec"), "checkpoints")
+    crawl.delete()
+    assert fleet.redis.client.ttl(keys.DELETED) > 0
+    with locked(store, "shop"):
+        checkpoints.keep_up(store)
+    Checkpoints(str(folder)).keep_up(store)
+    assert [name for name in files_in(folder) if "previous" not in name] == ["other.checkpoint"]
+    assert not (folder / "shop.checkpoint.previous").exists()
+    assert not fleet.redis.client.exists(keys.DELETED)
+
+
+def test_a_lost_crawls_checkpoint_outlasts_beat_and_the_deletion_of_its_name(fleet, store, checkpoints, lost, crawl):
+    crawl.delete()
+    checkpoints.keep_up(store)
+    assert len(files_in(lost.parent)) == 2
+    checkpoints.save(store, fleet.crawl(SEED, name="shop"))
+    fleet.shell.run("delete", "shop")
+    checkpoints.keep_up(store)
+    assert files_in(lost.parent) == ["shop.checkpoint.previous"]
+    assert fleet.client.restore("shop", lost.parent).id == crawl.id
+
+
+def test_a_crawl_that_is_restored_before_beat_ticks_keeps_its_checkpoint(fleet, store, checkpoints, crawl, folder):
+    checkpoints.save(store, crawl)
+    crawl.delete()
+    fleet.client.restore("shop", folder)
+    fleet.shell.run("delete", "shop", "--keep-checkpoints")
+    checkpoints.keep_up(store)
+    assert files_in(folder) == ["shop.checkpoint"]
+
+
+@pytest.mark.parametrize("by", ["the command", "a program"])
+def test_a_private_fleets_checkpoints_go_with_their_crawl(lost, shell, folder, by):
+    shell.run("restore", "shop", "--checkpoints", folder.name, "--data-dir", "data")
+    if by == "the command":
+        shell.run("delete", "shop", "--data-dir", "data")
+    else:
+        program = "import celeriac\nwith celeriac.local('data', concurrency=1) as own: own.get('shop').delete()"
+        shell.run("-c", program, command="python")
+    assert files_in(folder) == []
 
 
 def test_a_place_that_cannot_be_used_is_refused_without_its_password(tmp_path):

@@ -7,6 +7,7 @@ import click
 
 from ..crawler.control.catalogue import delete_all
 from ..crawler.control.crawl import Crawl, add_seeds
+from ..crawler.control.deletions import read_deletions
 from ..crawler.frontier import inbox
 from ..settings.errors import BadInput, Error, NotFound
 from ..settings.fleet import Target
@@ -86,15 +87,28 @@ def wait_command(name: str, timeout: str | None, as_json: bool, **target: Any) -
         _report(fleet, crawl, as_json)
 
 
+def _remove_checkpoints(fleet: Opened, name_or_id: str) -> None:
+    from ..crawler.checkpoints.folder import remove_deleted_now
+
+    for deletion in read_deletions(fleet.redis):
+        try:
+            if name_or_id in (deletion.name, deletion.crawl_id):
+                remove_deleted_now(fleet.redis, deletion)
+        except Error as error:
+            say(f"warning: {error}; beat removes those of {deletion.name} when it next runs")
+
+
 @click.command("delete", cls=Command)
 @click.argument("name")
+@click.option("--keep-checkpoints", is_flag=True, help="Leave its checkpoints, so that it can be restored.")
 @as_json
 @target_options
-def delete_command(name: str, as_json: bool, **target: Any) -> None:
+def delete_command(name: str, keep_checkpoints: bool, as_json: bool, **target: Any) -> None:
     """Remove every crawl of a name and what it remembers, or the one crawl of an id."""
     try:
         with opened(target) as fleet:
-            deleted = delete_all(fleet.redis, name)
+            deleted = delete_all(fleet.redis, name, keep_checkpoints)
+            _remove_checkpoints(fleet, name)
     except NotFound:
         deleted = []
     for crawl_id in deleted:
