@@ -10,7 +10,7 @@ from urllib3 import HTTPHeaderDict
 from w3lib.encoding import html_encoding, html_to_unicode
 
 from ..settings.errors import BadInput
-from .parsing.html import Scan, base_of, scan
+from .parsing.html import Scan, base_url, scan
 from .parsing.json_text import without_half_pairs
 from .parsing.media import media_type
 from .request import Callback, Form, Request
@@ -109,7 +109,7 @@ class Response:
         if not isinstance(href, str):
             raise BadInput(f"a link is a string, such as css('a::attr(href)').get(), not {href!r:.80}")
         if self._base is None:
-            self._base = self._scanned.base if self._scanned else base_of(self)
+            self._base = self._scanned.base if self._scanned else base_url(self)
         return resolve(href, self._base, self.encoding) or href
 
     def follow(

@@ -3,14 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from turbohtml import Document, Markdown, PlainText, Text, parse
 
 from ..response import Response
 from ..urls.resolve import resolve
 from .spans import spread_spans
-
-if TYPE_CHECKING:
-    from turbohtml import Document, Element
 
 _NOT_CONTENT = "script, style, template, svg, iframe, noembed, noframes, datalist"
 # A browser draws these as boxes of their own. As inline elements, their words would run together.
@@ -22,33 +21,31 @@ _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|template|noscri
 _MAX_REOPENED = 5_000_000
 
 
-def extracted(response: Response, fields: Sequence[str]) -> dict[str, Any]:
-    """Those of `text`, `markdown`, `links` and `html` that `fields` names, in its order."""
+def content_fields(response: Response, fields: Sequence[str]) -> dict[str, Any]:
+    """Returns the page's `text`, `markdown`, `links` and `html`: those that `fields` names, in that order."""
     content: dict[str, Any] = {}
     if "html" in fields:
         content["html"] = response.text
     if "links" in fields:
         content["links"] = list(response.scanned.links)
     if "text" in fields or "markdown" in fields:
-        page = _cleaned(_as_html(response))
+        page = _clean_tree(_html_source(response))
         if "markdown" in fields:
-            content["markdown"] = _markdown(page, response.scanned.base or response.url)
+            content["markdown"] = _markdown(page, response.scanned.base)
         # Last, since it takes the tables apart.
         if "text" in fields:
             content["text"] = _text(page)
     return {field: content[field] for field in fields}
 
 
-def _as_html(response: Response) -> str:
-    """XHTML's `<script/>` is empty, while in HTML it would take in the rest of the page."""
+def _html_source(response: Response) -> str:
+    """Adds end tags to XHTML's empty elements, since in HTML `<script/>` would take in the rest of the page."""
     is_xhtml = response.content_type == "application/xhtml+xml"
     return _SELF_CLOSED.sub(r"<\1\2></\1>", response.text) if is_xhtml else response.text
 
 
-def _cleaned(html: str) -> "Document":
-    from turbohtml import Text, parse
-
-    page = parse(_bounded(html), positions=False, allow_declarative_shadow_roots=False)
+def _clean_tree(html: str) -> Document:
+    page = parse(_limit_formatting(html), positions=False, allow_declarative_shadow_roots=False)
     page.remove(_NOT_CONTENT)
     for box in page.select(_BOXES):
         box.insert_before(Text(" "))
@@ -62,8 +59,8 @@ def _cleaned(html: str) -> "Document":
     return page
 
 
-def _bounded(html: str) -> str:
-    """Gives up emphasis where it could turn a megabyte into gigabytes.
+def _limit_formatting(html: str) -> str:
+    """Turns formatting tags into spans on a page where they could make a tree of gigabytes.
 
     HTML's parser reopens every unclosed formatting tag, up to three of a kind, in each block that follows.
     """
@@ -73,9 +70,7 @@ def _bounded(html: str) -> str:
     return _FORMATTING.sub(r"<\1span\2", html)
 
 
-def _markdown(page: "Document", base: str) -> str:
-    from turbohtml import Markdown
-
+def _markdown(page: Document, base: str) -> str:
     for tag, attribute in (("a", "href"), ("img", "src")):
         for element in page.select(f"{tag}[{attribute}]"):
             if target := _absolute(element.attr(attribute) or "", base):
@@ -90,7 +85,7 @@ def _markdown(page: "Document", base: str) -> str:
 
 
 def _absolute(href: str, base: str) -> str | None:
-    """None for `javascript:`, and for `data:`, which can put megabytes of noise in one line."""
+    """Returns a link's absolute target, or None for `javascript:` and for `data:`, which can be megabytes long."""
     href = href.strip()
     if href.lower().startswith(("mailto:", "tel:")):
         return href
@@ -99,21 +94,16 @@ def _absolute(href: str, base: str) -> str | None:
     return f"{url}#{fragment}" if url and fragment else url
 
 
-def _dissolve_layout_tables(page: "Document") -> None:
-    """A Markdown cell is one line, so a page that is laid out in a table would lose its headings and paragraphs."""
-    layout = {table for sign in page.select(_SIGNS_OF_LAYOUT) if sign.parent and (table := _table_around(sign))}
+def _dissolve_layout_tables(page: Document) -> None:
+    """Turns tables that lay out the page into divs. A Markdown cell is one line, and would lose its paragraphs."""
+    layout = {
+        table for sign in page.select(_SIGNS_OF_LAYOUT) if sign.parent and (table := sign.parent.closest("table"))
+    }
     for part in [part for part in page.select(_TABLE_PARTS) if part.closest("table") in layout]:
         part.tag = "div"
 
 
-def _table_around(element: "Element") -> "Element | None":
-    parent = element.parent
-    return None if parent is None else parent.closest("table")
-
-
-def _text(page: "Document") -> str:
-    from turbohtml import PlainText, Text
-
+def _text(page: Document) -> str:
     # The library pads a table's cells to a grid, and drops what is in tables that are nested deeply.
     for part in page.select(_TABLE_PARTS):
         if part.tag in ("th", "td") and part.next_sibling is not None:

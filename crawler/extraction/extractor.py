@@ -1,34 +1,50 @@
-"""What the default hooks make of a page."""
+"""The default behaviour of a spider's hooks."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from ...settings.spec import Spec
-from ..parsing.html import is_html
+from ..parsing.directives import Directives, read_directives
+from ..parsing.media import is_html
 from ..response import Response
-from .content import extracted
+from ..urls.resolve import resolve, split
+from .content import content_fields
 from .rules import Rules
 
 
 class Extractor:
-    def __init__(self, spec: Spec) -> None:
+    """Finds a page's items and links as a crawl's options say.
+
+    `agent_for` returns the User-Agent that is sent to an origin. Without it, that is the spec's `user_agent`.
+    """
+
+    def __init__(self, spec: Spec, agent_for: Callable[[str], str] | None = None) -> None:
         self._rules = Rules(spec.rules) if spec.rules else None
         self._extract = spec.extract
         self._ignore_robots = spec.ignore_robots
+        self._agent_for = agent_for or (lambda origin: spec.user_agent)
 
     def can_read(self, headers: Mapping[str, str]) -> bool:
+        """Whether a body with these headers is HTML, or JSON that a rule reads."""
         if is_html(headers):
             return True
         return bool(self._rules and self._rules.reads_json) and "json" in headers.get("Content-Type", "").lower()
 
+    def directives(self, response: Response) -> Directives:
+        """Returns what the page's robots meta tags and headers ask of this crawl, even if it ignores robots."""
+        # A response that a test or a middleware made may have any text for its URL.
+        url = resolve(response.url)
+        return read_directives(response.scanned.meta_tags, self._agent_for(split(url)[0]) if url else "celeriac")
+
     def may_follow(self, response: Response) -> bool:
-        return self._ignore_robots or not response.scanned.nofollow
+        return self._ignore_robots or not self.directives(response).nofollow
 
     def links_of(self, response: Response) -> list[str]:
         return response.scanned.links if is_html(response.headers) else []
 
     def of(self, response: Response) -> Iterator[dict[str, Any]]:
-        content = extracted(response, self._extract) if self._extract else {}
+        """Yields the items of the crawl's rules or, if it has none, one record of the page."""
+        content = content_fields(response, self._extract) if self._extract else {}
         if self._rules:
             yield from (content | item for item in self._rules.extract(response))
             return
@@ -40,7 +56,7 @@ class Extractor:
             "redirected_from": response.redirected_from,
             "content_type": response.content_type,
             "bytes": len(response.body),
-            "title": response.scanned.title if is_html(response.headers) else None,
+            "title": response.scanned.title,
             "fetched_at": response.fetched_at,
             **content,
         }

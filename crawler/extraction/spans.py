@@ -1,18 +1,13 @@
 """Table cells that span several columns or rows. A Markdown table has none, and would be written as HTML."""
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from turbohtml import Document, Element
+from turbohtml import Document, Element
 
 MAX_BLANK_CELLS = 100_000
 _SPANNING = "th[colspan], td[colspan], th[rowspan], td[rowspan]"
 
 
-def spread_spans(page: "Document") -> None:
+def spread_spans(page: Document) -> None:
     """Puts an empty cell in each further place that a cell takes up, so that the others keep their columns."""
-    from turbohtml import Element
-
     spanning, left = page.select(_SPANNING), MAX_BLANK_CELLS
     for table in dict.fromkeys(cell.closest("table") for cell in spanning):
         taken_until: dict[int, int] = {}
@@ -33,6 +28,6 @@ def spread_spans(page: "Document") -> None:
                 del cell.attrs[name]
 
 
-def _span(cell: "Element", name: str) -> int:
+def _span(cell: Element, name: str) -> int:
     text = (cell.attr(name) or "").strip()
     return max(1, int(text)) if text.isdecimal() and len(text) < 4 else 1

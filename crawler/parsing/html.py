@@ -1,58 +1,39 @@
-"""A page's title, links and assets, read in one pass and with no tree."""
-
-from __future__ import annotations
+"""Reads a page's title, links, assets and robots meta tags."""
 
 import re
-from collections.abc import Iterable, Iterator
-from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, Protocol
 
-from frostwork import Item, Page
+from urllib3 import HTTPHeaderDict
 
 from ...settings.errors import Error
 from ..urls.resolve import location, resolve, resolve_all
-from .directives import ROBOT_NAME, refresh_target, says_nofollow
-from .media import is_html, looks_like_html
-from .outline import outline
-
-if TYPE_CHECKING:
-    from ..response import Response
-
-__all__ = ["MAX_LINKS", "Scan", "TooManyLinks", "assets", "base_of", "is_html", "looks_like_html", "scan"]
+from .directives import read_directives, refresh_target
+from .media import is_html
+from .tags import Tag, find_tags
 
 MAX_LINKS = 100_000
 # Each relative link repeats the base, so a small page with a long base could fill any memory.
 MAX_REPEATED_BASE = 32 << 20
-# With fewer tags than this, the worst nesting costs frostwork about a second. See `outline`.
-_MAX_NESTED_TAGS = 40_000
 
 _WHITE_SPACE = re.compile(r"[\t\n\f\r ]+")
 # A URL in a srcset may hold commas. It ends at white space, and its descriptors end at a comma.
-_CANDIDATE = re.compile(r"([^\s,]\S*)(?:(?<=,)|[^,]*)", re.ASCII)
+_SRCSET_URL = re.compile(r"([^\s,]\S*)(?:(?<=,)|[^,]*)", re.ASCII)
+_SCANNED_TAGS = frozenset({"a", "area", "base", "frame", "iframe", "meta"})
+_TAGS_WITH_SRC = frozenset({"audio", "embed", "img", "script", "source", "track", "video"})
+_ASSET_RELS = frozenset({"stylesheet", "icon", "apple-touch-icon", "manifest", "preload", "modulepreload"})
 
-_ANCHORS = "a::attr(href), a::attr(xlink:href), area::attr(href)"
-_REFRESH = "meta[http-equiv=refresh i]::attr(content)"
-_ASSET_RELS = ("stylesheet", "icon", "apple-touch-icon", "manifest", "preload", "modulepreload")
-# For each thing that is read from a page, the selector of each of its columns.
-_COLUMNS = {
-    "base": {},
-    "scan": {
-        "links": f"{_ANCHORS}, frame::attr(src), iframe::attr(src), {_REFRESH}",
-        "refresh": _REFRESH,
-        "robots": f"meta[name=robots i]::attr(content), meta[name={ROBOT_NAME} i]::attr(content)",
-        "title": "title::text",
-        "svg_title": "svg title::text",
-    },
-    "assets": {
-        "sources": ", ".join(
-            [f"{tag}::attr(src)" for tag in ("img", "script", "audio", "video", "source", "track", "embed")]
-            + [f"link[rel~={rel} i]::attr(href)" for rel in _ASSET_RELS]
-            + ["input[type=image i]::attr(src)", "object::attr(data)"]
-        ),
-        "posters": "video::attr(poster)",
-        "srcsets": "img::attr(srcset), source::attr(srcset)",
-    },
-}
+
+class Page(Protocol):
+    """The parts of a response that this module reads."""
+
+    url: str
+    headers: HTTPHeaderDict
+
+    @property
+    def text(self) -> str: ...
+    @property
+    def encoding(self) -> str: ...
 
 
 class TooManyLinks(Error):
@@ -60,77 +41,84 @@ class TooManyLinks(Error):
 
 
 class Scan(NamedTuple):
-    """What a crawl needs of each page. `links` are absolute, distinct and in the page's order."""
+    """What a crawl reads from every page. `links` are absolute, distinct and in the page's order."""
 
     title: str | None
     links: list[str]
     base: str
-    nofollow: bool
+    meta_tags: list[tuple[str, str]]
+    """Each meta tag's name, in lower case, and its content. An X-Robots-Tag header is listed as `robots`."""
+
+    @property
+    def nofollow(self) -> bool:
+        """Whether the page forbids following its links whatever the crawl's user agent is."""
+        return read_directives(self.meta_tags).nofollow
 
 
-def scan(response: Response) -> Scan:
-    """Read a page. Of a body that is not HTML, only the headers count."""
-    found = _read(response, "scan")
-    base = _base(response, found)
-    hrefs = found.get_all("links")
-    if refreshes := {content: refresh_target(content) for content in found.get_all("refresh")}:
-        hrefs = [href for each in hrefs if (href := refreshes.get(each, each)) is not None]
-    target = refresh_target(response.headers.get("Refresh", ""))
-    if target and (url := location(target, response.url)):
-        hrefs = [url, *hrefs]
-    title = _WHITE_SPACE.sub(" ", found.get("title") or "").strip(" ")
-    directives = found.get_all("robots") + response.headers.getlist("X-Robots-Tag")
-    return Scan(title or None, _distinct(hrefs, base, response.encoding), base, any(map(says_nofollow, directives)))
+def scan(page: Page) -> Scan:
+    """Reads a page in one pass. If the body is not HTML, only the headers count."""
+    tags, title = _find_tags(page, _SCANNED_TAGS)
+    hrefs: dict[str | None, None] = {}
+    meta_tags = [("robots", line) for line in page.headers.getlist("X-Robots-Tag")]
+    if target := refresh_target(page.headers.get("Refresh", "")):
+        hrefs[location(target, page.url)] = None
+    for tag in tags:
+        match tag.tag:
+            case "a" | "area":
+                hrefs[tag.attr("href") or tag.attr("xlink:href", tag.attr("href"))] = None
+            case "frame" | "iframe":
+                hrefs[tag.attr("src")] = None
+            case "meta" if content := tag.attr("content"):
+                if name := _lower(tag, "name"):
+                    meta_tags.append((name, content))
+                if _lower(tag, "http-equiv") == "refresh":
+                    hrefs[refresh_target(content)] = None
+    base = _base(page, tags)
+    links = _distinct_urls((href for href in hrefs if href is not None), base, page.encoding)
+    return Scan(_WHITE_SPACE.sub(" ", title).strip(" ") or None, links, base, meta_tags)
 
 
-def assets(response: Response) -> list[str]:
-    """The distinct URLs of the images, scripts, style sheets and media that a page loads."""
-    found = _read(response, "assets")
-    hrefs = [*found.get_all("sources"), *found.get_all("posters"), *_candidates(found.get_all("srcsets"))]
-    # A browser loads nothing for an empty source, where an empty link is one to the page itself.
-    return _distinct(filter(str.strip, hrefs), _base(response, found), response.encoding)
+def assets(page: Page) -> list[str]:
+    """Returns the distinct URLs of the images, scripts, style sheets and media that a page loads."""
+    tags, _ = _find_tags(page, _TAGS_WITH_SRC | {"base", "input", "link", "object"})
+    # A browser loads nothing for an empty source, while an empty link leads to the page itself.
+    hrefs = (href for tag in tags for href in _asset_hrefs(tag) if href and href.strip())
+    return _distinct_urls(hrefs, _base(page, tags), page.encoding)
 
 
-def base_of(response: Response) -> str:
-    """The URL that a response's relative links start from."""
-    return _base(response, _read(response, "base"))
+def base_url(page: Page) -> str:
+    """Returns the URL against which a page's relative links are resolved."""
+    return _base(page, _find_tags(page, frozenset({"base"}))[0])
 
 
-@cache
-def _schema(purpose: str) -> Page:
-    page = Page().field("base", "base::attr(href)")
-    page.field("inert", "template [href]::attr(href), template [src]::attr(src), template meta::attr(content)")
-    for name, selector in _COLUMNS[purpose].items():
-        page.field_all(name, selector)
-    return page
+def _find_tags(page: Page, names: frozenset[str]) -> tuple[Sequence[Tag], str]:
+    return find_tags(page.text if is_html(page.headers) else "", names)
 
 
-def _read(response: Response, purpose: str) -> Item:
-    schema = _schema(purpose)
-    body = response.body if is_html(response.headers) else b""
-    if len(body) < 3 * _MAX_NESTED_TAGS or body.count(b"<") < _MAX_NESTED_TAGS:
-        found = schema.extract(body, response.encoding)
-        if found.get("inert") is None and not (purpose == "scan" and _title_is_an_images(found)):
-            return found
-    return schema.extract(outline(response.text))
+def _lower(tag: Tag, attribute: str) -> str:
+    return (tag.attr(attribute) or "").lower()
 
 
-def _title_is_an_images(found: Item) -> bool:
-    return found.get("svg_title") is not None and found.get("svg_title") == found.get("title")
+def _base(page: Page, tags: Sequence[Tag]) -> str:
+    href = next((tag.attr("href") for tag in tags if tag.tag == "base" and tag.attr("href") is not None), None)
+    return (href and resolve(href, page.url, page.encoding)) or page.url
 
 
-def _base(response: Response, found: Item) -> str:
-    href = found.get("base")
-    return (href and resolve(href, response.url, response.encoding)) or response.url
+def _asset_hrefs(tag: Tag) -> Iterator[str | None]:
+    if tag.tag in _TAGS_WITH_SRC or (tag.tag == "input" and _lower(tag, "type") == "image"):
+        yield tag.attr("src")
+    match tag.tag:
+        case "link" if _ASSET_RELS.intersection(_lower(tag, "rel").split()):
+            yield tag.attr("href")
+        case "object":
+            yield tag.attr("data")
+        case "video":
+            yield tag.attr("poster")
+        case "img" | "source":
+            yield from (url.rstrip(",") for url in _SRCSET_URL.findall(tag.attr("srcset") or ""))
 
 
-def _candidates(srcsets: Iterable[str]) -> Iterator[str]:
-    for srcset in srcsets:
-        for candidate in _CANDIDATE.finditer(srcset):
-            yield candidate[1].rstrip(",")
-
-
-def _distinct(hrefs: Iterable[str], base: str, encoding: str) -> list[str]:
+def _distinct_urls(hrefs: Iterable[str], base: str, encoding: str) -> list[str]:
     # White space is trimmed from the end of an href, but not from before its fragment.
     heads = {head if (head := href.partition("#")[0])[-1:] > " " or not head else href: None for href in hrefs}
     if len(heads) * len(base) > MAX_REPEATED_BASE:

@@ -10,6 +10,7 @@ import codecs
 import math
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
@@ -40,7 +41,7 @@ class Robots:
 
     def __init__(self, body: bytes, user_agent: str) -> None:
         records = list(_extractor(body))
-        token = _product_token(user_agent)
+        token = product_token(user_agent)
         if not any(kind == "agent" and _named(value) == token for kind, value in records):
             token = "*"
         rules = [f"{kind}: {value}" for kind, value in _addressed(records, token, _RULES) if value]
@@ -67,7 +68,8 @@ def _extractor(body: bytes) -> Iterator[tuple[str, str]]:
             yield record.lastgroup, line[record.end() :].strip()
 
 
-def _product_token(user_agent: str) -> str:
+@lru_cache(maxsize=256)
+def product_token(user_agent: str) -> str:
     """The name that a robot goes by, also where it dresses as a browser."""
     agent = user_agent.lower()
     names: list[str] = [name for name in _PRODUCT.findall(agent) if name] or [""]

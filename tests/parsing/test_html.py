@@ -3,12 +3,17 @@ from unittest.mock import patch
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from turbohtml import Token
 from urllib3 import HTTPHeaderDict
 
-from celeriac.crawler.parsing import html
-from celeriac.crawler.parsing.html import TooManyLinks, assets, is_html, looks_like_html, scan
+from celeriac.crawler.extraction.extractor import Extractor
+from celeriac.crawler.parsing import html, tags
+from celeriac.crawler.parsing.directives import Directives
+from celeriac.crawler.parsing.html import TooManyLinks, assets, scan
+from celeriac.crawler.parsing.media import is_html, looks_like_html
 from celeriac.crawler.request import Request
 from celeriac.crawler.response import Response
+from celeriac.settings.spec import Spec
 
 AT = "http://a.example"
 
@@ -22,10 +27,10 @@ def paths(urls):
     return [url.removeprefix(AT) for url in urls]
 
 
-@pytest.fixture(params=["as-it-is", "outlined"])
+@pytest.fixture(params=["tree", "tokens"])
 def _both_ways(request, monkeypatch):
-    if request.param == "outlined":
-        monkeypatch.setattr(html, "_MAX_NESTED_TAGS", 0)
+    if request.param == "tokens":
+        monkeypatch.setattr(tags, "_MAX_TAGS_IN_TREE", 0)
 
 
 @pytest.mark.usefixtures("_both_ways")
@@ -51,6 +56,8 @@ def _both_ways(request, monkeypatch):
         ("<svg><a xlink:href=/map></a></svg>", ["/map"]),
         ("<template><template></template><base href=/no/><a href=/no></template><a href=yes>", ["/d/yes"]),
         ("<title/><script src='s.js'/><a href='/xhtml'/>", ["/xhtml"]),
+        ("<body>Old browsers: <frame src=/menu></frameset><a href=/more>", ["/menu", "/more"]),
+        ("<noscript><noscript><a href=/1></noscript><br/><!-- <script/><a href=/no> --><a href=/2>", ["/1", "/2"]),
         ("<plaintext><a href=/no>", []),
         pytest.param("<span>" * 5000 + "<a href=/deep>", ["/deep"], id="deep"),
     ],
@@ -68,6 +75,7 @@ def test_links(body, links):
         ("<title>Same</title><svg><title>Same</title></svg>", "Same"),
         ("<svg><title>Icon</title></svg>", None),
         ("<svg/><title>Cut", "Cut"),
+        ("<title>On <noscript> and <title/></title>", "On <noscript> and <title/>"),
         ("<title> </title>", None),
         ("", None),
     ],
@@ -113,12 +121,35 @@ def test_nofollow(body, lines, nofollow):
     assert scan(page(body, headers=[("X-Robots-Tag", line) for line in lines])).nofollow is nofollow
 
 
+@pytest.mark.parametrize(
+    ("body", "lines", "nofollow", "noindex"),
+    [
+        ("<meta name=GARDENBOT content=nofollow>", [], True, False),
+        ("<meta name=celeriac content=noindex><meta name=robots content=nofollow>", [], True, True),
+        ("<meta name=garden content=none><meta name=mozilla content=none>", [], False, False),
+        ("", ["otherbot: nofollow, GardenBot: noindex"], False, True),
+        ("", ["gardenbot: none"], True, True),
+    ],
+)
+def test_directives_may_name_the_crawls_own_agent(body, lines, nofollow, noindex):
+    extractor = Extractor(Spec(user_agent="Mozilla/5.0 (compatible; GardenBot/2.0)"))
+    response = page(body, headers=[("X-Robots-Tag", line) for line in lines])
+    assert extractor.directives(response) == Directives(nofollow=nofollow, noindex=noindex)
+    assert extractor.may_follow(response) is not nofollow
+
+
+def test_the_agent_that_counts_is_the_one_sent_to_the_origin():
+    extractor = Extractor(Spec(user_agent="usual"), agent_for={AT: "360Spider/1"}.get)
+    assert extractor.may_follow(page("<meta name=usual content=nofollow>"))
+    assert not extractor.may_follow(page("", headers=[("X-Robots-Tag", "360spider: nofollow")]))
+
+
 @pytest.mark.usefixtures("_both_ways")
 def test_assets():
     body = """<base href=/s/><link rel="Shortcut Icon" href=i><link rel=stylesheet href=c><link rel=preconnect href=no>
         <script src=j></script><img src="" srcset="w,1 1x,w2, w3 3x"><video src=v poster=p><source src=v></video>
         <img src="data:image/gif;base64,AA"><object data=o></object><a href=no>"""
-    assert paths(assets(page(body))) == [f"/s/{name}" for name in ("i", "c", "j", "v", "o", "p", "w,1", "w2", "w3")]
+    assert paths(assets(page(body))) == [f"/s/{name}" for name in ("i", "c", "j", "w,1", "w2", "w3", "v", "p", "o")]
 
 
 def test_only_distinct_links_count_towards_the_limit(monkeypatch):
@@ -134,12 +165,18 @@ def test_a_long_base_cannot_multiply_a_page():
         scan(page(f"<base href=/{'x' * 100_000}/>" + "".join(f"<a href={n}>" for n in range(1000))))
 
 
-def test_heavy_nesting_never_reaches_the_scanner(monkeypatch):
-    outlines = []
-    outline = html.outline
-    monkeypatch.setattr(html, "outline", lambda text: outlines.append(outline(text)) or outlines[-1])
-    assert paths(scan(page("<div>" * 25_000 + "</span>" * 25_000 + "<a href=/end>")).links) == ["/end"]
-    assert outlines == ["<a href=/end></a>"]
+@pytest.mark.parametrize(
+    "body",
+    [
+        pytest.param("<div>" * 25_000 + "</span>" * 25_000, id="nesting"),
+        pytest.param("".join(f"<p><b id={n}>" for n in range(20)) + "<p>x" * 50_000, id="reopened-formatting"),
+        pytest.param(f"<p><a href='#{'x' * 500_000}'>" + "<p>x" * 5000, id="reopened-link"),
+    ],
+)
+def test_a_page_that_would_swell_as_a_tree_is_read_by_tokens(body):
+    found, _ = tags.find_tags(body + "<a href=/end>", frozenset("a"))
+    assert all(isinstance(tag, Token) for tag in found)
+    assert found[-1].attr("href") == "/end"
 
 
 MARKUP = b"<a href=|<base href=|<img srcset=|<meta charset=|<svg>|<title>|<template>|<script>|<!--|utf-16|//|?|&#|'|>"
@@ -151,7 +188,7 @@ def test_no_bytes_make_it_raise(body):
     """The one known exception, a panic inside w3lib, is pinned in test_response."""
     response = page(body, "text/html")
     found = scan(response).links + assets(response)
-    with patch.object(html, "_MAX_NESTED_TAGS", 0):
+    with patch.object(tags, "_MAX_TAGS_IN_TREE", 0):
         found += scan(response).links + assets(response)
     assert all(url.startswith(("http://", "https://")) for url in found)
 

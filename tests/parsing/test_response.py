@@ -89,7 +89,7 @@ def test_only_html_has_a_base():
     assert answer(b'["<base href=/b/>"]', "application/json").follow("x").url == "http://a.example/d/x"
 
 
-def test_a_plain_crawl_loads_no_tree_parser():
+def test_a_plain_crawl_loads_no_selector_library():
     code = """
 import sys
 from celeriac.crawler.parsing.robots import Robots
