@@ -11,10 +11,9 @@ from .protocol import FetchError, Terms
 
 
 class Body:
-    def __init__(self, headers: HTTPHeaderDict, length: int | None, terms: Terms, deadline: Deadline) -> None:
+    def __init__(self, headers: HTTPHeaderDict, terms: Terms, deadline: Deadline) -> None:
         self._decoders = decoders(headers["content-encoding"]) if "content-encoding" in headers else []
-        if length and length > terms.max_bytes and not (terms.truncate or self._decoders):
-            raise too_large(terms.max_bytes)
+        self.compressed = bool(self._decoders)
         self._terms = terms
         self._deadline = deadline
         # It hands over its buffer without a copy, where joining pieces would need twice the body.
@@ -23,14 +22,17 @@ class Body:
         self.truncated = False
 
     def feed(self, data: bytes) -> None:
+        if not data:
+            return
         self._begun = True
         try:
             self._pass(data, 0)
         except DAMAGE as error:
             raise FetchError("bad-response", f"the body cannot be decompressed: {error}") from error
 
-    def finish(self) -> bytes:
-        if self._begun and not self.truncated and not all(decoder.finished for decoder in self._decoders):
+    def finish(self, ended_by_closing: bool) -> bytes:
+        """Returns the body. If only the connection's closing marked its end, compression must show that it is whole."""
+        if ended_by_closing and self._begun and not self.truncated and not all(d.finished for d in self._decoders):
             raise FetchError("bad-response", "the compressed body was cut short")
         return self._buffer.getvalue()
 

@@ -1,4 +1,4 @@
-"""Content codings, undone a bounded piece at a time. urllib3's decoders cannot tell that a stream was cut short."""
+"""Content codings, undone a bounded piece at a time. pycurl's libcurl lacks zstd, and misses a stream cut short."""
 
 import zlib
 from collections.abc import Callable, Iterator
@@ -14,13 +14,15 @@ DAMAGE = (zlib.error, brotli.error, zstd.ZstdError)
 
 _PIECE = 1 << 16
 _MOST_LAYERS = 4
+_FLUSH_MARK = b"\0\0\xff\xff"
 # RFC 9659's limit for HTTP. The library's own lets a few bytes claim 128 MB.
 _ZSTD_WINDOW_LOG = 23
 
 
 class Decoder(Protocol):
     @property
-    def finished(self) -> bool: ...
+    def finished(self) -> bool:
+        """Whether the data ends at a place where its sender may have meant it to end."""
 
     def feed(self, data: bytes) -> Iterator[bytes]: ...
 
@@ -31,14 +33,27 @@ class _Deflate:
     def __init__(self) -> None:
         self._inflater: zlib._Decompress | None = None
         self._held = b""
+        self._tail = b""
         self._ended = False
         self._in_junk = False
 
     @property
     def finished(self) -> bool:
-        return self._ended and self._inflater is None
+        if self._inflater is None:
+            return self._ended
+        # Some servers flush the stream but never finish it, and some leave out the checksum at its end.
+        if self._tail == _FLUSH_MARK:
+            return True
+        probe = self._inflater.copy()
+        try:
+            # Four more bytes reach the end of a checksum only if all that comes before the checksum is here.
+            probe.decompress(bytes(4))
+        except zlib.error as error:
+            return str(error).endswith(("data check", "length check"))
+        return probe.eof and self._wrapped
 
     def feed(self, data: bytes) -> Iterator[bytes]:
+        self._tail = (self._tail + data[-4:])[-4:]
         data, self._held = self._held + data, b""
         while not self._in_junk:
             if self._inflater is None:
@@ -50,6 +65,7 @@ class _Deflate:
                     self._in_junk = True
                     return
                 is_zlib = data[0] & 15 == 8 and int.from_bytes(data[:2]) % 31 == 0
+                self._wrapped = is_gzip or is_zlib
                 self._inflater = zlib.decompressobj(31 if is_gzip else 15 if is_zlib else -15)
             piece = self._inflater.decompress(data, _PIECE)
             yield piece

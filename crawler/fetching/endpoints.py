@@ -1,6 +1,5 @@
 """Where a request goes: an origin, perhaps through a proxy."""
 
-from base64 import b64encode
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
@@ -18,8 +17,12 @@ class Origin(NamedTuple):
     port: int
     authority: str
     """As the Host header has it."""
-    login: bytes | None
-    """The user:password that the URL carries."""
+    login: tuple[bytes, bytes] | None
+    """The user and the password that the URL carries."""
+
+    @property
+    def url(self) -> str:
+        return f"{'https' if self.secure else 'http'}://{self.authority}"
 
 
 @dataclass(frozen=True)
@@ -31,24 +34,25 @@ class Proxy:
     password: str = field(repr=False)
 
     @property
-    def is_socks(self) -> bool:
-        return self.scheme.startswith("socks")
+    def speaks_http(self) -> bool:
+        return self.scheme in _PORTS
 
     @property
     def resolves_names(self) -> bool:
         return self.scheme not in ("socks4", "socks5")
 
-    @property
-    def headers(self) -> dict[str, str]:
-        login = f"{self.user}:{self.password}".encode()
-        return {"Proxy-Authorization": basic_login(login)} if self.user or self.password else {}
-
     def error(self, what: str) -> FetchError:
         return FetchError("proxy", f"proxy {join(self.host, self.port)}: {what}")
 
 
-def basic_login(login: bytes) -> str:
-    return f"Basic {b64encode(login).decode()}"
+class Route(NamedTuple):
+    """All that requests must have in common to share a connection. `verify` and `cert` are as in requests."""
+
+    origin: Origin
+    proxy: Proxy | None
+    insecure: bool
+    verify: bool | str
+    cert: str | tuple[str, str] | None = None
 
 
 def join(host: str, port: int) -> str:
@@ -68,7 +72,9 @@ def _origin(scheme: str, authority: str) -> Origin:
     if scheme not in _PORTS or not parts.hostname:
         raise FetchError("connection", "not an http or https URL")
     port = _PORTS[scheme] if parts.port is None else parts.port
-    login = None if parts.username is None else unquote_to_bytes(f"{parts.username}:{parts.password or ''}")
+    login = (
+        None if parts.username is None else (unquote_to_bytes(parts.username), unquote_to_bytes(parts.password or ""))
+    )
     return Origin(scheme == "https", parts.hostname, port, authority.rpartition("@")[2], login)
 
 

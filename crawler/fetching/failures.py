@@ -1,16 +1,17 @@
-"""Says in one line, and with one reason, what a library's exception means."""
-
-import ssl
-from http.client import HTTPException, IncompleteRead
+"""The errors that every fetcher raises in the same words."""
 
 from ...settings.secrets import redact
 from .protocol import FetchError
 
 
 def failure(error: Exception, status: int | None = None) -> FetchError:
-    found = error if isinstance(error, FetchError) else FetchError(*_explain(error))
-    found.status = found.status or status
-    return found
+    """Returns `error` as a FetchError, with the status of the response if that had come."""
+    if isinstance(error, OSError):
+        error = FetchError("timeout" if isinstance(error, TimeoutError) else "connection", one_line(error))
+    elif not isinstance(error, FetchError):
+        error = FetchError("bad-response", f"{type(error).__name__}: {one_line(error)}")
+    error.status = error.status or status
+    return error
 
 
 def one_line(error: Exception) -> str:
@@ -29,22 +30,3 @@ def unsendable() -> FetchError:
 def private_address(host: str, address: str | None = None) -> FetchError:
     what = f"{host} is not" if address in (None, host) else f"{host} resolves to {address}, which is not"
     return FetchError("private-address", f"{what} a public address; --allow-network lets a crawl reach it")
-
-
-def _explain(error: Exception) -> tuple[str, str]:
-    match error:
-        case ssl.SSLCertVerificationError():
-            return "tls", f"bad certificate: {error.verify_message}"
-        case ssl.SSLEOFError() | ssl.SSLZeroReturnError():
-            return "connection", "the server closed the TLS connection"
-        case ssl.SSLError():
-            return "tls", f"TLS failed: {(getattr(error, 'reason', None) or one_line(error)).lower().replace('_', ' ')}"
-        case TimeoutError():
-            return "timeout", "the connection timed out"
-        case OSError():
-            return "connection", one_line(error)
-        case IncompleteRead():
-            return "connection", "the body was cut short"
-        case HTTPException():
-            return "bad-response", one_line(error)
-    return "bad-response", f"{type(error).__name__}: {one_line(error)}"

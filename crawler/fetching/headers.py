@@ -1,4 +1,4 @@
-"""What every fetcher does with a request's headers."""
+"""What every fetcher does with headers."""
 
 import re
 
@@ -13,10 +13,21 @@ _LINE_BREAK = re.compile(rb"[\r\n\0]")
 
 
 def header_line(name: str, value: str | bytes) -> bytes:
+    """The header as libcurl takes it, which is `Name;` for an empty one."""
     data = _value_bytes(value)
     if not TOKEN.fullmatch(name) or _LINE_BREAK.search(data):
         raise unsendable()
-    return b"%b: %b" % (name.encode(), data)
+    return b"%b: %b" % (name.encode(), data) if data.strip() else b"%b;" % name.encode()
+
+
+def header_dict(lines: list[str]) -> HTTPHeaderDict:
+    """Collects the header lines that libcurl has checked and unfolded."""
+    headers = HTTPHeaderDict()
+    for line in lines:
+        name, _, value = line.partition(":")
+        if TOKEN.fullmatch(name := name.strip()):
+            headers.add(name, value.strip(" \t\r"))
+    return headers
 
 
 def _value_bytes(value: str | bytes) -> bytes:

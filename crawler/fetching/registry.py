@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, cast
 
 from ...settings.errors import BadInput, missing_extra, near_miss
-from .chromium import find_chromium
+from .browser.chromium import find_chromium
 from .protocol import Fetcher, FetcherSetup
 
 if TYPE_CHECKING:
@@ -18,8 +18,8 @@ ENTRY_POINT_GROUP = "celeriac.fetchers"
 
 _BUILT_IN = {
     "http": "celeriac.crawler.fetching.http:HttpFetcher",
-    "browser": "celeriac.crawler.fetching.browser:BrowserFetcher",
-    "impersonate": "celeriac.crawler.fetching.impersonate:ImpersonateFetcher",
+    "browser": "celeriac.crawler.fetching.browser.fetcher:BrowserFetcher",
+    "impersonate": "celeriac.crawler.fetching.impersonate.fetcher:ImpersonateFetcher",
 }
 _EXTRA_MODULES = {"browser": "playwright", "impersonate": "curl_cffi"}
 _registered: dict[str, Factory] = {}

@@ -6,6 +6,7 @@ from concurrent.futures import Future
 from time import monotonic
 
 from .deadline import Deadline
+from .endpoints import Origin, Proxy
 from .failures import one_line, private_address
 from .guard import Guard, parse_address
 from .protocol import FetchError
@@ -20,19 +21,26 @@ class Resolver:
         self._lock = threading.Lock()
         self._answers: dict[str, tuple[float, Future[list[str]]]] = {}
 
-    def allowed(self, host: str, port: int, deadline: Deadline) -> list[str]:
+    def allowed(self, origin: Origin, deadline: Deadline) -> list[str]:
         """The addresses that the guard allows. Connect to these, not to the name: a second answer could differ."""
-        addresses = self.resolve(host, deadline)
-        if allowed := [address for address in addresses if self._guard.allows(address, host, port)]:
+        addresses = self._resolve(origin.host, deadline)
+        if allowed := [address for address in addresses if self._guard.allows(address, origin.host, origin.port)]:
             return allowed
-        raise private_address(host, addresses[0])
+        raise private_address(origin.host, addresses[0])
 
-    def check_written(self, host: str, port: int) -> None:
-        """For a host that a proxy will look up."""
-        if not self._guard.allows_written(host, port):
-            raise private_address(host)
+    def check_written(self, origin: Origin) -> None:
+        """Refuses a host that a proxy will look up, if its very name shows it to be private."""
+        if not self._guard.allows_written(origin.host, origin.port):
+            raise private_address(origin.host)
 
-    def resolve(self, host: str, deadline: Deadline) -> list[str]:
+    def proxy_addresses(self, proxy: Proxy, deadline: Deadline) -> list[str]:
+        """The addresses of a proxy, which may be private."""
+        try:
+            return self._resolve(proxy.host, deadline)
+        except FetchError as error:
+            raise proxy.error(str(error)) from error
+
+    def _resolve(self, host: str, deadline: Deadline) -> list[str]:
         if (literal := parse_address(host)) is not None:
             return [str(literal)]
         try:

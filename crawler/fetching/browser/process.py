@@ -12,7 +12,7 @@ from ..protocol import FetchError
 
 READY = b"ready"
 
-_SERVER = "celeriac.crawler.fetching.rendering.server"
+_SERVER = "celeriac.crawler.fetching.browser.server"
 _START_SECONDS = 60
 _STOP_SECONDS = 10
 

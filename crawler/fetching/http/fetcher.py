@@ -1,25 +1,22 @@
-"""The default fetcher."""
+"""Fetches a request through a requests adapter, with the spider's session if it has one."""
 
 import requests
 from requests.structures import CaseInsensitiveDict
 from urllib3 import HTTPHeaderDict
 
-from ..request import Request
-from ..response import Response
-from .adapter import Attempt, GuardedAdapter
-from .codings import ACCEPTED
-from .exchange import Exchange
-from .failures import failure
-from .headers import ACCEPT
-from .protocol import FetcherSetup, Terms
+from ...request import Request
+from ...response import Response
+from ..failures import failure
+from ..headers import ACCEPT
+from ..libcurl.transfer import Transfer
+from ..protocol import FetcherSetup, Terms
+from .adapter import Attempt, CurlAdapter
 from .session import SpiderSession
 
 
 class HttpFetcher:
-    """HTTP/1.1 through a requests adapter, on kept-alive connections."""
-
     def __init__(self, setup: FetcherSetup) -> None:
-        self._adapter = GuardedAdapter(setup.guard)
+        self._adapter = CurlAdapter(setup.guard)
         self._verify = setup.ca_bundle or True
         self._session = SpiderSession(setup.session, self._adapter) if setup.session else None
 
@@ -35,7 +32,7 @@ class HttpFetcher:
             status = answer.status_code
             headers = answer.headers if isinstance(answer.headers, HTTPHeaderDict) else HTTPHeaderDict(answer.headers)
             if not terms.wants_body(status, headers):
-                if isinstance(answer.raw, Exchange):
+                if isinstance(answer.raw, Transfer):
                     answer.raw.skip()
                 return Response(request, status, headers, b"")
             try:
@@ -55,7 +52,7 @@ class HttpFetcher:
         prepared.method, prepared.url, prepared.body = request.method, request.url, request.body
         headers: CaseInsensitiveDict[str | bytes] = CaseInsensitiveDict()
         prepared.headers = headers
-        headers["Accept"], headers["Accept-Encoding"] = ACCEPT, ACCEPTED
+        headers["Accept"] = ACCEPT
         for name, value in request.headers.itermerged():
             headers[name] = value
         if self._session:

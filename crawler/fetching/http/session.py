@@ -12,16 +12,16 @@ from requests.cookies import MockRequest, MockResponse, get_cookie_header
 from requests.hooks import dispatch_hook
 from requests.utils import default_headers, get_encoding_from_headers, select_proxy
 
-from ..common.log import log
-from ..request import Request
-from .adapter import GuardedAdapter
-from .headers import has_default_agent, merge_cookies
+from ...common.log import log
+from ...request import Request
+from ..headers import has_default_agent, merge_cookies
+from .adapter import CurlAdapter
 
 
 class SpiderSession:
     """Session.send would quote the URL again, read a redirect's body, and raise on a bad Location."""
 
-    def __init__(self, make: Callable[[], requests.Session], adapter: GuardedAdapter) -> None:
+    def __init__(self, make: Callable[[], requests.Session], adapter: CurlAdapter) -> None:
         self._make = make
         self._adapter = adapter
         self._lock = threading.Lock()

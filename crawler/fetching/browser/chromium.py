@@ -3,7 +3,7 @@
 import os
 import shutil
 
-from ...settings.errors import BadInput
+from ....settings.errors import BadInput
 
 _VARIABLE = "CELERIAC_CHROMIUM"
 _COMMANDS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")

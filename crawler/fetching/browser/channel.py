@@ -7,7 +7,6 @@ from typing import Any, cast
 import msgpack
 
 from ..deadline import Deadline
-from ..stream import TimedSocket
 
 Message = dict[str, Any]
 
@@ -28,16 +27,19 @@ class Channel:
     """The worker's end. One thread receives, and any may send."""
 
     def __init__(self, sock: socket.socket, deadline: Deadline) -> None:
-        self._socket = TimedSocket(sock, deadline)
+        self._socket = sock
+        self._deadline = deadline
         self._sending = threading.Lock()
         self._messages = unpacker()
 
     def send(self, message: Message) -> None:
         with self._sending:
+            self._socket.settimeout(self._deadline.left())
             self._socket.sendall(pack(message))
 
     def receive(self) -> Message:
         while (message := next(self._messages, None)) is None:
+            self._socket.settimeout(self._deadline.left())
             if not (data := self._socket.recv(PIECE)):
                 raise ConnectionResetError
             self._messages.feed(data)

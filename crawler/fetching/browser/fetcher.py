@@ -9,16 +9,16 @@ from dataclasses import replace
 
 from urllib3 import HTTPHeaderDict
 
-from ..request import Request
-from ..response import Response
+from ...request import Request
+from ...response import Response
+from ..deadline import Deadline
+from ..failures import too_large
+from ..http import HttpFetcher
+from ..protocol import FetchError, FetcherSetup, Terms
+from .channel import Channel, Message
 from .chromium import find_chromium
-from .deadline import Deadline
-from .failures import too_large
-from .http import HttpFetcher
-from .protocol import FetchError, FetcherSetup, Terms
-from .rendering.channel import Channel, Message
-from .rendering.process import RendererProcess
-from .rendering.resources import Resources, as_message
+from .process import RendererProcess
+from .resources import Resources, as_message
 
 
 class BrowserFetcher:
@@ -59,6 +59,8 @@ class BrowserFetcher:
                 channel.send(job | {"document": as_message(source)})
                 while "wanted" in (message := channel.receive()):
                     resources.supply(message)
+            except TimeoutError:
+                raise deadline.error() from None
             except OSError:
                 raise FetchError("connection", "the browser died while it drew the page") from None
         return message

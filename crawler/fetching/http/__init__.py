@@ -1,0 +1,5 @@
+"""The default fetcher: requests, on libcurl through pycurl."""
+
+from .fetcher import HttpFetcher
+
+__all__ = ["HttpFetcher"]
