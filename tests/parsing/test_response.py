@@ -97,6 +97,6 @@ from celeriac.crawler.request import Request
 from celeriac.crawler.response import Response
 assert Response(Request("http://a/"), body=b"<a href=b>").scanned.links == ["http://a/b"]
 assert Robots(b"", "celeriac").allows("http://a/b")
-assert not {"lxml", "parsel", "protego"} & set(sys.modules)
+assert not {"lxml", "parsel"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True)

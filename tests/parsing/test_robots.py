@@ -54,6 +54,44 @@ def test_rules():
 
 
 @pytest.mark.parametrize(
+    ("rules", "path", "allowed"),
+    [
+        ("Disallow: /*?\nAllow: /shop", "/shop?page=2", True),
+        ("Allow: /*?\nDisallow: /cart", "/cart?add=2", False),
+        ("Allow: /*&*;*:\nDisallow: /account", "/account?a&b;c:d", False),
+        ("Disallow: /a?b\nAllow: /a*b", "/a?b", True),
+        ("Disallow: /*?", "/why%3f", True),
+        ("Disallow: /a/b", "/a%2Fb", True),
+        ("Disallow: /a%2fb", "/a%2Fb", False),
+        ("Disallow: /go?to=https://b.example", "/go?to=https%3A//b.example", False),
+        ("Disallow: /%7Eann", "/~ann", False),
+        ("Disallow: /a%2Ab", "/a*b", False),
+        ("Disallow: /a%2Ab", "/axb", True),
+        ("Disallow: /a%24", "/a$b", False),
+        ("Disallow: /a$", "/a$", True),
+        ("Disallow: /*a$", "/a/a", False),
+        ("Disallow: /a*a$", "/a", True),
+        ("Disallow: /a$\nAllow: /a", "/a", False),
+        ("Disallow: /\nAllow: /docs/index.html", "/docs/", True),
+        ("Disallow: /\nAllow: /docs/index.html", "/docs/more", False),
+    ],
+)
+def test_the_longest_match_decides(rules, path, allowed):
+    assert Robots(f"User-agent: *\n{rules}".encode(), "celeriac").allows(AT + path) is allowed
+
+
+@pytest.mark.parametrize("bom", ["", "\ufeff"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le"])
+def test_unicode_encodings(encoding, bom):
+    body = f"{bom}User-agent: *\r\nDisallow: /é\r\nDisallow: /b".encode(encoding)
+    assert forbidden(body, ["/a", "/%C3%A9", "/b"]) == ["/%C3%A9", "/b"]
+
+
+def test_bytes_that_are_not_utf8_match_their_own_escapes():
+    assert forbidden(b"User-agent: *\nDisallow: /caf\xe9", ["/caf%E9", "/caf%E8"]) == ["/caf%E9"]
+
+
+@pytest.mark.parametrize(
     ("value", "delay"), [("2.5", 2.5), ("0", 0), ("1e9", 1e9), ("-1", None), ("nan", None), ("inf", None), ("x", None)]
 )
 def test_delay(value, delay):
