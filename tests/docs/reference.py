@@ -6,7 +6,7 @@ import re
 import click
 
 from celeriac.cli import COMMANDS, cli
-from celeriac.cli.flags import spelling
+from celeriac.cli.flags import spelling, usage
 from celeriac.settings.spec import FIXED_AT_START
 from tests.docs.examples import DOCS
 
@@ -27,9 +27,8 @@ def _table(*rows):
 
 def _row(option):
     default = re.search(r" Default: (\S+)\.", option.help)
-    usage = " ".join(filter(None, [", ".join(option.opts), option.metavar]))
     meaning = option.help.replace(default[0], "") if default else option.help
-    return f"`{usage}`", default[1] if default else "", re.sub(r"([*<])", r"\\\1", meaning)
+    return f"`{usage(option)}`", default[1] if default else "", re.sub(r"([*<])", r"\\\1", meaning)
 
 
 def _usage(name):

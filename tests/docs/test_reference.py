@@ -84,5 +84,6 @@ def test_the_python_page_leaves_nothing_out(heading, names):
 @pytest.mark.parametrize("name", OWN_PAGES)
 def test_no_page_names_an_option_that_is_not_there(name):
     commands = [command for group in COMMANDS.values() for command in group]
-    known = {flag for command in commands for option in parameters(command, click.Option) for flag in option.opts}
+    options = [option for command in commands for option in parameters(command, click.Option)]
+    known = {"--no-", *(flag for option in options for flag in option.opts + option.secondary_opts)}
     assert set(re.findall(r"`(--[a-z-]+)", (DOCS / f"{name}.md").read_text())) <= known

@@ -1,4 +1,4 @@
-"""Makes command-line options of the fields that have a Flag, and checks what was typed."""
+"""Turns the settings fields that have a `Flag` into command-line options, and checks what was typed."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
@@ -14,23 +14,41 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Model = TypeVar("_Model", bound=Options)
 
 
-class Grouped(click.Option):
-    def __init__(self, *args: Any, group: str, **kwargs: Any) -> None:
+class GroupedOption(click.Option):
+    """An option that the help lists under the heading `group`."""
+
+    def __init__(self, *args: Any, group: str, on_by_default: bool, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.group = group
+        self.on_by_default = on_by_default
 
 
 class Command(click.Command):
-    """Lists its options under the headings of their groups."""
+    """A command whose switches each have a `--no-` form, and whose help lists options under group headings."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for parameter in self.params:
+            if isinstance(parameter, click.Option) and parameter.is_bool_flag:
+                parameter.secondary_opts = [parameter.opts[-1].replace("--", "--no-", 1)]
+                if isinstance(parameter, GroupedOption):
+                    self.epilog = "Each switch has a --no- form, which overrules a spec or a spider's options."
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         groups = defaultdict(list)
         for parameter in self.get_params(ctx):
             if isinstance(parameter, click.Option) and (row := parameter.get_help_record(ctx)):
-                groups[parameter.group if isinstance(parameter, Grouped) else "Options"].append(row)
+                group = parameter.group if isinstance(parameter, GroupedOption) else "Options"
+                groups[group].append((usage(parameter), row[1]) if parameter.secondary_opts else row)
         for heading, rows in groups.items():
             with formatter.section(heading):
                 formatter.write_dl(rows)
+
+
+def usage(option: click.Option) -> str:
+    """Shows how an option is typed. A switch's `--no-` form is shown only if the switch is on by default."""
+    negative = option.secondary_opts if isinstance(option, GroupedOption) and option.on_by_default else []
+    return " ".join(filter(None, [", ".join([*option.opts, *negative]), option.metavar]))
 
 
 def spelling(name: str) -> str:
@@ -39,15 +57,16 @@ def spelling(name: str) -> str:
 
 def shown_default(model: type[Options], name: str) -> str | None:
     default = model.model_fields[name].default
-    return None if default is False or default in (None, [], {}) else str(default)
+    return None if default is False or default in (None, [], {}) else "on" if default is True else str(default)
 
 
 def option(name: str, flag: Flag, default: str | None = None) -> Callable[[_Function], _Function]:
     notes = [f"Default: {default}."] * (default is not None) + ["Repeatable."] * flag.repeat
     return click.option(
         *filter(None, (flag.short, spelling(name))),
-        cls=Grouped,
+        cls=GroupedOption,
         group=flag.group,
+        on_by_default=flag.metavar is None and default is not None,
         metavar=flag.metavar,
         help=" ".join([flag.help, *notes]),
         multiple=flag.repeat,
@@ -66,7 +85,7 @@ def options_of(model: type[Options], only: Callable[[str], bool] = bool) -> Call
 
 
 def given(values: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that were typed."""
+    """Returns only the options that were typed."""
     return {
         name: list(value) if isinstance(value, tuple) else value
         for name, value in values.items()
@@ -76,7 +95,7 @@ def given(values: Mapping[str, Any]) -> dict[str, Any]:
 
 @contextmanager
 def naming_flags(typed: Mapping[str, Any]) -> Iterator[None]:
-    """An error about an option that was typed calls it as it was typed."""
+    """Rewrites an error about a typed option so that it says `--max-pages` rather than `max_pages`."""
     try:
         yield
     except BadInput as error:
@@ -86,7 +105,7 @@ def naming_flags(typed: Mapping[str, Any]) -> Iterator[None]:
 
 
 def checked(model: type[_Model], values: Mapping[str, Any]) -> _Model:
-    """Those of a command's `values` that are the model's."""
+    """Validates those of a command's `values` that are fields of `model`."""
     typed = {name: value for name, value in given(values).items() if name in model.model_fields}
     with naming_flags(typed):
         return model.check(typed)
