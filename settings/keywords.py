@@ -40,6 +40,7 @@ class Keywords(TypedDict, total=False):
     fetcher: str
     output: Several
     extract: Several
+    min_items: int | None
     keep: Seconds | None
     log_budget: int | str
     dedup: Literal["exact", "bloom"]

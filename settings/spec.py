@@ -160,6 +160,15 @@ class Spec(Options):
         Words,
         Flag(RESULTS, "FIELDS", "Add text, markdown, links or html to each page record.", repeat=True),
     ] = []
+    min_items: Annotated[
+        Annotated[int, Field(ge=0, le=10**12)] | None,
+        Flag(
+            RESULTS,
+            "N",
+            "Exit with 3 if there are fewer items. An earlier crawl's files are kept until there are that many, "
+            "or else one.",
+        ),
+    ] = None
 
     keep: Annotated[
         PositiveSeconds | None,

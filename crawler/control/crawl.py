@@ -1,5 +1,6 @@
 """The handle on a crawl."""
 
+import logging
 import math
 import os
 from collections.abc import Iterator
@@ -7,6 +8,7 @@ from typing import get_args
 
 from ...settings.errors import BadInput, Error, Timeout, near_miss
 from ...settings.spec import FailureReason
+from ..common.log import log
 from ..frontier import failures, inbox, keys
 from ..frontier.client import RedisClient
 from ..frontier.entries import Entry
@@ -59,8 +61,16 @@ class Crawl:
         return Items(self._redis, self.id, after, follow)
 
     def export(self, target: str | os.PathLike[str], follow: bool = False) -> int:
-        """Writes all items to a file or a database, and returns how many. With `follow`, until the crawl stops."""
-        return exporter.export(self._redis, self.id, os.fspath(target), follow)
+        """Writes all items to a file or a database, and returns how many. With `follow`, until the crawl stops.
+
+        A file that is there is kept, and 0 is returned, if the crawl has fewer than `min_items` items. Without that
+        option it is kept if the crawl has no item, unless it has ended in order.
+        """
+        checked = exporter.check_export(self._redis, self.id, os.fspath(target))
+        exported = exporter.export(self._redis, self.id, checked, follow)
+        if exported.kept:
+            log("output-kept", logging.WARNING, crawl=self.name, output=checked, reason="too few items to replace it")
+        return exported.items
 
     def domains(self) -> list[DomainStatus]:
         """The busiest first."""

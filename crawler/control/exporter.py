@@ -1,4 +1,4 @@
-"""Copies a crawl's item log to a file, each item exactly once."""
+"""Copies a crawl's item log to a file, each item exactly once, or to a database."""
 
 import hashlib
 import os
@@ -8,9 +8,9 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -19,19 +19,30 @@ from ..frontier.client import RedisClient
 from ..frontier.log import Position, Subscriber, saved_cursors
 from ..frontier.options import StoredOptions
 from ..reports.status import is_spent, read_status
+from ..reports.verdict import exit_status
+from ..sinks.errors import OutputChanged
+from ..sinks.files import grows_in_place, has_content, open_file
 from ..sinks.protocol import Bookmark, FileSink
-from ..sinks.registry import OutputChanged, check_target, is_archive, is_file, open_database, open_file
+from ..sinks.registry import check_target, is_archive, is_file, open_database
 from ..sinks.remote import check_uploads
 from ..sinks.targets import STDOUT
-
-Around = Callable[[], AbstractContextManager[None]]
-"""Entered for each write."""
 
 _FILE = "file "
 
 
+class Exported(NamedTuple):
+    items: int
+    kept: bool = False
+    """The target still holds an earlier crawl's result, since this one has too few items to replace it."""
+
+
 def _cursor_name(target: str) -> str:
     return f"{_FILE}{hashlib.sha256(os.fsencode(target)).hexdigest()[:16]}"
+
+
+def read_min_items(redis: RedisClient, crawl_id: str) -> int | None:
+    """Returns the crawl's `min_items`. A spider's own value is known once a worker has opened the crawl."""
+    return StoredOptions.read(redis, crawl_id).spec().min_items
 
 
 def is_delivered(redis: RedisClient, crawl_id: str) -> bool:
@@ -40,7 +51,7 @@ def is_delivered(redis: RedisClient, crawl_id: str) -> bool:
     return all(cursor.get("whole") for name, cursor in cursors.items() if name.startswith(_FILE))
 
 
-def is_undelivered(redis: RedisClient, crawl_id: str, targets: Sequence[str]) -> bool:
+def needs_completing(redis: RedisClient, crawl_id: str, targets: Sequence[str]) -> bool:
     """Whether a crawl that has ended must be written out before another takes its name."""
     whole = {name: cursor.get("whole") for name, cursor in saved_cursors(redis, crawl_id).items()}
     if any(target != STDOUT and whole.get(_cursor_name(target)) is False for target in targets):
@@ -56,106 +67,158 @@ def _stdout_was_emptied() -> bool:
 
 
 class Exporter:
-    """The cursor is saved with the file's length. With `resume`, the file is cut back to that and written on."""
+    """Writes one file.
 
-    def __init__(self, redis: RedisClient, crawl_id: str, target: str, spool_dir: Path, resume: bool) -> None:
+    The log's cursor is saved with the file's length. With `resume`, the file is cut back to that and written on.
+    An earlier crawl's file is kept, and the new content waits in a spool, until there are `min_items` items or the
+    crawl has ended with exit status 0, which `fail_on` helps to decide.
+    """
+
+    def __init__(
+        self, redis: RedisClient, crawl_id: str, target: str, spool_dir: Path, resume: bool, fail_on: Sequence[str] = ()
+    ) -> None:
         self._redis = redis
         self._crawl_id = crawl_id
         self._target = target
         self._spool_dir = spool_dir
         self._resume = resume
+        self._fail_on = fail_on
         name = _cursor_name(target) if resume else f"export {secrets.token_hex(8)}"
         self._subscriber = Subscriber(redis, crawl_id, name, Position())
-        self._sink = self._reopen(saved_cursors(redis, crawl_id).get(name))
+        self._sink: FileSink | None = None
+        self._keeping = has_content(target)
+        saved = saved_cursors(redis, crawl_id).get(name)
+        if saved and not (target == STDOUT and _stdout_was_emptied()):
+            self._go_on_from(saved)
+        self._subscriber.check()
         self._save()
 
-    def _reopen(self, saved: dict[str, int] | None) -> FileSink | None:
-        """None if the file is to be written from its start."""
-        if saved and not (self._target == STDOUT and _stdout_was_emptied()):
-            self._subscriber.position = Position(saved["items"], saved["entry"])
-            self._subscriber.check()
-            if not saved["offset"]:
-                return None
-            with suppress(OutputChanged):
-                return open_file(self._target, Bookmark(saved["offset"], saved["checksum"]), self._spool_dir)
-        self._subscriber.position = Position()
+    def _go_on_from(self, cursor: dict[str, Any]) -> None:
+        """Reopens the file at a saved cursor. If it has been changed since, it is to be written from its start."""
+        self._subscriber.position = Position(cursor["items"], cursor["entry"])
         self._subscriber.check()
-        return None
+        if not cursor["offset"]:
+            return
+        # A cursor from before `min_items` has replaced a file that grows in place, but perhaps no other.
+        keeping = cursor.get("keeping", self._keeping and not grows_in_place(self._target))
+        bookmark = Bookmark(cursor["offset"], cursor["checksum"])
+        try:
+            self._sink = open_file(self._target, bookmark, self._spool_dir, keeping)
+        except OutputChanged:
+            self._subscriber.position = Position()
+            return
+        is_there, self._keeping = self._keeping, keeping
+        if keeping and not is_there:
+            self._stop_keeping()
 
-    def _open(self) -> FileSink | None:
-        """A crawl that its worker refuses to open leaves the last one's file as it is."""
-        if not self._sink and (not self._resume or self._redis.crawl_record(self._crawl_id).get("opened")):
-            self._sink = open_file(self._target, Bookmark(), self._spool_dir)
+    def _open(self) -> FileSink:
+        self._sink = self._sink or open_file(self._target, Bookmark(), self._spool_dir, self._keeping)
         return self._sink
 
     def _save(self) -> None:
-        self._subscriber.save(**(self._sink.flush() if self._sink else Bookmark())._asdict(), whole=False)
+        bookmark = self._sink.flush() if self._sink else Bookmark()
+        self._subscriber.save(**bookmark._asdict(), keeping=self._keeping, whole=False)
 
-    def run(self, follow: bool, enough: threading.Event | None = None, around: Around = nullcontext) -> int:
-        """Copies to the end of the log or, with `follow`, of the crawl or until `enough`. Returns the item count."""
+    def run(
+        self,
+        follow: bool,
+        stop: threading.Event | None = None,
+        around_write: Callable[[], AbstractContextManager[None]] = nullcontext,
+    ) -> Exported:
+        """Copies to the end of the log or, with `follow`, until the crawl stops or `stop` is set."""
         try:
-            self._copy(follow, enough, around)
+            self._copy(follow, stop, around_write)
             # Read before the last copy, or a crawl that stops meanwhile would pass for wholly written.
             record = self._redis.crawl_record(self._crawl_id)
-            self._copy(False, None, around)
-            if sink := self._open():
-                sink.finish(not self._resume or (is_spent(record) and not self._may_need_spool(record)))
-            self._subscriber.save(whole=record["state"] == "stopped")
+            self._copy(False, None, around_write)
+            self._finish(record)
+            self._subscriber.save(keeping=self._keeping, whole=record["state"] == "stopped")
         finally:
             if self._sink:
                 self._sink.close()
             if not self._resume:
                 with suppress(Error):
                     self._subscriber.leave()
-        return self._subscriber.position.items
+        return Exported(0 if self._keeping else self._subscriber.position.items, self._keeping)
 
-    def _may_need_spool(self, record: dict[str, Any]) -> bool:
-        """`retry` can reopen the crawl, and a trimmed log could not give the file's first items again."""
-        return bool(record["trimmed_items"] and read_status(self._redis, self._crawl_id).failed)
-
-    def _copy(self, follow: bool, enough: threading.Event | None, around: Around) -> None:
+    def _copy(
+        self, follow: bool, stop: threading.Event | None, around_write: Callable[[], AbstractContextManager[None]]
+    ) -> None:
         for chunks in self._subscriber.rounds(follow):
-            if (sink := self._open()) and chunks:
-                with around():
-                    sink.write(orjson.loads(item) for chunk in chunks for _, item in chunk.items)
-                sink.archive([exchange for chunk in chunks for exchange in chunk.exchanges])
+            if any(chunk.items or chunk.exchanges for chunk in chunks):
+                # Any other file is replaced in one step, when it is finished.
+                if self._keeping and grows_in_place(self._target) and self._has_enough(chunks[-1].end.items):
+                    self._stop_keeping()
+                with around_write():
+                    self._open().write(orjson.loads(item) for chunk in chunks for _, item in chunk.items)
+                self._open().archive([exchange for chunk in chunks for exchange in chunk.exchanges])
             if chunks:
                 self._subscriber.position = chunks[-1].end
                 self._save()
-            if enough and enough.is_set():
+            if stop and stop.is_set():
                 return
+
+    def _has_enough(self, items: int) -> bool:
+        min_items = read_min_items(self._redis, self._crawl_id)
+        return items >= (1 if min_items is None else min_items)
+
+    def _stop_keeping(self) -> None:
+        """Lets the earlier file go. One that grows in place gets what has been spooled, and is then written on."""
+        self._keeping = False
+        if (spool := self._sink) and grows_in_place(self._target):
+            spool.finish(final=False)
+            spool.close()
+            self._sink = open_file(self._target, spool.flush(), self._spool_dir)
+            # Before the spool goes, so that a kill at any point leaves a cursor that fits one of the two.
+            self._save()
+            spool.discard()
+
+    def _finish(self, record: dict[str, Any]) -> None:
+        status = read_status(self._redis, self._crawl_id)
+        min_items = read_min_items(self._redis, self._crawl_id)
+        went_well = record["state"] == "stopped" and exit_status(status, min_items, self._fail_on) == 0
+        # A crawl that its worker has refused to open writes no file.
+        has_begun = record.get("opened") or not self._resume
+        if self._keeping and (went_well or (has_begun and self._has_enough(self._subscriber.position.items))):
+            self._stop_keeping()
+        # `retry` can reopen the crawl, and a trimmed log could not give the file's first items again.
+        final = not self._resume or (is_spent(record) and not (record["trimmed_items"] and status.failed))
+        if not self._keeping and (went_well or has_begun or self._sink):
+            self._open().finish(final)
+        elif final and self._sink:
+            self._sink.discard()
 
 
 def _to_database(redis: RedisClient, crawl_id: str, target: str, follow: bool) -> int:
-    subscriber, sink = Subscriber(redis, crawl_id, f"export {secrets.token_hex(8)}", Position()), open_database(target)
+    subscriber = Subscriber(redis, crawl_id, f"export {secrets.token_hex(8)}", Position())
     try:
-        subscriber.check()
-        subscriber.save()
-        for chunks in subscriber.rounds(follow):
-            for chunk in chunks:
-                if chunk.items:
-                    sink.write({key: orjson.loads(item) for key, item in chunk.items})
-                subscriber.position = chunk.end
-                subscriber.save()
+        with closing(open_database(target)) as sink:
+            subscriber.check()
+            subscriber.save()
+            for chunks in subscriber.rounds(follow):
+                for chunk in chunks:
+                    if chunk.items:
+                        sink.write({key: orjson.loads(item) for key, item in chunk.items})
+                    subscriber.position = chunk.end
+                    subscriber.save()
     finally:
-        sink.close()
         with suppress(Error):
             subscriber.leave()
     return subscriber.position.items
 
 
 def check_export(redis: RedisClient, crawl_id: str, target: str) -> str:
-    target = target if target == STDOUT else check_target(target)
+    """Returns the target as `export` takes it, or raises BadInput if the crawl cannot be written there."""
+    target = check_target(target)
     if is_archive(target) and not any(map(is_archive, StoredOptions.read(redis, crawl_id).spec().output)):
         raise BadInput("only a crawl that was started with a WARC output has kept its responses")
     check_uploads(filter(is_file, [target]))
     return target
 
 
-def export(redis: RedisClient, crawl_id: str, target: str, follow: bool) -> int:
-    """Writes all of a crawl's items, from the first."""
-    target = check_export(redis, crawl_id, target)
+def export(redis: RedisClient, crawl_id: str, target: str, follow: bool) -> Exported:
+    """Writes all of a crawl's items, from the first, to a checked target."""
     if not is_file(target):
-        return _to_database(redis, crawl_id, target, follow)
+        return Exported(_to_database(redis, crawl_id, target, follow))
     with tempfile.TemporaryDirectory(prefix="celeriac-") as folder:
         return Exporter(redis, crawl_id, target, Path(folder) / "spool", resume=False).run(follow)

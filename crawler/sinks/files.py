@@ -12,23 +12,41 @@ from .errors import writing
 from .formats import Format, TerminalLines, format_of
 from .journal import Journal, is_stream
 from .protocol import Bookmark, Exchange, FileSink, Item
-from .remote import upload
+from .remote import may_have_content, upload
 from .targets import STDOUT, scheme_of
 
 
-def open_file(target: str, start: Bookmark, spool_dir: Path) -> FileSink:
-    """Opens a checked target at a bookmark that `flush` gave, or afresh at an empty one."""
+def grows_in_place(target: str) -> bool:
+    """Whether a checked target is written as items arrive, rather than made from a spool when the crawl stops."""
+    return not scheme_of(target) and not (format_of(target) or Format).spooled
+
+
+def has_content(target: str) -> bool:
+    """Whether a checked target is a file that holds something. A pipe or a device holds nothing."""
+    if scheme_of(target):
+        return may_have_content(target)
+    path = Path(target)
+    return target != STDOUT and path.is_file() and path.stat().st_size > 0
+
+
+def open_file(target: str, start: Bookmark, spool_dir: Path, keep: bool = False) -> FileSink:
+    """Opens a checked target at a bookmark that `flush` gave, or afresh at an empty one.
+
+    With `keep`, a file of any format stays as it is until `finish`.
+    """
     if target == STDOUT:
         return DirectFile(target, TerminalLines() if sys.stdout.isatty() else Format(), Journal.of_stdout(start))
     form = (format_of(target) or Format)()
     if scheme_of(target):
         return RemoteFile(target, form, start, spool_dir)
-    if form.spooled:
+    if form.spooled or keep:
         return SpooledFile(target, form, start, spool_dir)
     return DirectFile(target, form, Journal.at(Path(target), start, target))
 
 
 class DirectFile:
+    """Appends to the target itself."""
+
     def __init__(self, target: str, form: Format, journal: Journal) -> None:
         self._target = target
         self._format = form
@@ -53,14 +71,18 @@ class DirectFile:
         if not self._journal.offset:
             self._journal.append(self._format.empty())
 
+    def discard(self) -> None:
+        pass
+
     def close(self) -> None:
         self._journal.close()
 
 
 class SpooledFile(DirectFile):
+    """Appends to a local spool, from which `finish` makes the target."""
+
     def __init__(self, target: str, form: Format, start: Bookmark, spool_dir: Path) -> None:
         self._spool = spool_dir / f"{hashlib.sha256(os.fsencode(target)).hexdigest()[:16]}.spool"
-        self._removed = False
         name = f"{target} (through its spool in {spool_dir})"
         if not start.offset:
             with writing(name):
@@ -68,20 +90,25 @@ class SpooledFile(DirectFile):
         super().__init__(target, form, Journal.at(self._spool, start, name))
 
     def finish(self, final: bool) -> None:
-        if self._removed:
-            return
         super().finish(final)
         with writing(self._target):
             self._publish()
-            if final:
-                self._spool.unlink()
-                self._removed = True
-                # It stays while the crawl's other outputs have spools in it.
-                with suppress(OSError):
-                    self._spool.parent.rmdir()
+        if final:
+            self.discard()
+
+    def discard(self) -> None:
+        with writing(self._target):
+            self._spool.unlink(missing_ok=True)
+        # The folder stays while the crawl's other outputs have spools in it.
+        with suppress(OSError):
+            self._spool.parent.rmdir()
 
     def _publish(self) -> None:
         path = Path(self._target)
+        if not self._format.spooled:
+            # Into the file itself, which may be linked, mounted or followed by a reader.
+            shutil.copyfile(self._spool, path)
+            return
         if is_stream(path):
             with path.open("wb") as out:
                 self._format.convert(self._spool, out)
@@ -104,6 +131,8 @@ class SpooledFile(DirectFile):
 
 
 class RemoteFile(SpooledFile):
+    """Appends to a local spool, and uploads the target in `finish`."""
+
     def _publish(self) -> None:
         if not self._format.spooled:
             upload(self._spool, self._target)

@@ -50,3 +50,6 @@ class FileSink(Protocol):
 
     def finish(self, final: bool) -> None:
         """Makes the target whole and valid. Unless `final`, what a resume needs is kept."""
+
+    def discard(self) -> None:
+        """Removes the spool, if there is one, and leaves the target as it is."""

@@ -10,23 +10,9 @@ from importlib.util import find_spec
 
 from ...settings.errors import BadInput, missing_extra, near_miss
 from ...settings.secrets import redact
-from .errors import OutputChanged, OutputFailed
-from .files import open_file
 from .formats import Warc, format_of
-from .protocol import FileSink, Sink
+from .protocol import Sink
 from .targets import check_local, check_remote, file_systems, scheme_of
-
-__all__ = [
-    "FileSink",
-    "OutputChanged",
-    "OutputFailed",
-    "check_target",
-    "is_archive",
-    "is_file",
-    "open_database",
-    "open_file",
-    "register_sink",
-]
 
 _GROUP = "celeriac.sinks"
 _MONGODB = ("mongodb", "mongodb+srv")

@@ -31,6 +31,16 @@ def upload(source: Path, url: str) -> None:
         system.put_file(str(source), path)
 
 
+def may_have_content(url: str) -> bool:
+    """Returns False only if the remote file is known to be missing or empty. A login may be unable to look."""
+    with suppress(OutputFailed), _connected(url) as (system, path):
+        try:
+            return bool(system.size(path) != 0)
+        except FileNotFoundError:
+            return False
+    return True
+
+
 def check_uploads(files: Iterable[str]) -> None:
     """Raises BadInput unless an empty file can be uploaded beside each remote one, which is itself not touched."""
     for url in files:

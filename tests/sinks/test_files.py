@@ -17,8 +17,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from celeriac.crawler.sinks import parquet
+from celeriac.crawler.sinks.errors import OutputChanged, OutputFailed
+from celeriac.crawler.sinks.files import open_file
 from celeriac.crawler.sinks.protocol import Bookmark
-from celeriac.crawler.sinks.registry import OutputChanged, OutputFailed, check_target, open_file
+from celeriac.crawler.sinks.registry import check_target
 
 START = Bookmark()
 SUFFIXES = [".jsonl", ".jsonl.gz", ".json", ".csv", ".parquet"]
@@ -55,7 +57,8 @@ def run(target, spool_dir, *batches, start=START, final=True):
 def python(script, *args, **options):
     prelude = (
         "import os, sys; from pathlib import Path; from celeriac.crawler.sinks.registry import *\n"
-        "from celeriac.crawler.sinks.protocol import Bookmark\nif True:"
+        "from celeriac.crawler.sinks.protocol import Bookmark; from celeriac.crawler.sinks.files import open_file\n"
+        "from celeriac.crawler.sinks.errors import OutputFailed\nif True:"
     )
     return subprocess.run([sys.executable, "-c", prelude + script, *map(str, args)], text=True, **options)
 

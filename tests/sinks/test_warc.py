@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
+from celeriac.crawler.sinks.files import open_file
 from celeriac.crawler.sinks.protocol import Bookmark, Exchange
-from celeriac.crawler.sinks.registry import open_file
 
 START = Bookmark()
 PAGE = Exchange("http://shop.example/", "2026-01-31T12:00:00.000Z", "GET", [], None, 200, [], b"<p>Hi")

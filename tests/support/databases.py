@@ -162,4 +162,6 @@ class Ftp(Server):
 
     def command(self):
         login = ["--username=celeriac", "--password=open-sesame", "--write"]
-        return [sys.executable, "-m", "pyftpdlib", "-i127.0.0.1", f"-p{self.port}", f"-d{self.files}", *login]
+        # As `python -m pyftpdlib`, but without its pause after a wrong password.
+        program = "import pyftpdlib.__main__ as ftp; ftp.FTPHandler.auth_failed_timeout = 0; ftp.main()"
+        return [sys.executable, "-c", program, "-i127.0.0.1", f"-p{self.port}", f"-d{self.files}", *login]

@@ -8,12 +8,14 @@ import click
 from ..crawler.control.catalogue import delete_all
 from ..crawler.control.crawl import Crawl, add_seeds
 from ..crawler.control.deletions import read_deletions
+from ..crawler.control.exporter import read_min_items
 from ..crawler.frontier import inbox
 from ..settings.errors import BadInput, Error, NotFound
 from ..settings.fleet import Target
 from ..settings.spec import Spec
 from .flags import Command, as_json, checked
 from .show import count, print_json, say
+from .summary import report_too_few
 from .target import Opened, opened, remove_spool, target_options
 
 _PATIENCE = 60
@@ -29,7 +31,7 @@ def _report(fleet: Opened, crawl: Crawl, as_json: bool) -> None:
         say(f"{crawl.name} is {status.state}" + (f" ({status.reason})." if status.reason else "."))
 
 
-def _verb(act: Callable[[Crawl], None]) -> click.Command:
+def _command_for(act: Callable[[Crawl], None]) -> click.Command:
     @click.command(act.__name__, cls=Command)
     @click.argument("name")
     @as_json
@@ -42,7 +44,7 @@ def _verb(act: Callable[[Crawl], None]) -> click.Command:
     return command
 
 
-pause_command, resume_command, stop_command = map(_verb, (Crawl.pause, Crawl.resume, Crawl.stop))
+pause_command, resume_command, stop_command = map(_command_for, (Crawl.pause, Crawl.resume, Crawl.stop))
 
 
 @click.command("add", cls=Command)
@@ -73,7 +75,7 @@ def retry_command(name: str, reason: str | None, as_json: bool, **target: Any) -
 @click.option("--timeout", metavar="SECONDS", help="Give up after this long, with exit status 1.")
 @as_json
 @target_options
-def wait_command(name: str, timeout: str | None, as_json: bool, **target: Any) -> None:
+def wait_command(name: str, timeout: str | None, as_json: bool, **target: Any) -> int:
     try:
         seconds = None if timeout is None else Spec.check({"delay": timeout}).delay
     except BadInput as error:
@@ -83,8 +85,9 @@ def wait_command(name: str, timeout: str | None, as_json: bool, **target: Any) -
         if not fleet.is_live and crawl.status().state != "stopped":
             raise Error(f"{crawl.name} is unfinished and has no fleet now; run its crawl command again")
         fleet.redis.patience = min(_PATIENCE, seconds if seconds is not None else _PATIENCE)
-        crawl.wait(seconds)
+        status = crawl.wait(seconds)
         _report(fleet, crawl, as_json)
+        return report_too_few(status, read_min_items(fleet.redis, crawl.id))
 
 
 def _remove_checkpoints(fleet: Opened, name_or_id: str) -> None:

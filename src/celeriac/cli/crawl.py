@@ -8,7 +8,7 @@ import click
 
 from ..crawler.control.catalogue import latest_id
 from ..crawler.control.crawl import Crawl
-from ..crawler.control.exporter import is_delivered, is_undelivered
+from ..crawler.control.exporter import is_delivered, needs_completing
 from ..crawler.control.starting import start
 from ..crawler.frontier import inbox
 from ..crawler.frontier.client import RedisClient
@@ -24,7 +24,7 @@ from ..settings.model import Flag
 from ..settings.secrets import redact
 from ..settings.spec import WHAT, Spec
 from .flags import Command, option, options_of
-from .following import Following
+from .following import Follower
 from .plan import Plan, make_plan
 from .resuming import resume_warnings
 from .show import say
@@ -49,7 +49,8 @@ def crawl_command(urls: tuple[str, ...], seeds: tuple[str, ...], spec: str | Non
     """Crawl from seeds. If the name's latest crawl is unfinished, resume it.
 
     Without --redis this starts a private fleet, and leaves no process behind. Exit status: 0 when the crawl ended in
-    order, 1 when no page could be fetched or it could not go on, 2 for bad input, 3 by --fail-on, 130 after Ctrl-C.
+    order, 1 when no page could be fetched or it could not go on, 2 for bad input, 3 by --fail-on or --min-items,
+    130 after Ctrl-C.
     """
     return _run(make_plan(urls, seeds, spec, flags))
 
@@ -80,12 +81,12 @@ def _run(plan: Plan) -> int:
     check_uploads(plan.files)
     if plan.redis:
         with closing(RedisClient(plan.redis)) as redis:
-            _check_fleet(redis, plan)
+            _warn_about_fleet(redis, plan)
             crawl = _start(redis, plan)
             if plan.launch.detach:
                 print(crawl.id)
                 return 0
-            return Following(redis, crawl, plan, None).follow()
+            return Follower(redis, crawl, plan, None).follow()
     if plan.launch.checkpoints:
         from ..crawler.checkpoints.folder import Checkpoints
 
@@ -93,14 +94,14 @@ def _run(plan: Plan) -> int:
     spiders = registry([*FleetSettings.from_environment().spiders, *filter(None, [plan.spider])])
     with private_fleet(data_path(plan.launch), plan.launch, spiders) as fleet:
         crawl = _start(fleet.redis, plan)
-        status = Following(fleet.redis, crawl, plan, fleet).follow()
+        status = Follower(fleet.redis, crawl, plan, fleet).follow()
         has_ended = is_spent(fleet.redis.crawl_record(crawl.id))
     if has_ended and plan.launch.checkpoints:
         checkpoints.remove(plan.name)
     return status
 
 
-def _check_fleet(redis: RedisClient, plan: Plan) -> None:
+def _warn_about_fleet(redis: RedisClient, plan: Plan) -> None:
     workers, spider, broker = live_workers(redis), plan.options.given.get("spider"), plan.launch.broker
     known = {name for worker in workers for name in worker.spiders}
     if not workers:
@@ -112,12 +113,12 @@ def _check_fleet(redis: RedisClient, plan: Plan) -> None:
 
 
 def _start(redis: RedisClient, plan: Plan) -> Crawl:
-    """On a resume, the plan takes on the options that the crawl then has."""
+    """Starts or resumes the plan's crawl. On a resume, the plan takes on the options that the crawl then has."""
     last = latest_id(redis, plan.name)
     before = last and (StoredOptions.read(redis, last), read_status(redis, last))
     # The next crawl would not report a finished one's changes again, so --restart does not discard those.
     may_discard = plan.launch.restart and not (before and before[0].spec().changed_only)
-    if last and not may_discard and is_spent(redis.crawl_record(last)) and is_undelivered(redis, last, plan.files):
+    if last and not may_discard and is_spent(redis.crawl_record(last)) and needs_completing(redis, last, plan.files):
         say(f"{plan.name} has ended, but its output was left half-written; completing it")
         return Crawl(redis, last, plan.name)
     chunks = inbox.packed(plan.seeds, trusted=True)

@@ -8,16 +8,17 @@ from contextlib import contextmanager, nullcontext, suppress
 from typing import NoReturn
 
 from ..crawler.control.crawl import Crawl
-from ..crawler.control.exporter import Exporter
+from ..crawler.control.exporter import Exported, Exporter, read_min_items
 from ..crawler.frontier.client import RedisClient
 from ..crawler.reports.telemetry import Hub
+from ..crawler.reports.verdict import exit_status
 from ..crawler.sinks.targets import STDOUT
 from ..private.fleet import PrivateFleet
 from ..settings.errors import Error, NotFound
 from .plan import Plan
 from .progress import Progress
 from .show import say
-from .summary import exit_status, summarise
+from .summary import summarise
 from .target import spool_path
 
 _PATIENCE = 60
@@ -32,7 +33,7 @@ def _terminate(*_: object) -> NoReturn:
 
 
 @contextmanager
-def _taking_sigterm() -> Iterator[None]:
+def _sigterm_as_interrupt() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -43,21 +44,23 @@ def _taking_sigterm() -> Iterator[None]:
         signal.signal(signal.SIGTERM, before)
 
 
-class Following:
+class Follower:
+    """Runs a writer thread for each file, and shows the crawl's progress meanwhile."""
+
     def __init__(self, redis: RedisClient, crawl: Crawl, plan: Plan, fleet: PrivateFleet | None) -> None:
         self._redis = redis
         self._crawl = crawl
         self._plan = plan
         self._fleet = fleet
         self._progress = Progress()
-        self._enough = threading.Event()
+        self._stop_writing = threading.Event()
         if not fleet:
             redis.patience = _PATIENCE
 
     def follow(self) -> int:
-        """Returns the exit status."""
+        """Returns the exit status, once the crawl has stopped or the user has interrupted it."""
         try:
-            with _taking_sigterm():
+            with _sigterm_as_interrupt():
                 return self._follow()
         except NotFound:
             raise Error(f"{self._crawl.name} was deleted while it ran") from None
@@ -72,24 +75,26 @@ class Following:
                 interrupt = error
                 self._drain()
             finally:
-                self._enough.set()
+                self._stop_writing.set()
                 self._progress.end()
         for writer in writers:
             if problem := writer.exception():
                 self._drain()
                 raise problem
         status = self._crawl.status()
-        summarise(self._redis, status, plan, self._progress.seconds)
+        kept = [target for target, writer in zip(plan.files, writers, strict=True) if writer.result().kept]
+        summarise(self._redis, status, plan, self._progress.seconds, kept)
         if interrupt:
             return 128 + (signal.SIGTERM if isinstance(interrupt, _Terminated) else signal.SIGINT)
-        return exit_status(status, plan.launch.fail_on)
+        return exit_status(status, read_min_items(self._redis, status.id), plan.launch.fail_on)
 
-    def _write(self, target: str) -> None:
+    def _write(self, target: str) -> Exported:
         spool = spool_path(self._plan.launch, self._crawl.id)
-        exporter = Exporter(self._redis, self._crawl.id, target, spool, resume=True)
-        exporter.run(True, self._enough, self._progress.out_of_the_way if target == STDOUT else nullcontext)
+        exporter = Exporter(self._redis, self._crawl.id, target, spool, resume=True, fail_on=self._plan.launch.fail_on)
+        around_write = self._progress.out_of_the_way if target == STDOUT else nullcontext
+        return exporter.run(True, self._stop_writing, around_write)
 
-    def _watch(self, writers: list[Future[None]]) -> None:
+    def _watch(self, writers: list[Future[Exported]]) -> None:
         for snapshot in Hub(self._redis, self._crawl.id).snapshots():
             self._progress.show(snapshot)
             if self._fleet:
@@ -98,6 +103,7 @@ class Following:
                 return
 
     def _drain(self) -> None:
+        """Pauses a private fleet's crawl, and lets its requests in flight end."""
         if self._fleet:
             self._progress.end()
             with suppress(KeyboardInterrupt):

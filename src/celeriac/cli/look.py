@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from ..crawler.control.catalogue import all_crawls
-from ..crawler.control.exporter import check_export
+from ..crawler.control.exporter import check_export, export, read_min_items
 from ..crawler.frontier.failures import Failure
 from ..crawler.reports.status import Status
 from ..crawler.sinks.spreadsheet import write_csv
@@ -17,7 +17,7 @@ from ..settings.errors import BadInput
 from ..settings.secrets import redact
 from .flags import Command, as_json
 from .show import count, print_json, print_table, printable, say
-from .summary import bloom_line, failure_lines
+from .summary import bloom_line, failure_lines, kept_line, report_too_few
 from .target import opened, target_options
 
 _PATIENCE = 60
@@ -162,15 +162,22 @@ def explain_command(name: str, url: str, as_json: bool, **target: Any) -> None:
 )
 @click.option("--follow", is_flag=True, help="Go on until the crawl stops.")
 @target_options
-def export_command(name: str, output: tuple[str, ...], follow: bool, **target: Any) -> None:
+def export_command(name: str, output: tuple[str, ...], follow: bool, **target: Any) -> int:
     if follow and len(output) > 1:
         raise BadInput("--follow writes one output; run an export for each")
     with opened(target) as fleet:
         crawl = fleet.crawl(name)
         fleet.redis.patience = _PATIENCE if follow else 0
-        for each in output:
-            check_export(fleet.redis, crawl.id, each)
-        for each in output or [STDOUT]:
-            written = crawl.export(each, follow and fleet.is_live)
-            if each != STDOUT:
-                say(f"Wrote {count(written, 'item')} to {redact(each)}")
+        checked = {each: check_export(fleet.redis, crawl.id, each) for each in output or [STDOUT]}
+        kept = []
+        for typed, each in checked.items():
+            exported = export(fleet.redis, crawl.id, each, follow and fleet.is_live)
+            if exported.kept:
+                kept.append(each)
+            elif each != STDOUT:
+                say(f"Wrote {count(exported.items, 'item')} to {redact(typed)}")
+        status, min_items = crawl.status(), read_min_items(fleet.redis, crawl.id)
+    if kept:
+        say(kept_line(kept, status, min_items))
+        return 3 if min_items else 1
+    return report_too_few(status, min_items)

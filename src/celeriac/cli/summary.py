@@ -5,10 +5,12 @@ import os
 import shlex
 from collections.abc import Iterator, Sequence
 
+from ..crawler.control.exporter import read_min_items
 from ..crawler.frontier.client import RedisClient
 from ..crawler.frontier.failures import Failure
 from ..crawler.reports.failures import read_failures
 from ..crawler.reports.status import BloomStatus, Status
+from ..crawler.reports.verdict import fetched_nothing, has_too_few
 from ..crawler.sinks.targets import STDOUT
 from ..settings.secrets import redact
 from .plan import Plan
@@ -39,19 +41,25 @@ def failure_lines(failure: Failure, referrers: int | None = None) -> Iterator[st
         yield f"    and {count(len(pages) - referrers, 'other page')}"
 
 
-def _has_nothing(status: Status) -> bool:
-    found_gone = status.stats.items_scraped and status.stats.responses_error and not status.failed
-    has_some = status.pages or status.stats.pages_unchanged or found_gone
-    return not has_some and status.state == "stopped" and status.reason != "requested"
+def _too_few_line(status: Status, min_items: int | None) -> str:
+    return f"{status.name} has {count(status.stats.items_scraped, 'item')}, and --min-items asks for {min_items:,}"
 
 
-def exit_status(status: Status, fail_on: Sequence[str]) -> int:
-    if status.reason == "error" or _has_nothing(status):
-        return 1
-    return 3 if status.failed and ("any" in fail_on or status.failed.keys() & set(fail_on)) else 0
+def report_too_few(status: Status, min_items: int | None) -> int:
+    """Says so if the crawl has stopped with too few items, and returns the exit status for that."""
+    if not has_too_few(status, min_items):
+        return 0
+    say(f"error: {_too_few_line(status, min_items)}")
+    return 3
 
 
-def _place(target: str) -> str:
+def kept_line(targets: Sequence[str], status: Status, min_items: int | None) -> str:
+    """Says which of an earlier crawl's files were not replaced, and why."""
+    why = _too_few_line(status, min_items) if min_items else f"{status.name} has no items"
+    return f"Kept the earlier {', '.join(map(_shown, targets))}: {why}."
+
+
+def _shown(target: str) -> str:
     if target == STDOUT:
         return "standard output"
     return redact(target) if "://" in target else min(os.path.relpath(target), target, key=len)
@@ -67,10 +75,16 @@ def _headline(status: Status, plan: Plan, seconds: float) -> str:
     return f"{verb} {status.name} after {seconds:,.1f} s: {count(status.pages, 'page')}{unchanged}{left}."
 
 
-def summarise(redis: RedisClient, status: Status, plan: Plan, seconds: float) -> None:
+def summarise(redis: RedisClient, status: Status, plan: Plan, seconds: float, kept: Sequence[str]) -> None:
+    """Prints the summary. `kept` are the files that still hold an earlier crawl's result."""
+    min_items, items = read_min_items(redis, status.id), status.stats.items_scraped
     say(_headline(status, plan, seconds))
-    places = ", ".join(map(_place, plan.options.given.get("output", [STDOUT])))
-    say(f"{count(status.stats.items_scraped, 'item')} went to {places}.")
+    if written := [target for target in plan.options.given.get("output", [STDOUT]) if target not in kept]:
+        say(f"{count(items, 'item')} went to {', '.join(map(_shown, written))}.")
+    if kept:
+        say(kept_line(kept, status, min_items))
+    if kept and items and not written:
+        say(f"To see what it has: celeriac export {status.id}{_fleet_flag(plan)}")
     _list_failures(redis, status, plan)
     if status.queued and status.state == "stopped" and plan.options.given.get("check_links"):
         say(f"warning: {count(status.queued, 'link')} not checked; --max-depth bounds a crawl and leaves none out")
@@ -78,14 +92,23 @@ def summarise(redis: RedisClient, status: Status, plan: Plan, seconds: float) ->
         say(f"warning: the Bloom filter has {bloom_line(status.bloom)}")
     if status.error:
         say(f"error: {status.error}")
-    elif _has_nothing(status):
+    elif fetched_nothing(status):
         say("error: no page could be fetched")
+    else:
+        report_too_few(status, min_items)
     if status.state != "stopped" or status.reason in ("requested", "error"):
         say("The same command goes on from here.")
 
 
+def _fleet_flag(plan: Plan) -> str:
+    """The end of a suggested command, which points it at the same fleet."""
+    if plan.launch.data_dir:
+        return f" --data-dir {shlex.quote(plan.launch.data_dir)}"
+    return " --redis ..." * bool(plan.launch.redis)
+
+
 def _list_failures(redis: RedisClient, status: Status, plan: Plan) -> None:
-    failed, with_skipped = sum(status.failed.values()), _has_nothing(status)
+    failed, with_skipped = sum(status.failed.values()), fetched_nothing(status)
     total = failed + status.skipped * with_skipped
     if failed:
         say(f"{count(failed, 'URL')} failed ({', '.join(f'{n:,} {reason}' for reason, n in status.failed.items())}):")
@@ -99,9 +122,5 @@ def _list_failures(redis: RedisClient, status: Status, plan: Plan) -> None:
     for hint in {_HINTS[failure.reason] for failure in shown if failure.reason in _HINTS}:
         say(hint)
     if total > limit:
-        where = (
-            f" --data-dir {shlex.quote(plan.launch.data_dir)}"
-            if plan.launch.data_dir
-            else " --redis ..." * bool(plan.launch.redis)
-        )
-        say(f"To list them all: celeriac failures {shlex.quote(status.name)}{' --skipped' * with_skipped}{where}")
+        flags = " --skipped" * with_skipped + _fleet_flag(plan)
+        say(f"To list them all: celeriac failures {shlex.quote(status.name)}{flags}")
