@@ -122,7 +122,7 @@ _DECODERS: dict[str, Callable[[], Decoder]] = {
 
 
 def decoders(content_encoding: str) -> list[Decoder]:
-    """Outermost first. Like a browser, this passes over names such as `none` and `utf-8`."""
+    """Returns the decoders, outermost first. Like a browser, it passes over names such as `none` and `utf-8`."""
     names = [name for part in content_encoding.lower().split(",") if (name := part.strip()) in _DECODERS]
     if len(names) > _MOST_LAYERS:
         raise FetchError("bad-response", f"the body is compressed {len(names)} times over")

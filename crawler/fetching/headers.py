@@ -45,7 +45,7 @@ def has_default_agent(headers: HTTPHeaderDict) -> bool:
 
 
 def merge_cookies(newer: str, older: str) -> str:
-    """One Cookie header from two."""
+    """Joins two Cookie headers. Where both have a name, the newer one's value is kept."""
     pairs = [pair for pair in newer.split("; ") if pair]
     names = {pair.partition("=")[0] for pair in pairs}
     return "; ".join(pairs + [pair for pair in older.split("; ") if pair and pair.partition("=")[0] not in names])

@@ -179,3 +179,22 @@ def test_a_gevent_worker_draws_and_its_death_ends_the_browser(site):
         worker.kill()
     assert len(family) > 2
     wait_until_gone(family)
+
+
+def test_the_servers_own_response_comes_with_the_drawn_one(browser, site):
+    page = script("document.title = 'Dr' + 'awn'")
+    web = site({"/": page, "/leaving": script("location = '/'")})
+    response = get(browser, web.url)
+    assert b"<title>Drawn" in response.body
+    assert (response.served.body.decode(), response.served.headers["Content-Length"]) == (
+        page.body,
+        str(len(page.body)),
+    )
+    leaving = get(browser, web.url + "leaving")
+    assert (leaving.status, leaving.served.status) == (302, 200)
+
+
+def test_insecure_covers_what_the_page_asks_for(browser, site, tls):
+    code = Answer("document.title = 'Drawn'", kind="text/javascript")
+    web = site({"/": html("Blank", extra="<script src=/code.js></script>"), "/code.js": code}, tls=tls)
+    assert b"<title>Drawn" in get(browser, web.url, insecure=True).body

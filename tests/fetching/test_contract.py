@@ -43,6 +43,15 @@ def coded(coding, body):
     return OK + f"Content-Encoding: {coding}\r\n\r\n".encode() + body
 
 
+def framed(coding, body):
+    return OK + f"Content-Encoding: {coding}\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body
+
+
+def unfinished(wbits):
+    packer = zlib.compressobj(wbits=wbits)
+    return packer.compress(TEXT) + packer.flush(zlib.Z_SYNC_FLUSH)
+
+
 def test_a_request_arrives_as_given(fetcher, site):
     path = "/a[1]/%7e%2f|?off=10%&q={x}"
     web = site({path: Answer("made", 201, {"Set-Cookie": ["a=1", "b=2"]}, kind="text/plain")})
@@ -79,6 +88,22 @@ def test_header_bytes_survive_both_ways(fetcher, wire, site):
     web = site()
     get(fetcher, Request(web.url, headers={"If-None-Match": etag}))
     assert web.visits[0].headers["If-None-Match"].encode("latin-1") == b"\xff\xfe\x85"
+
+
+def test_a_kept_connection_carries_nothing_over(fetcher, site):
+    web = site()
+    get(fetcher, Request(web.url, data="form", headers={"X-Once": "1"}))
+    get(fetcher, Request(web.url, method="HEAD"))
+    get(fetcher, Request(web.url, method="PUT", data="longer than before"))
+    assert get(fetcher, web.url).body == b"not HTML"
+    sent = [(visit.method, visit.body, visit.headers["X-Once"]) for visit in web.visits]
+    assert sent == [
+        ("POST", b"form", "1"),
+        ("HEAD", b"", None),
+        ("PUT", b"longer than before", None),
+        ("GET", b"", None),
+    ]
+    assert len({visit.client_port for visit in web.visits}) == 1
 
 
 def test_a_connection_is_kept(fetcher, site):
@@ -142,6 +167,22 @@ def test_what_the_header_check_raises_is_the_callers(fetcher, site):
         pytest.param(CHUNKED + b"%x;a=b\r\n%b\r\n0\r\nSum: 1\r\n\r\n" % (len(TEXT), TEXT), id="chunked"),
         pytest.param(b"HTTP/1.1 103 Hints\r\nLink: x\r\n\r\n" + OK + b"\r\n" + TEXT, id="interim"),
         pytest.param(b"HTTP/1.0 200\nServer: old\n\n" + TEXT, id="bare-lines"),
+        pytest.param(CHUNKED + b"%x\n%b\n0\n\n" % (len(TEXT), TEXT), id="bare-chunks"),
+        pytest.param(CHUNKED + b"%X  \r\n%b\r\n0\r\n\r\n" % (len(TEXT), TEXT), id="padded-chunks"),
+        *(
+            pytest.param(frame(coding, body), id=f"{frame.__name__}-{name}")
+            for frame in (coded, framed)
+            for name, coding, body in [
+                ("no-trailer", "gzip", gzip.compress(TEXT)[:-8]),
+                ("half-a-trailer", "gzip", gzip.compress(TEXT)[:-3]),
+                ("no-last-byte", "gzip", gzip.compress(TEXT)[:-1]),
+                ("no-checksum", "deflate", zlib.compress(TEXT)[:-4]),
+                ("unfinished-gzip", "gzip", unfinished(31)),
+                ("unfinished-zlib", "deflate", unfinished(15)),
+                ("unfinished-raw", "deflate", unfinished(-15)),
+            ]
+        ),
+        pytest.param(framed("zstd", zstd.ZstdCompressor().compress(TEXT, 1)), id="unfinished-zstd"),
     ],
 )
 def test_bodies_as_servers_send_them(fetcher, wire, answer):
@@ -155,6 +196,8 @@ def test_bodies_as_servers_send_them(fetcher, wire, answer):
         pytest.param(b"SSH-2.0-OpenSSH\r\n", "bad-response", None, id="not-http"),
         pytest.param(OK + b"Server: cu", "connection", None, id="short-head"),
         pytest.param(OK + b"Content-Length: 50\r\n\r\nhalf", "connection", 200, id="short"),
+        pytest.param(framed("gzip", gzip.compress(TEXT))[:-8], "connection", 200, id="short-gzip"),
+        pytest.param(CHUNKED + b"4\r\nhalf\r\n", "connection", 200, id="no-last-chunk"),
         pytest.param(CHUNKED + b"9\r\nhalf", "connection", 200, id="short-chunk"),
         pytest.param(OK + b"Content-Length: 99999999\r\n\r\n", "too-large", 200, id="declared"),
         pytest.param(OK + b"A: b\r\n" * 60_000, "bad-response", None, id="huge-head"),
@@ -295,6 +338,29 @@ def test_the_guard_holds_behind_a_proxy(make, site, proxy, names, scheme, host):
     relay = proxy(web)
     request = Request(f"http://{host}:{web.port}/", proxy=f"{scheme}://{relay.address}")
     assert (refusal(make(Guard()), request).reason, relay.asked) == ("private-address", [])
+
+
+@pytest.mark.parametrize(
+    ("status", "reason"), [(403, "proxy"), (429, "proxy"), (404, "connection"), (500, "connection")]
+)
+def test_a_refused_tunnel_is_told_from_a_failed_one(fetcher, wire, status, reason):
+    relay = wire(b"HTTP/1.1 %d No\r\nContent-Length: 0\r\n\r\n" % status)
+    assert refusal(fetcher, Request("https://site.test/", proxy=relay.url)).reason == reason
+
+
+@pytest.mark.parametrize("scheme", ["http", "https", "socks5h"])
+def test_a_proxy_that_hangs_up_is_at_fault(fetcher, wire, scheme):
+    request = Request("https://site.test/", proxy=f"{scheme}://127.0.0.1:{wire(b'').port}")
+    assert refusal(fetcher, request).reason == "proxy"
+
+
+@pytest.mark.parametrize("scheme", ["http", "socks5h"])
+def test_a_bad_or_silent_site_is_not_the_proxys_fault(fetcher, site, wire, proxy, tls, scheme):
+    untrusted, silent = site(tls=tls), wire(drip(b"", b""))
+    silent.host = "127.0.0.1"
+    relay = f"{scheme}://{proxy(untrusted, silent).address}"
+    assert refusal(fetcher, Request(f"https://site.test:{untrusted.port}/", proxy=relay)).reason == "tls"
+    assert refusal(fetcher, Request(f"https://site.test:{silent.port}/", proxy=relay), timeout=0.3).reason == "timeout"
 
 
 @pytest.mark.parametrize(("scheme", "target"), [("http", "http"), ("http", "https"), ("socks5h", "http")])

@@ -24,7 +24,7 @@ def unpacker() -> Any:
 
 
 class Channel:
-    """The worker's end. One thread receives, and any may send."""
+    """The worker's end of a page's socket. One thread receives, and any may send."""
 
     def __init__(self, sock: socket.socket, deadline: Deadline) -> None:
         self._socket = sock

@@ -9,12 +9,13 @@ from dataclasses import replace
 
 from urllib3 import HTTPHeaderDict
 
+from ...parsing.media import is_html
 from ...request import Request
 from ...response import Response
 from ..deadline import Deadline
-from ..failures import too_large
+from ..failures import failure, too_large
 from ..http import HttpFetcher
-from ..protocol import FetchError, FetcherSetup, Terms
+from ..protocol import FetchError, FetcherSetup, RenderedResponse, Terms
 from .channel import Channel, Message
 from .chromium import find_chromium
 from .process import RendererProcess
@@ -29,18 +30,18 @@ class BrowserFetcher:
     def fetch(self, request: Request, terms: Terms) -> Response:
         deadline = Deadline(terms.timeout)
         source = self._http.fetch(request, terms)
-        kind = source.headers.get("Content-Type", "").partition(";")[0].strip().lower()
-        if not source.body or 300 <= source.status < 400 or kind not in ("text/html", "application/xhtml+xml"):
+        if not (source.body and source.content_type and is_html(source.headers)) or 300 <= source.status < 400:
             return source
         try:
             # The time that Chromium takes to start is not the page's.
             left = deadline.left()
             with self._renderer.connect() as sock:
                 deadline.extend_to(left)
-                return _response(source, kind, self._render(sock, source, terms, deadline), terms)
+                response = _response(source, self._render(sock, source, terms, deadline), terms)
         except FetchError as error:
-            error.status = source.status
-            raise
+            raise failure(error, source.status) from None
+        response.served = source
+        return response
 
     def close(self) -> None:
         self._renderer.close()
@@ -57,7 +58,7 @@ class BrowserFetcher:
         with Resources(self._http, source.request, channel, terms, deadline) as resources:
             try:
                 channel.send(job | {"document": as_message(source)})
-                while "wanted" in (message := channel.receive()):
+                while "url" in (message := channel.receive()):
                     resources.supply(message)
             except TimeoutError:
                 raise deadline.error() from None
@@ -66,18 +67,18 @@ class BrowserFetcher:
         return message
 
 
-def _response(source: Response, kind: str, outcome: Message, terms: Terms) -> Response:
+def _response(source: Response, outcome: Message, terms: Terms) -> RenderedResponse:
     if "error" in outcome:
         raise FetchError("bad-response", f"the browser could not draw the page: {outcome['error']}")
     if "location" in outcome:
         headers = HTTPHeaderDict({"Location": outcome["location"]})
         for cookie in (*source.headers.getlist("Set-Cookie"), *outcome["cookies"]):
             headers.add("Set-Cookie", cookie)
-        return Response(source.request, 302, headers, b"")
+        return RenderedResponse(source.request, 302, headers, b"")
     if len(outcome["html"]) > terms.max_bytes and not terms.truncate:
         raise too_large(terms.max_bytes)
     headers = source.headers.copy()
     for name in ("Content-Length", "Content-Encoding", "Transfer-Encoding"):
         headers.discard(name)
-    headers["Content-Type"] = f"{kind}; charset=utf-8"
-    return Response(source.request, source.status, headers, outcome["html"][: terms.max_bytes])
+    headers["Content-Type"] = f"{source.content_type}; charset=utf-8"
+    return RenderedResponse(source.request, source.status, headers, outcome["html"][: terms.max_bytes])

@@ -26,7 +26,7 @@ class RendererProcess:
         self._running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
 
     def connect(self) -> socket.socket:
-        """A socket on which to draw one page."""
+        """Returns a socket on which to draw one page."""
         with self._lock:
             with contextlib.suppress(OSError):
                 if self._running:

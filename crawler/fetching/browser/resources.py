@@ -25,6 +25,8 @@ def as_message(response: Response) -> Message:
 
 
 class Resources:
+    """Answers one page's requests, a few at a time, until they have used up the page's allowance of bytes."""
+
     def __init__(self, fetcher: Fetcher, page: Request, channel: Channel, terms: Terms, deadline: Deadline) -> None:
         self._fetcher = fetcher
         self._page = page
@@ -41,33 +43,36 @@ class Resources:
     def __exit__(self, *_: object) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
 
-    def supply(self, wanted: Message) -> None:
-        if self._spend(len(wanted["body"] or b"")):
-            self._threads.submit(self._answer, wanted)
+    def supply(self, asked: Message) -> None:
+        if self._spend(len(asked["body"] or b"")):
+            self._threads.submit(self._answer, asked)
         else:
-            self._channel.send({"id": wanted["id"]})
+            self._channel.send({"id": asked["id"]})
 
     def _spend(self, size: int) -> bool:
+        """Takes `size` bytes from the allowance, and returns whether any is left."""
         with self._lock:
             self._bytes_left -= size
             return self._bytes_left > 0
 
-    def _answer(self, wanted: Message) -> None:
-        answer = {"id": wanted["id"]}
+    def _answer(self, asked: Message) -> None:
+        answer = {"id": asked["id"]}
         with contextlib.suppress(FetchError, ValueError):
-            if self._spend(0) and self._terms.may_request(wanted["wanted"]):
-                terms = Terms(self._deadline.left(), self._terms.max_bytes, lambda status, headers: True)
-                response = self._fetcher.fetch(self._request(wanted), terms)
+            if self._spend(0) and self._terms.may_request(asked["url"]):
+                terms = Terms(
+                    self._deadline.left(), self._terms.max_bytes, lambda *_: True, insecure=self._terms.insecure
+                )
+                response = self._fetcher.fetch(self._request(asked), terms)
                 self._spend(len(response.body))
                 answer |= as_message(response)
         # The page may be finished by now.
         with contextlib.suppress(FetchError, OSError):
             self._channel.send(answer)
 
-    def _request(self, wanted: Message) -> Request:
+    def _request(self, asked: Message) -> Request:
         page = self._page
         request = Request(
-            wanted["wanted"], method=wanted["method"], headers=wanted["headers"], data=wanted["body"], proxy=page.proxy
+            asked["url"], method=asked["method"], headers=asked["headers"], data=asked["body"], proxy=page.proxy
         )
         home, there = locate(page.url)[0], locate(request.url)[0]
         if there.host == home.host and there.secure >= home.secure:

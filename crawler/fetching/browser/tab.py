@@ -19,7 +19,7 @@ _NOT_FETCHED = ("Image", "Media", "Font", "Ping", "Prefetch", "CSPViolationRepor
 
 
 async def draw(browser: Browser, sock: socket.socket) -> None:
-    """Ends when the worker closes the socket, as it does at the outcome or the deadline."""
+    """Draws the page that arrives on `sock`, until the worker has the result or gives up, and closes the socket."""
     reader, writer = await asyncio.open_connection(sock=sock)
     with contextlib.closing(writer), contextlib.suppress(OSError, Error, StopAsyncIteration):
         messages = _messages(reader)
@@ -46,7 +46,7 @@ async def _messages(reader: asyncio.StreamReader) -> AsyncIterator[Message]:
 
 
 class Tab:
-    """It intercepts through DevTools, because Playwright's routes do not see where a redirect leads."""
+    """Passes a page's requests to the worker. It uses DevTools, as Playwright's routes do not see redirects."""
 
     def __init__(self, page: Page, session: CDPSession, job: Message, writer: asyncio.StreamWriter) -> None:
         self._page = page
@@ -130,8 +130,8 @@ class Tab:
         answer: asyncio.Future[Message] = asyncio.get_running_loop().create_future()
         self._awaited[event["requestId"]] = answer
         body = b"".join(b64decode(entry.get("bytes", "")) for entry in request.get("postDataEntries", ()))
-        wanted = {"wanted": request["url"], "method": request["method"], "headers": request["headers"]}
-        self._writer.write(pack(wanted | {"id": event["requestId"], "body": body or None}))
+        asked = {name: request[name] for name in ("url", "method", "headers")}
+        self._writer.write(pack(asked | {"id": event["requestId"], "body": body or None}))
         return await answer
 
     async def _leave(self, url: str) -> None:

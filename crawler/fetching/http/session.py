@@ -19,7 +19,7 @@ from .adapter import CurlAdapter
 
 
 class SpiderSession:
-    """Session.send would quote the URL again, read a redirect's body, and raise on a bad Location."""
+    """Stands in for Session.send, which quotes the URL again, reads a redirect's body and raises on a bad Location."""
 
     def __init__(self, make: Callable[[], requests.Session], adapter: CurlAdapter) -> None:
         self._make = make
@@ -72,7 +72,7 @@ class SpiderSession:
 
 
 def _warn_of_adapters(session: requests.Session) -> None:
-    """They would connect past the guard, and retry past the gate."""
+    """Logs that mounted adapters are not used: they would connect past the guard, and retry past the gate."""
     for prefix, adapter in session.adapters.items():
         if type(adapter) is not HTTPAdapter or adapter.max_retries.total:
             warning = f"the adapter that session() mounts on {prefix} is not used; set retries and delay as options"

@@ -49,6 +49,9 @@ def explain(result: Result, connection: Connection, route: Route) -> FetchError:
             return FetchError("connection", "the server closed the connection during the TLS handshake")
         elif not route.insecure:
             message += "; --insecure accepts old TLS versions and ciphers"
+    elif result.code == pycurl.E_RECV_ERROR and "alert" in message.lower():
+        # Under TLS 1.3 a server refuses a client's certificate only after the handshake.
+        reason = "tls"
     return FetchError(reason, message)
 
 

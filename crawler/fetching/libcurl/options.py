@@ -39,7 +39,6 @@ def route_options(route: Route, resolver: Resolver, deadline: Deadline) -> Optio
     if origin.login:
         options[pycurl.USERNAME], options[pycurl.PASSWORD] = origin.login
     if proxy is None:
-        # For any name, so that however libcurl spells the host, it reaches only addresses that were checked.
         return options | {pycurl.RESOLVE: [_pin("*", origin.port, resolver.allowed(origin, deadline))]}
     pins = []
     if proxy.resolves_names:
@@ -47,7 +46,7 @@ def route_options(route: Route, resolver: Resolver, deadline: Deadline) -> Optio
     else:
         # SOCKS4 has no IPv6, and many SOCKS5 proxies lack it too.
         address = min(resolver.allowed(origin, deadline), key=lambda address: ":" in address)
-        pins.append(_pin(origin.host, origin.port, [address]))
+        pins.append(_pin("*", origin.port, [address]))
     pins.append(_pin(proxy.host, proxy.port, resolver.proxy_addresses(proxy, deadline)))
     if proxy.user or proxy.password:
         options[pycurl.PROXYUSERNAME], options[pycurl.PROXYPASSWORD] = proxy.user, proxy.password
@@ -68,7 +67,7 @@ def request_options(
     if method == "HEAD":
         options[pycurl.NOBODY] = 1
     elif body is not None or method in ("POST", "PUT", "PATCH"):
-        options |= {pycurl.POSTFIELDSIZE: len(body or b""), pycurl.POSTFIELDS: body or b""}
+        options |= {pycurl.POSTFIELDS: body or b"", pycurl.POSTFIELDSIZE: len(body or b"")}
         # A name without a value keeps libcurl from adding its own.
         lines += [f"{name}:".encode() for name in ("Content-Type", "Expect") if name not in headers]
     options[pycurl.HTTPHEADER] = lines
@@ -76,6 +75,7 @@ def request_options(
 
 
 def _pin(host: str, port: int, addresses: list[str]) -> str:
+    """An entry for libcurl's DNS cache. The host `*` holds however libcurl spells the site's name."""
     return f"{join(host, port)}:" + ",".join(f"[{address}]" if ":" in address else address for address in addresses)
 
 

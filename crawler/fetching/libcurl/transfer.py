@@ -18,6 +18,7 @@ from .errors import explain, is_sent
 
 _DRAIN_BYTES = 16 << 10
 _DRAIN_SECONDS = 0.02
+_NO_CLOSE_NOTIFY = re.compile(r"close_notify|closed abruptly|unexpected eof")
 _HEAD_END = re.compile(rb"\n\r?\n")
 
 
@@ -74,12 +75,14 @@ class Transfer:
             patience = Deadline(_DRAIN_SECONDS)
             while not self._result:
                 self._step(patience)
+        # An idle connection still refers to the buffer.
+        _take(self._data)
 
     def close(self) -> None:
         if not self._open:
             return
         self._open = False
-        # Where libcurl had to connect again, a new connection will do so with a fresh look-up of the name.
+        # A handle whose socket has closed is not kept, so that the next one looks the name up again.
         reusable = self._result == Result(0) and self._connection.getinfo(pycurl.ACTIVESOCKET) != -1
         self._connection.stop()
         if reusable:
@@ -115,7 +118,9 @@ class Transfer:
             # Trailers go where the headers went, and could fill the memory.
             _take(self._head)
             self._step(self._deadline)
-        if not body.truncated and (error := self._error()):
+        error = None if body.truncated else self._error()
+        # Many servers end such a body without TLS's closing message, and browsers accept that.
+        if error and not (self._ends_by_closing and _NO_CLOSE_NOTIFY.search(str(error))):
             raise error
         self.close()
         return body.finish(self._ends_by_closing)
