@@ -9,11 +9,13 @@ import redis
 from benchmarks.bench import Bench, Row, Setup, new_bench
 from celeriac.crawler.checkpoints.folder import Checkpoints
 from celeriac.crawler.control.starting import start
-from celeriac.crawler.frontier.batches import Batch, FetchBatch, Ticket
+from celeriac.crawler.frontier.batches import Batch, FetchBatch
 from celeriac.crawler.frontier.client import RedisClient
 from celeriac.crawler.frontier.entries import Entry
-from celeriac.crawler.frontier.found import PART_SIZE, Found
+from celeriac.crawler.frontier.found import PART_SIZE, Found, Part
+from celeriac.crawler.frontier.leases import Report, Ticket
 from celeriac.crawler.frontier.options import StoredOptions
+from celeriac.crawler.frontier.payloads import Parsed
 from celeriac.crawler.frontier.seen import SeenKeys
 from celeriac.crawler.request import Request
 
@@ -30,7 +32,7 @@ class _Frontier:
         self.crawl = start(self.store, "large", stored, [], "error")[0]
         self.keys = SeenKeys(stored.spec())
         self.batch = Batch.hold(self.store, self.store.crawl_record(self.crawl.id)["job"], "open")
-        self.batch.admit({})
+        self.batch.admit(Part())
         self._empty = self.server.info("memory")["used_memory"]
 
     def size(self) -> int:
@@ -39,7 +41,7 @@ class _Frontier:
     def see(self, count: int) -> None:
         keys = (self.keys.key(self.keys.fingerprint(f"https://example.org/{n}")) for n in range(count))
         while part := list(itertools.islice(keys, PART_SIZE)):
-            self.batch.admit({"refused": part})
+            self.batch.admit(Part(refused=part))
 
     def queue(self, urls: int, domains: int) -> None:
         """Each URL has about 70 characters, and a parent on its own site."""
@@ -48,17 +50,19 @@ class _Frontier:
             origin = f"https://www.site-{domain}.example"
             paths = [f"/articles/2026/how-to-grow-roots-{n}.html" for n in range(urls // domains)]
             found.add(Entry(Request(""), 2, f"{origin}/articles/2026/"), origin, paths)
-            for part in found.take_parts() if len(found.parts) > 10 or domain == domains - 1 else ():
+            for part in (
+                found.take_parts() if urls // domains > 100 or domain % 500 == 0 or domain == domains - 1 else ()
+            ):
                 self.batch.admit(part)
-        self.batch.commit(b"", b"", count=0, found={}, outcomes=[], stats={}, domains={}, inbox_read=0)
+        self.batch.commit(Parsed(), [])
 
     def lease_cost(self) -> float:
         """Microseconds of Redis's time."""
         batch = FetchBatch(self.store, Ticket(self.crawl.id, "", "0"), pinned=False)
-        lease = batch.lease({})
+        lease = batch.lease(Report())
         self.server.config_resetstat()
         for _ in range(_LEASES):
-            lease = batch.lease({"serial": lease.serial, "health": "up"})
+            lease = batch.lease(Report(serial=lease.serial, health="up"))
         return self.server.info("commandstats")["cmdstat_evalsha"]["usec_per_call"]
 
 

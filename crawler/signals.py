@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import blinker
 
 from ..settings.errors import BadInput
-from .common.exceptions import describe, is_page_error
+from .common.exceptions import describe, is_page_error, traceback_if_new
 from .common.log import log
 
 __all__ = [
@@ -56,7 +56,13 @@ class _Signal(blinker.NamedSignal):
             except BaseException as error:
                 if not isinstance(error, Exception) and not is_page_error(error):
                     raise
-                log("receiver-failed", logging.ERROR, signal=self.name, error=describe(error))
+                log(
+                    "receiver-failed",
+                    logging.ERROR,
+                    traceback_if_new("", error),
+                    signal=self.name,
+                    error=describe(error),
+                )
 
 
 engine_started = _Signal("engine_started", "A worker is ready.")

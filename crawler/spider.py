@@ -5,15 +5,17 @@ import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from pydantic import BaseModel
 
-from ..settings.errors import BadInput, Error, near_miss
+from ..settings.errors import BadInput, near_miss
 from ..settings.spec import Spec
+from .common.exceptions import calls_user_code
 from .extraction.extractor import Extractor
 from .frontier.failures import Failure
 from .frontier.state import LocalState, State
+from .middlewares.chain import Middleware
 from .request import Request
 from .response import Response
 from .sinks.protocol import Item
@@ -23,11 +25,8 @@ if TYPE_CHECKING:
 
     from .control.crawl import Crawl
 
-Send = Callable[[Request], Response]
-Middleware = Callable[[Request, Send, Any], Response]
 Pipeline = Callable[[Item, Any], Any]
 
-MAX_RETRY_WAIT = 365 * 86400
 _YIELDING_HOOKS = ("open", "parse", "extract", "find_links", "on_error")
 _PLAIN_HOOKS = ("check_url", "check_headers", "session", "store", "close")
 
@@ -35,20 +34,11 @@ names_callback: ContextVar[bool] = ContextVar("names_callback", default=False)
 """Whether the request whose headers are being checked names a callback."""
 
 
-class Retry(Error):
-    """Raise it in a callback or a middleware to ask for the page again, `after` seconds or the usual back-off.
+class _ClassName:
+    """The name of a spider that gives none."""
 
-    It uses up one of the crawl's retries.
-    """
-
-    def __init__(self, after: float | None = None) -> None:
-        super().__init__(after)
-        self.after = None if after is None else max(0.0, float(after))
-        if self.after and self.after > MAX_RETRY_WAIT:
-            raise BadInput(f"Retry's after is the seconds to wait, a year at most, not {after!r}")
-
-    def __str__(self) -> str:
-        return "asked for the page again, with no retry left"
+    def __get__(self, spider: object, kind: type) -> str:
+        return "" if kind is Spider else kind.__name__
 
 
 class Spider:
@@ -58,9 +48,10 @@ class Spider:
     after a crash. What the whole crawl must share goes in `state`.
     """
 
-    name: ClassVar[str] = ""
+    name: ClassVar[str] = cast(str, _ClassName())
+    """What a crawl calls it by: the name of its class unless given."""
     seeds: Sequence[str] = ()
-    """Used when the crawl is started with none. In `open`, the crawl's seeds."""
+    """Used when the crawl is started with none. In a running crawl, the seeds that it was opened with."""
     options: ClassVar[Mapping[str, Any]] = {}
     """Defaults for the crawl's options."""
     middlewares: Sequence[Middleware] = ()
@@ -110,7 +101,7 @@ class Spider:
         return logging.getLogger(f"celeriac.spider.{self.name or 'default'}")
 
     def first_time(self, key: str) -> bool:
-        """Whether the item or page in hand is the crawl's first to ask about `key`. A repeat gets the same answer."""
+        """Whether the current item or page is the crawl's first to ask about `key`. A repeat gets the same answer."""
         return self._claim(key)
 
     def open(self) -> Iterable[Request | str | Any] | None:
@@ -158,10 +149,12 @@ class Spider:
         """Cleans up when the crawl stops."""
 
 
-def overrides(spider: Spider, hook: str) -> bool:
-    return getattr(type(spider), hook) is not getattr(Spider, hook)
+def overrides(spider: Spider | type[Spider], hook: str) -> bool:
+    """Tells whether the spider has a hook of its own under that name."""
+    return getattr(spider if isinstance(spider, type) else type(spider), hook) is not getattr(Spider, hook)
 
 
+@calls_user_code
 def initialise(spider: Spider) -> None:
     """Calls `__init__` with those of the crawl's arguments that it names, or with all of them as `args`."""
     offered = {"args": spider.args, **spider.args}

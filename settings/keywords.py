@@ -36,6 +36,7 @@ class Keywords(TypedDict, total=False):
     user_agent: str
     header: Mapping[str, str] | Several
     ca_bundle: str | PathLike[str] | None
+    insecure: bool
     proxy: Several
     fetcher: str
     output: Several

@@ -42,6 +42,7 @@ FailureReason = Literal[
     "robots-unreachable",
     "host-down",
     "spider-error",
+    "internal-error",
     "worker-lost",
 ]
 SkipReason = Literal["robots", "scope", "depth", "private-address", "content-type", "trap", "rejected"]
@@ -70,6 +71,7 @@ class DomainOptions(Options):
     domain_concurrency: Count | None = None
     proxy: Proxies = []
     header: Headers = {}
+    insecure: bool | None = None
 
 
 class Spec(Options):
@@ -140,6 +142,7 @@ class Spec(Options):
     user_agent: Annotated[HeaderValue, Flag(REQUESTS, "TEXT", "The User-Agent header.")] = f"celeriac/{VERSION}"
     header: Annotated[Headers, Flag(REQUESTS, "'NAME: VALUE'", "A header for the seeds' hosts.", repeat=True)] = {}
     ca_bundle: Annotated[str | None, FromPath, Flag(REQUESTS, "FILE", "The certificate authorities to trust.")] = None
+    insecure: Annotated[bool, Flag(REQUESTS, None, "Accept any certificate, and old TLS versions and ciphers.")] = False
     proxy: Annotated[Proxies, Flag(REQUESTS, "URL", "An HTTP or SOCKS proxy; several take turns.", repeat=True)] = []
     fetcher: Annotated[str, Flag(REQUESTS, "NAME", "http, browser, impersonate, or a registered fetcher.")] = "http"
 

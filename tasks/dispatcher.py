@@ -8,8 +8,8 @@ from typing import Any
 
 from ..crawler.common.log import log
 from ..crawler.frontier import keys
-from ..crawler.frontier.batches import Ticket
 from ..crawler.frontier.client import RedisClient
+from ..crawler.frontier.leases import Ticket
 from ..crawler.frontier.packing import unpack
 from . import routing
 from .heartbeat import Heartbeat

@@ -11,8 +11,8 @@ from ..common.log import log
 from ..frontier import keys
 from ..frontier.client import RedisClient
 from ..frontier.packing import from_fields, pack, unpack
-from ..frontier.workers import WorkerInfo, live_workers, note_decision
-from .policy import Decision, Past, Reading, decide
+from ..frontier.workers import Decision, WorkerInfo, live_workers, note_decision
+from .policy import Past, Reading, decide
 
 _REMEMBERED = 3
 """Cooldowns, or intervals, for which a worker's past outlives the last look at it."""

@@ -45,19 +45,6 @@ class Past:
     """The slots and the load before the last resize, if that was growth."""
 
 
-@dataclass(frozen=True)
-class Decision:
-    worker: str
-    action: str
-    """`grow` or `shrink`."""
-    current: int
-    desired: int
-    utilization: float
-    load: float
-    queue_size: int
-    at: str
-
-
 def decide(reading: Reading, past: Past | None, options: BeatOptions) -> tuple[int, Past]:
     """Returns the slots that the worker should have, and the `past` for the next look."""
     now, current = reading.at, reading.current

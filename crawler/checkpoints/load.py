@@ -9,7 +9,6 @@ from ...settings.errors import BadInput, Error, Unavailable
 from ..control.catalogue import latest_id
 from ..frontier import keys
 from ..frontier.client import RedisClient
-from ..frontier.memory import MEMORY_DAYS
 from ..frontier.packing import unpack
 from ..reports.status import is_spent
 from . import lock
@@ -55,7 +54,7 @@ class _Draft:
         while record:
             if self._redis.connections_lost:
                 raise Unavailable(f"Redis went away while {self._name} was being restored; restore it again")
-            lives = {"draft_life": _DRAFT_LIFE, "memory_life": MEMORY_DAYS * 86400}
+            lives = {"draft_life": _DRAFT_LIFE, "memory_life": keys.MEMORY_DAYS * 86400}
             record = self._redis.run("restore", record, crawl=self._id, memory=self._memory, **lives)
 
 

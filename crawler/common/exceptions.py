@@ -1,25 +1,67 @@
-"""Exceptions from a user's code: what each costs, and one line on what it was and where."""
+"""Works out whose fault an exception is, and describes it: in one line, and with its traceback."""
 
 import inspect
 import sys
 import traceback
+from collections import Counter
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
-from types import FrameType
-from typing import Any
+from types import CodeType, FrameType
+from typing import Any, TypeVar
 
 from ...settings.errors import Error, Unavailable
 from ...settings.secrets import redact
 
+TRACEBACKS_OF_A_KIND = 3
 _MAX_MESSAGE = 600
+_MAX_TRACEBACK = 20_000
+_KINDS_COUNTED = 10_000
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_callers: set[CodeType] = set()
+_kinds_seen: Counter[tuple[str, type, str]] = Counter()
+
+
+def calls_user_code(function: _Function) -> _Function:
+    """Marks a function whose calls out of celeriac go to a user's hook, so that what they raise is the user's."""
+    _callers.add(function.__code__)
+    return function
 
 
 def _package(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__")).partition(".")[0]
 
 
-def _is_installed(filename: str) -> bool:
-    return filename.startswith("<") or not {"site-packages", "dist-packages"}.isdisjoint(Path(filename).parts)
+def _is_foreign(frame: FrameType) -> bool:
+    return _package(frame) != "celeriac" and _package(frame) not in sys.stdlib_module_names
+
+
+def _is_installed(frame: FrameType) -> bool:
+    path = Path(frame.f_code.co_filename)
+    # Compiled libraries name their sources by relative paths.
+    is_generated = str(path).startswith("<") or path.suffix in (".pyx", ".pxi")
+    return is_generated or not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+
+
+def is_our_bug(error: BaseException) -> bool:
+    """Tells whether celeriac failed by itself: it did not raise the error on purpose, and no user's code ran."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if isinstance(error, Error) or any(_is_foreign(frame) and not _is_installed(frame) for frame in frames):
+        return False
+    # A spider may be installed among the libraries. A hook with the wrong signature fails before it has a frame.
+    return not any(
+        caller and caller.f_code in _callers and (called is None or _package(called) != "celeriac")
+        for caller, called in pairwise([*frames, None])
+    )
+
+
+def is_page_error(error: BaseException) -> bool:
+    """Tells whether an exception costs only the current page. Even one from `sys.exit()` in a spider does."""
+    if isinstance(error, SystemExit):
+        # A prefork child is ended by a SystemExit with a negative code, raised from its signal handler.
+        return not (isinstance(error.code, int) and error.code < 0)
+    return not isinstance(error, KeyboardInterrupt | Unavailable) and type(error).__name__ != "GreenletExit"
 
 
 def _place(filename: str, line: int | None, function: str | None = None) -> str:
@@ -27,11 +69,11 @@ def _place(filename: str, line: int | None, function: str | None = None) -> str:
 
 
 def _where(error: BaseException) -> str:
-    """The innermost line of the user's own code."""
+    """Names the innermost line of the user's own code."""
     frames = list(traceback.walk_tb(error.__traceback__))
-    foreign = [each for each in frames if _package(each[0]) not in {"celeriac", *sys.stdlib_module_names}]
-    # A spider may be installed among the libraries. Its package is then the one that we called.
-    own = [each for each in foreign if not _is_installed(each[0].f_code.co_filename)] or [
+    foreign = [each for each in frames if _is_foreign(each[0])]
+    # For a spider that is installed among the libraries, its package is the one that we called.
+    own = [each for each in foreign if not _is_installed(each[0])] or [
         each for each in foreign if _package(each[0]) == _package(foreign[0][0])
     ]
     for frame, line in (own or ([] if isinstance(error, Error) else frames))[-1:]:
@@ -48,21 +90,28 @@ def _message(error: BaseException) -> str:
 
 
 def describe(error: BaseException) -> str:
+    """Returns one line, without secrets, that says what the error is and where it was raised."""
     if isinstance(error, SyntaxError) and error.filename and error.filename.endswith(".py"):
         return f"{type(error).__name__}: {error.msg}{_place(error.filename, error.lineno)}"
     what = " ".join(redact(_message(error)).split())
     return (what if len(what) <= _MAX_MESSAGE else what[:_MAX_MESSAGE] + "...") + _where(error)
 
 
+def traceback_of(error: BaseException) -> str:
+    """Returns the traceback without secrets, and with nothing in it that could act on a terminal."""
+    text = redact("".join(traceback.format_exception(error)))[:_MAX_TRACEBACK].rstrip()
+    return "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in text)
+
+
+def traceback_if_new(crawl_id: str, error: BaseException) -> str | None:
+    """Returns the traceback for the first few errors of one type, line and crawl in this process."""
+    if len(_kinds_seen) > _KINDS_COUNTED:
+        _kinds_seen.clear()
+    _kinds_seen[kind := (crawl_id, type(error), _where(error))] += 1
+    return traceback_of(error) if _kinds_seen[kind] <= TRACEBACKS_OF_A_KIND else None
+
+
 def defined_at(hook: Callable[..., Any]) -> str:
-    """The end of a message about what a hook returned, when no traceback can show a line of it."""
+    """Names the line where a hook is defined, for a message about what it returned."""
     code = getattr(inspect.unwrap(hook), "__code__", None) or getattr(type(hook).__call__, "__code__", None)
     return _place(code.co_filename, code.co_firstlineno, code.co_name) if code else ""
-
-
-def is_page_error(error: BaseException) -> bool:
-    """Whether an exception costs only the page in hand. One that is no Exception may, as from `sys.exit()`."""
-    if isinstance(error, SystemExit):
-        # A prefork child is ended by a SystemExit with a negative code, raised from its signal handler.
-        return not (isinstance(error.code, int) and error.code < 0)
-    return not isinstance(error, KeyboardInterrupt | Unavailable) and type(error).__name__ != "GreenletExit"

@@ -13,8 +13,11 @@ def _quoted(text: str) -> str:
     return text if re.fullmatch(r"[\w.:/@+-]+", text, re.ASCII) else json.dumps(text)
 
 
-def log(action: str, level: int = logging.INFO, **fields: object) -> None:
-    """Writes `action=... key=value`. The record also has `action` and `fields` attributes, for structured handlers."""
+def log(action: str, level: int = logging.INFO, traceback: str | None = None, /, **fields: object) -> None:
+    """Writes `action=... key=value`, and below it any traceback, indented.
+
+    The record also has `action` and `fields` attributes, for structured handlers.
+    """
     if _logger.isEnabledFor(level):
         safe = {
             name: value if isinstance(value, int | float) else redact(str(value))
@@ -22,4 +25,5 @@ def log(action: str, level: int = logging.INFO, **fields: object) -> None:
             if value is not None
         }
         pairs = "".join(f" {name}={_quoted(str(value))}" for name, value in safe.items())
+        pairs += "".join(f"\n    {line}" for line in (traceback or "").splitlines())
         _logger.log(level, "action=%s%s", action, pairs, extra={"action": action, "fields": safe})

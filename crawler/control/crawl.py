@@ -12,12 +12,13 @@ from ..common.log import log
 from ..frontier import failures, inbox, keys
 from ..frontier.client import RedisClient
 from ..frontier.entries import Entry
+from ..frontier.explanation import Explanation
 from ..frontier.failures import Failure
 from ..frontier.found import Found
 from ..frontier.options import StoredOptions
 from ..frontier.seen import SeenKeys
 from ..reports.domains import DomainStatus, read_domains
-from ..reports.explain import Explainer, Explanation
+from ..reports.explain import Explainer
 from ..reports.failures import read_failures
 from ..reports.status import Status, is_spent, read_status
 from ..reports.telemetry import Hub, Observer, wait_for_stop
@@ -29,7 +30,7 @@ from .items import Items
 
 
 class Crawl:
-    """Made by a client. It holds no state of its own, so any thread may use it."""
+    """The handle by which a program follows and steers a crawl. A client makes it, and any thread may use it."""
 
     def __init__(self, redis: RedisClient, crawl_id: str, name: str) -> None:
         self._redis = redis
@@ -57,7 +58,7 @@ class Crawl:
         return self.status()
 
     def items(self, after: int = 0, follow: bool = True) -> Items:
-        """The items, from the first or `after` a cursor, to the end of the crawl or, without `follow`, of its log."""
+        """Iterates over the items `after` a cursor, to the end of the crawl or, without `follow`, of its log."""
         return Items(self._redis, self.id, after, follow)
 
     def export(self, target: str | os.PathLike[str], follow: bool = False) -> int:
@@ -73,18 +74,18 @@ class Crawl:
         return exported.items
 
     def domains(self) -> list[DomainStatus]:
-        """The busiest first."""
+        """Returns each domain's counters, the busiest first."""
         return sorted(read_domains(self._redis, self.id), key=lambda each: (-each.requests, each.domain))
 
     def failures(self, skipped: bool = False) -> list[Failure]:
-        """The URLs that failed and, with `skipped`, those that were left alone on purpose, in order of URL."""
+        """Returns the URLs that failed and, with `skipped`, those that were left alone on purpose, in order of URL."""
         return sorted(read_failures(self._redis, self.id, skipped), key=lambda each: each.url)
 
     def explain(self, url: str) -> Explanation:
         return Explainer(self._redis, self.id, url).explain()
 
     def add(self, *seeds: str | Request) -> None:
-        """More seeds for a crawl that has not stopped."""
+        """Gives more seeds to a crawl that has not stopped."""
         add_seeds(self._redis, self, inbox.chunks(seeds, trusted=False))
 
     def pause(self) -> None:
@@ -96,7 +97,7 @@ class Crawl:
         self._redis.run("resume", crawl=self.id)
 
     def stop(self) -> None:
-        """Returns at once. The frontier is kept for `resume`."""
+        """Begins to stop the crawl, and returns at once. The frontier is kept for `resume`."""
         self._redis.run("stop", crawl=self.id)
 
     def delete(self, keep_checkpoints: bool = False) -> None:
@@ -108,7 +109,7 @@ class Crawl:
 
     def retry(self, reason: str | None = None) -> int:
         """Queues the failed requests again, all or those of one reason, and reopens the crawl. Returns how many."""
-        if reason is not None and reason not in get_args(FailureReason):
+        if reason is not None and reason not in (*get_args(FailureReason), *self.status().failed):
             raise BadInput(f"no URL can fail as {reason!r}{near_miss(reason, get_args(FailureReason))}")
         spec = StoredOptions.read(self._redis, self.id).spec()
         record = self._redis.crawl_record(self.id)
@@ -121,8 +122,7 @@ class Crawl:
             if raw and reason in (None, failure.reason):
                 entry = Entry.from_bytes(raw)
                 entry.attempts, entry.probes, entry.chain = 0, 0, entry.chain[:1]
-                origin, path = split(entry.request.url)
-                found.add(entry, origin, [path], revive=True, outside=entry.kind == "check")
+                found.revive(entry, *split(entry.request.url))
         return sum(self._redis.run("revive", crawl=self.id, found=part) for part in found.finish())
 
 

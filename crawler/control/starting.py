@@ -17,6 +17,7 @@ from ..reports.status import is_spent
 from ..sinks.registry import check_target
 from ..urls.resolve import split
 from .catalogue import latest_id
+from .configuring import limits_of, write_options
 from .crawl import Crawl, add_seeds
 
 IfExists = Literal["resume", "restart", "error"]
@@ -26,7 +27,7 @@ _DRAFT_LIFE = 600
 
 
 def check_options(values: Mapping[str, Any]) -> dict[str, Any]:
-    """The options as they are stored, after every check that needs no worker."""
+    """Returns the options as they are stored, after every check that needs no worker."""
     spec = Spec.check(values)
     Extractor(spec)
     SeenKeys(spec)
@@ -44,11 +45,12 @@ def check_name(name: str) -> str:
 
 
 def place_of(url: str) -> str:
+    """Returns a URL's host and port, in a form that can stand in a crawl's name."""
     return split(url)[0].partition("://")[2].replace(":", "-")[:100]
 
 
 def name_from(seeds: Sequence[str], spider: str | None) -> str:
-    """The same for the same seeds, and different for others."""
+    """Makes up a crawl's name, which is the same for the same seeds and different for others."""
     places = sorted({split(seed) for seed in seeds})
     stem = spider or (place_of("".join(places[0])) if places else "crawl")
     if not places or (not spider and len(places) == 1 and places[0][1] == "/"):
@@ -108,7 +110,7 @@ def _resume(
                 f"{crawl.name} is unfinished, and began with {option} {getattr(before, option)!r}, not "
                 f"{getattr(after, option)!r}; to start afresh, use --restart (in Python, if_exists='restart')"
             )
-    if not new.write(redis, crawl.id, record["revision"]):
+    if not write_options(redis, crawl.id, new, record["revision"]):
         return False
     add_seeds(redis, crawl, seeds, reopen=True)
     crawl.resume()
@@ -129,8 +131,8 @@ def _create(
         pipeline.expire(inbox, _DRAFT_LIFE)
     with redis.reporting():
         pipeline.execute()
-    spider, terms = options.given.get("spider"), options.terms()
-    if redis.run("create", id=crawl_id, name=name, previous=previous or "", spider=spider, terms=terms):
+    spider, limits = options.given.get("spider"), limits_of(options)
+    if redis.run("create", id=crawl_id, name=name, previous=previous or "", spider=spider, terms=limits):
         return Crawl(redis, crawl_id, name)
     redis.call("UNLINK", inbox, spec)
     return None

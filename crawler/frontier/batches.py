@@ -1,19 +1,21 @@
-"""A worker's hold on a batch. Once its lease has lapsed, nothing that the worker does to the batch has any effect."""
+"""A worker's hold on a batch. Once its lease has expired, nothing that the worker does to the batch has any effect."""
 
 import secrets
 import threading
-import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import Any, Self, TypeVar
+
+import msgpack
 
 from . import keys
 from .client import RedisClient
 from .found import Part, split_overflow
-from .packing import unpack
+from .leases import Lease, Report, Ticket
+from .packing import Record, encode, read_reply
+from .payloads import Fetched, Items, Parsed
 
 PAGE_STRIKES = 2
-"""A page is given up once this many workers have died with it alone in hand."""
+"""A page is given up once this many workers have died while working on it alone."""
 _DRAFT_LIFE_MS = 600_000
 
 _Page = TypeVar("_Page")
@@ -27,50 +29,6 @@ def _new_id() -> str:
     return secrets.token_hex(8)
 
 
-class Ticket(NamedTuple):
-    """Leave to start one fetch batch. The shared queue's domain is empty."""
-
-    crawl: str
-    domain: str
-    id: str
-
-    @classmethod
-    def read(cls, text: str) -> Self:
-        return cls(*text.split(" "))
-
-    def __str__(self) -> str:
-        return " ".join(self)
-
-
-@dataclass(slots=True)
-class Lease:
-    """Leave to make one request, which has its start at the gate. `lease.lua` says what else can be leased."""
-
-    serial: int
-    domain: str
-    origin: str
-    wait: int
-    queued: int
-    marks: int
-    revision: int
-    delay: int = 0
-    cookies: int = 0
-    index: int = 0
-    probe: bool = False
-    has_good: bool = False
-    good_path: str | None = None
-    robots_until: int | None = None
-    robots: dict[str, Any] | None = None
-    cached: bool = False
-    verdict: dict[str, Any] | None = None
-    entry: bytes | None = None
-    streak: Sequence[bytes] = ()
-    """The entries that follow `entry` in the same place at the gate, if the slot gets to them in time."""
-    granted: float = field(default_factory=time.monotonic)
-    sent_at: Callable[[], float | None] = lambda: None
-    """When the request left. Whoever makes it sets this."""
-
-
 class FetchBatch:
     """The entries that one slot leases, one after another."""
 
@@ -81,7 +39,7 @@ class FetchBatch:
         self.crawl = ticket.crawl
         self.id = self.owner = _new_id()
 
-    def lease(self, report: dict[str, Any], more: int = 0, roams: bool = False) -> Lease | None:
+    def lease(self, report: Report, more: int = 0, roams: bool = False) -> Lease | None:
         """Ends the last request as `report` says, and leases the next if one can start now.
 
         `more` is the longest streak to take. A slot that `roams` serves any domain that is not pinned.
@@ -89,49 +47,63 @@ class FetchBatch:
         wishes = {"more": more or None, "roams": roams, **self._where}
         reply = self._redis.run("lease", crawl=self.crawl, batch=self.id, ticket=self._ticket, report=report, **wishes)
         self._ticket = None
-        return (
-            Lease(**unpack(reply[0]), entry=reply[1] if len(reply) > 1 else None, streak=reply[2:]) if reply else None
-        )
+        if not reply:
+            return None
+        lease = read_reply(reply[0], Lease)
+        lease.entry, lease.streak = reply[1] if len(reply) > 1 else None, reply[2:]
+        return lease
 
-    def hand_on(self, indexes: list[int], pages: bytes, report: dict[str, Any] | None) -> str | None:
-        """Makes a batch for `parse` of the entries at `indexes`. With a `report`, this batch ends."""
+    def hand_on(self, pages: dict[int, Fetched], report: Report | None) -> str | None:
+        """Moves the `pages`, by index, to a new batch for `parse`, and returns its id. With a `report`, this ends."""
         new = _new_id()
-        if indexes:
-            self._redis.call("SET", keys.DATA + new, pages, "PX", _DRAFT_LIFE_MS)
-        made = self._redis.run(
-            "hand_on", batch=self.id, owner=self.owner, new=new, indexes=indexes, last=report is not None, report=report
-        )
+        if pages:
+            self._redis.call("SET", keys.DATA + new, encode(list(pages.values())), "PX", _DRAFT_LIFE_MS)
+        ending = {"last": report is not None, "report": report}
+        made = self._redis.run("hand_on", batch=self.id, owner=self.owner, new=new, indexes=list(pages), **ending)
         return new if made else None
 
     def put_back(self, error: str, fatal: bool) -> None:
+        """Returns the entries to the frontier after an error. If that is `fatal`, the crawl stops."""
         self._redis.run("put_back", batch=self.id, owner=self.owner, error=error, fatal=fatal)
 
 
+class BatchState(Record):
+    """What `hold.lua` tells of a batch and its crawl."""
+
+    crawl: str
+    revision: int
+    epoch: int
+    marks: int
+    """The versions of the crawl's options, of its seen set (a restore makes a new one), and of its grants."""
+    opened: bool = False
+    reason: str = ""
+    """Why the crawl is stopping."""
+    faults: int = 0
+    """How many workers have died holding the batch in this stage."""
+    strikes: dict[str, int] = {}
+    """How many of them died on each page, by its index."""
+    errors: int = 0
+    """How often this stage has failed."""
+
+
 class Batch:
-    """A batch in any other stage."""
+    """A batch that this worker holds, in any stage but fetch."""
 
     _one_suspect = threading.Lock()
 
-    def __init__(self, redis: RedisClient, batch_id: str, owner: str, held: dict[str, Any]) -> None:
+    def __init__(self, redis: RedisClient, batch_id: str, owner: str, state: BatchState) -> None:
         self._redis = redis
         self.id = batch_id
         self.owner = owner
-        self.crawl: str = held["crawl"]
-        self.revision: int = held["revision"]
-        self.epoch: int = held["epoch"]
-        self.marks: int = held["marks"]
-        self.opened: bool = held.get("opened", False)
-        self.reason: str = held.get("reason", "")
-        self.faults: int = held.get("faults", 0)
-        """How many workers have died holding it in this stage."""
-        self.errors: int = held.get("errors", 0)
-        self._strikes: dict[str, int] = held.get("strikes") or {}
+        self.state = state
+        self.crawl = state.crawl
 
     @classmethod
     def hold(cls, redis: RedisClient, batch_id: str, stage: str) -> Self | None:
+        """Takes the batch's lease. Returns None if another worker has it, or if it has left that stage."""
         owner = _new_id()
-        held = redis.run("hold", batch=batch_id, stage=stage, owner=owner)
-        return cls(redis, batch_id, owner, unpack(held)) if held else None
+        state = redis.run("hold", batch=batch_id, stage=stage, owner=owner)
+        return cls(redis, batch_id, owner, read_reply(state, BatchState)) if state else None
 
     def _run(self, script: str, *blobs: bytes, **args: Any) -> Any:
         return self._redis.run(script, *blobs, batch=self.id, owner=self.owner, **args)
@@ -142,44 +114,64 @@ class Batch:
         return reply
 
     def load(self) -> bytes:
+        """Returns what the stage before left."""
         data: bytes | None = self._redis.call("GET", keys.DATA + self.id)
         if data is None:
             raise LeaseExpired
         return data
 
-    def in_turn(self, pages: Sequence[_Page]) -> Iterator[tuple[_Page, bool]]:
-        """Each page, and whether it is to be given up. After a fault, Redis is told which page is in hand."""
-        if not self.faults:
-            yield from ((page, False) for page in pages)
+    def is_deadly(self, index: int) -> bool:
+        """Tells whether so many workers have died on that page that it is to be given up."""
+        return self.state.strikes.get(str(index), 0) >= PAGE_STRIKES
+
+    def in_turn(self, pages: Sequence[_Page]) -> Iterator[_Page]:
+        """Yields each page. After a worker has died, Redis is first told which, so that the next death names one."""
+        if not self.state.faults:
+            yield from pages
             return
-        # With two suspect batches at work in one process, a death would blame a page of each.
+        # With two suspect batches at work in one process, a death would count against a page of each.
         with self._one_suspect:
             for index, page in enumerate(pages):
                 self._must("mark_page", page=index)
-                yield page, self._strikes.get(str(index), 0) >= PAGE_STRIKES
+                yield page
             self._must("mark_page")
 
-    def advance(self, results: bytes) -> None:
-        self._redis.call("SET", keys.DATA + self.owner, results, "PX", _DRAFT_LIFE_MS)
+    def advance(self, parsed: Parsed) -> None:
+        """Leaves the batch for the store stage."""
+        self._redis.call("SET", keys.DATA + self.owner, encode(parsed), "PX", _DRAFT_LIFE_MS)
         self._must("advance")
 
-    def admit(self, part: Part) -> tuple[bytes, str, int]:
-        """Returns a verdict for each URL, the crawl's state, and the version of its marks."""
-        verdicts, state, marks = self._must("admit", found=part)
-        return verdicts, state.decode(), marks
+    def admit(self, part: Part) -> tuple[bytes, int]:
+        """Queues URLs ahead of the commit. Returns a verdict for each, and the version of the crawl's grants."""
+        verdicts, _, grants = self._must("admit", found=part)
+        return verdicts, grants
 
-    def commit(self, items: bytes, exchanges: bytes, found: Part, **args: Any) -> tuple[bytes, str]:
-        """Returns a verdict for each URL, and the crawl's state."""
-        found, overflow = split_overflow(found)
-        verdicts, state, _ = self._must("commit", items, exchanges, found=found, overflow=overflow, **args)
+    def commit(self, parsed: Parsed, items: Items, inbox_read: int = 0) -> tuple[bytes, str]:
+        """Commits the batch with the last of its parts. Returns a verdict for each URL, and the crawl's state."""
+        found, overflow = split_overflow(parsed.parts[-1] if parsed.parts else Part())
+        verdicts, state, _ = self._must(
+            "commit",
+            msgpack.packb(items) if items else b"",
+            parsed.exchanges,
+            count=len(items),
+            found=found,
+            overflow=overflow,
+            outcomes=[result.outcome for result in parsed.results],
+            writes=[*parsed.writes, *(write for result in parsed.results for write in result.writes)],
+            stats={name: count for name, count in parsed.stats.items() if count},
+            domains=parsed.domains,
+            inbox_read=inbox_read,
+        )
         return verdicts, state.decode()
 
     def is_called_off(self) -> bool:
-        """Whether new seeds have come to a closing crawl, which then runs on."""
+        """Tells whether new seeds have come to a closing crawl, which then runs on."""
         return bool(self._run("close", only_if_called_off=True))
 
     def close(self, error: str | None) -> None:
+        """Commits the closing, which stops the crawl."""
         self._run("close", error=error)
 
     def put_back(self, wait: float, error: str | None = None, fatal: bool = False) -> None:
+        """Gives the batch up, to be tried again after `wait` seconds. If the error is `fatal`, the crawl stops."""
         self._run("put_back", wait=round(wait * 1000), error=error, fatal=fatal)

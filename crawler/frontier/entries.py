@@ -8,7 +8,7 @@ import os
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import msgpack
 import orjson
@@ -16,11 +16,8 @@ import orjson
 from ..request import MAX_PRIORITY, Request, as_json
 from ..urls.resolve import split
 
-Kind = Literal["page", "check", "sitemap", "robots"]
-"""A check is requested for its status alone; `robots` is an origin's robots.txt, read for its sitemaps."""
-
 _HEAD = 14
-_HISTORY_FIELDS = 6
+_HISTORY_FIELDS = 5
 _MAX_DEPTH = 2**24 - 1
 _REQUEST_DEFAULTS = {
     "callback": None,
@@ -36,10 +33,13 @@ _REQUEST_DEFAULTS = {
 
 @dataclass(slots=True)
 class Entry:
+    """A request, and where it came from."""
+
     request: Request
     depth: int = 0
     parent: str | None = None
-    kind: Kind = "page"
+    kind: str = "page"
+    """Anything but a page is a request that a feature makes for itself."""
     chain: list[str] = field(default_factory=list)
     """The URLs that redirected here, first to last."""
     attempts: int = 0
@@ -47,8 +47,6 @@ class Entry:
     """The attempts that probed an open circuit, which use up no retry."""
     form: bytes = b""
     """The fingerprint of the POST that redirected here. Each form may get another answer from the same URL."""
-    missed: int = 0
-    """The status, 404 or 410, of a stored page that this entry asks for in another spelling."""
     head: bytes = b""
     """Order and arrival, once it has been queued."""
 
@@ -57,26 +55,39 @@ class Entry:
         return self.chain[0] if self.chain else None
 
     @property
-    def asks(self) -> bytes | None:
+    def is_page(self) -> bool:
+        return self.kind == "page"
+
+    @property
+    def tries(self) -> int:
+        """The attempts that count against the crawl's retries."""
+        return self.attempts - self.probes
+
+    def child(self, request: Request, parent: str) -> "Entry":
+        """Returns the entry of a request that was found on this one's page, whose URL is `parent`."""
+        return Entry(request, self.depth + 1, parent)
+
+    @property
+    def identity(self) -> bytes | None:
         """What tells it from other requests of the same method and URL."""
         return self.request.body or self.form or None
 
     def order(self, levelled: bool) -> bytes:
-        """Higher priority first, then breadth first. Under `max_depth` the level comes before the priority."""
+        """Returns what it sorts by: higher priority first, then lower depth. If `levelled`, depth comes first."""
         priority = struct.pack(">I", MAX_PRIORITY - self.request.priority)
         depth = min(self.depth, _MAX_DEPTH).to_bytes(3)
         return depth + priority if levelled else priority + depth
 
     def details(self, origin: str, paths: Sequence[str] = ()) -> bytes:
-        """All but the URL, for any of `paths`. A parent on their origin is kept without the start they share."""
+        """Packs all but the URL, for any of `paths`. A parent on their origin is kept without the start they share."""
         request = self.request
         rare = {name: value for name, usual in _REQUEST_DEFAULTS.items() if (value := getattr(request, name)) != usual}
         if request.headers:
             rare["headers"] = list(request.headers.items())
         if request.meta:
             rare["meta"] = as_json(request.meta, "meta")
-        if self.kind != "page" or self.chain or self.attempts or self.form or self.missed:
-            rare["history"] = [self.kind, self.chain, self.attempts, self.probes, self.form, self.missed]
+        if self.kind != "page" or self.chain or self.attempts or self.form:
+            rare["history"] = [self.kind, self.chain, self.attempts, self.probes, self.form]
         parent: str | tuple[int, str] | None = self.parent
         if self.parent and self.parent.startswith(origin + "/"):
             path = self.parent[len(origin) :]
@@ -87,7 +98,7 @@ class Entry:
         return packed
 
     def to_bytes(self) -> bytes:
-        """The entry in its old place in line, for another try."""
+        """Packs the entry with its old place in line, for another try."""
         origin, path = split(self.request.url)
         head = (self.head or bytes(_HEAD))[: _HEAD - 2] + bytes([self.attempts > 0, 0])
         return b"%b %b%b %b" % (origin.encode(), head, path.encode(), self.details(origin, [path]))

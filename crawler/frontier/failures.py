@@ -2,17 +2,22 @@
 
 import copy
 import dataclasses
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import quote
 
 import msgpack
 
 from ...settings.secrets import redact
 from ..common.clock import timestamp
+from . import keys
+from .client import RedisClient
 from .entries import Entry
 from .packing import from_fields
 
 _MAX_ERROR = 1000
+_MAX_REASON = 100
 
 
 @dataclass(frozen=True)
@@ -38,15 +43,21 @@ class Failure:
     def of(cls, entry: Entry, reason: str, error: str | None, status: int | None, outcome: str) -> "Failure":
         said = None if error is None else redact(error)[:_MAX_ERROR].encode(errors="replace").decode()
         url, first, meta = entry.request.url, entry.redirected_from, copy.deepcopy(entry.request.meta)
+        reason = " ".join(str(reason).encode(errors="replace").decode().split())[:_MAX_REASON] or "bad-response"
         return cls(url, reason, status, said, entry.parent, entry.attempts, timestamp(), first, outcome, meta)
 
 
 def write(failure: Failure, entry: Entry | None = None) -> bytes:
-    """With its entry, a failure can be retried."""
+    """Packs a failure behind its reason, by which the scripts count it. With its entry, it can be retried."""
     fields: list[Any] = [dataclasses.asdict(failure) | {"meta": {}}, entry and entry.to_bytes()]
-    return b"%b %b" % (failure.reason.encode(), msgpack.packb(fields))
+    return b"%b %b" % (quote(failure.reason).encode(), msgpack.packb(fields))
 
 
 def read(listing: bytes) -> tuple[Failure, bytes | None]:
-    fields, entry = msgpack.unpackb(listing.split(b" ", 1)[1])
+    fields, entry = msgpack.unpackb(listing[listing.index(b" \x92") + 1 :])  # where the packed pair starts
     return from_fields(Failure, fields | {"meta": Entry.from_bytes(entry).request.meta if entry else {}}), entry
+
+
+def read_redirects(redis: RedisClient, crawl_id: str) -> Iterator[tuple[bytes, bytes]]:
+    """Yields the fingerprint of each URL that redirected, and that of its target."""
+    return ((source, target[:8]) for source, target in redis.scan(keys.part(crawl_id, "redirects")))

@@ -1,20 +1,61 @@
-"""New URLs on their way into the frontier, in the shape that `admit` takes them."""
+"""New URLs on their way into the frontier, in the shape that `admit.lua` takes them."""
 
 from collections.abc import Iterator
-from typing import Any
+
+import msgspec
 
 from ..urls.domains import domain_of
 from ..urls.resolve import host_port
 from .entries import Entry
-from .packing import pack
+from .packing import Record, pack
 from .seen import SeenKeys
+from .tables import Write
 
 PART_SIZE = 1000
 """URLs in one script call: about 10 ms of Redis's time."""
 _GROUP_SIZE = PART_SIZE // 4
 _GROUP_COST = 8
 
-Part = dict[str, Any]
+
+class Group(Record):
+    """URLs of one origin whose entries differ only in their paths. `paths`, `keys` and `spellings` run side by side."""
+
+    domain: str
+    origin: str
+    order: bytes
+    rest: bytes
+    paths: list[str]
+    keys: list[bytes]
+    """For the seen set."""
+    spellings: bytes | None = None
+    """Set for pages, since another spelling of a page may take the place of one that fails."""
+    force: bool = False
+    """They are queued even if they were seen."""
+    revive: bool = False
+    """They are queued only if they are listed as failures."""
+    revisits: bytes | None = None
+    """The fingerprint of a URL that is fetched again, and whose redirect therefore no longer stands."""
+    outside: bool = False
+    """The domain is not the crawl's own, so it gets the default delay at least."""
+
+
+class Part(Record):
+    """As much as one script admits."""
+
+    groups: list[Group] = []
+    marks: dict[str, str] = {}
+    """New grants."""
+    refused: list[bytes] = []
+    """Keys for the seen set, by which `explain` knows of a refusal."""
+    skips: dict[bytes, bytes] = {}
+    writes: list[Write] = []
+
+
+class Overflow(Record):
+    """A packed part that is too much for its commit, and that the dispatchers admit later."""
+
+    packed: bytes
+    size: int
 
 
 class Found:
@@ -24,83 +65,91 @@ class Found:
         self._seen = seen
         self._levelled = levelled
         self._size = 0
-        self._forced: list[dict[str, Any]] = []
-        self.parts: list[Part] = []
-        self._start_part()
-
-    def _start_part(self) -> None:
-        self._size = 0
-        self.parts.append({"groups": [], "marks": {}, "refused": [], "skips": {}, "referrers": []})
+        self._last: list[Group] = []
+        self._parts = [Part()]
 
     def _part(self, size: int = 1) -> Part:
         if self._size >= PART_SIZE:
-            self._start_part()
+            self._size = 0
+            self._parts.append(Part())
         self._size += size
-        return self.parts[-1]
+        return self._parts[-1]
 
-    def add(self, like: Entry, origin: str, paths: list[str], **flags: bool) -> None:
-        """Adds an origin's URLs, each an entry `like` that one. The flags are `force`, `revive` and `outside`."""
-        seen, method, body = self._seen, like.request.method, like.asks
-        shared = {
-            "domain": domain_of(host_port(origin)[0]),
-            "origin": origin,
-            "order": like.order(self._levelled),
-            **flags,
-        }
+    def _group(self, template: Entry, origin: str, paths: list[str]) -> Group:
+        method, body = template.request.method, template.identity
+        keys = [self._seen.fingerprint(origin + path, method, body) for path in paths]
+        domain, order = domain_of(host_port(origin)[0]), template.order(self._levelled)
+        return Group(domain, origin, order, template.details(origin, paths), paths, keys)
+
+    def add(self, template: Entry, origin: str, paths: list[str], force: bool = False, outside: bool = False) -> None:
+        """Adds an origin's URLs, each as a copy of `template`. Unless `force` is set, the seen set may refuse them."""
         for start in range(0, len(paths), _GROUP_SIZE):
-            some = paths[start : start + _GROUP_SIZE]
-            keys = [seen.fingerprint(origin + path, method, body) for path in some]
-            group = shared | {"paths": some, "rest": like.details(origin, some), "listed": keys[0]}
-            if (seen.bloom or like.kind != "page") and not flags.get("revive"):
-                keys = [seen.key(key, like.kind) for key in keys]
-            groups = self._forced if flags.get("force") else self._part(len(some) + _GROUP_COST)["groups"]
-            groups.append(group | {"keys": keys})
+            group = self._group(template, origin, paths[start : start + _GROUP_SIZE])
+            group.force, group.outside, group.revisits = force, outside, group.keys[0] if force else None
+            if self._seen.bloom or not template.is_page:
+                group.keys = [self._seen.key(key, template.kind) for key in group.keys]
+            if template.is_page:
+                group.spellings = bytes(self._seen.spelling(origin + path) for path in group.paths)
+            (self._last if force else self._part(len(group.paths) + _GROUP_COST).groups).append(group)
 
-    def mark(self, mark: str, value: str = "") -> None:
-        self._part()["marks"][mark] = value
+    def revisit(self, entry: Entry, origin: str, path: str) -> None:
+        """Adds a URL that has been fetched. It gets one more visit, however often that is asked for."""
+        group = self._group(entry, origin, [path])
+        group.revisits, group.keys = (
+            group.keys[0],
+            [self._seen.key(group.keys[0], f"{entry.kind} again {origin}{path}")],
+        )
+        self._last.append(group)
+
+    def revive(self, entry: Entry, origin: str, path: str) -> None:
+        """Adds a request that failed, to be queued if it is still listed as a failure."""
+        group = self._group(entry, origin, [path])
+        group.revive, group.outside = True, not entry.is_page
+        self._part(1 + _GROUP_COST).groups.append(group)
+
+    def grant(self, name: str, value: str = "") -> None:
+        self._part().marks[name] = value
 
     def refuse(self, url: str, reason: str) -> None:
         """Remembers a refusal that no rule could work out later. A Bloom filter has no room to spare for that."""
         if not self._seen.bloom:
-            self._part()["refused"].append(self._seen.key(self._seen.fingerprint(url), reason))
+            self._part().refused.append(self._seen.key(self._seen.fingerprint(url), reason))
 
     def skip(self, fingerprint: bytes, listing: bytes) -> None:
-        self._part()["skips"][fingerprint] = listing
+        self._part().skips[fingerprint] = listing
 
-    def refer(self, url: str, referrer: str) -> None:
-        self._part()["referrers"].append(self._seen.fingerprint(url) + referrer.encode())
+    def write(self, write: Write) -> None:
+        """Adds a change to a table that does no harm if it is made early, or twice."""
+        self._part().writes.append(write)
 
     def take_parts(self) -> list[Part]:
-        """What has been collected so far, but for the forced URLs."""
-        taken, self.parts = self.parts, []
-        self._start_part()
+        """Removes and returns what has been collected so far, but for the URLs that skip the seen set."""
+        taken, self._parts, self._size = self._parts, [Part()], 0
         return taken
 
     def finish(self) -> list[Part]:
-        """Forced URLs skip the seen set, so they go in the last part, which is admitted once."""
-        self.parts[-1]["groups"] += self._forced
-        return self.parts
+        """Returns all parts. URLs that skip the seen set go in the last, which is admitted only once."""
+        self._parts[-1].groups += self._last
+        return self._parts
 
 
-def split_overflow(last: Part) -> tuple[Part, list[dict[str, Any]]]:
-    """The last part as its commit takes it: what one script can admit, and the rest in packed parts."""
-    shares: list[list[dict[str, Any]]] = [[]]
+def split_overflow(last: Part) -> tuple[Part, list[Overflow]]:
+    """Splits the last part into what its commit can admit, and the rest."""
+    shares: list[list[Group]] = [[]]
     size = 0
-    for group in last.get("groups", ()):
-        if size >= PART_SIZE and group.get("force"):
+    for group in last.groups:
+        if size >= PART_SIZE and group.force:
             shares.append([])
             size = 0
         shares[-1].append(group)
-        size += len(group["paths"]) + _GROUP_COST
-    overflow = [
-        {"packed": pack({"groups": share}), "size": sum(len(group["paths"]) for group in share)} for share in shares[1:]
-    ]
-    return last | {"groups": shares[0]}, overflow
+        size += len(group.paths) + _GROUP_COST
+    overflow = [Overflow(pack(Part(share)), sum(len(group.paths) for group in share)) for share in shares[1:]]
+    return msgspec.structs.replace(last, groups=shares[0]), overflow
 
 
 def admitted(part: Part, verdicts: bytes) -> Iterator[tuple[Entry, bool]]:
-    """Each entry of a part, and whether it was new."""
+    """Yields each entry of a part, and whether the script's `verdicts` say that it was new."""
     answers = iter(verdicts)
-    for group in part["groups"]:
-        for path in group["paths"]:
-            yield Entry.from_details(group["origin"], path, group["rest"]), next(answers) == ord("1")
+    for group in part.groups:
+        for path in group.paths:
+            yield Entry.from_details(group.origin, path, group.rest), next(answers) == ord("1")

@@ -15,8 +15,7 @@ The fleet's keys:
     batch:<id>           hash    "record" -> the batch's record; 1, 2, ... -> "<domain>\\0<entry>"
     data:<id>            string  the batch's pages, as the last stage left them
     gate:<domain>        string  last start, requests in flight, Retry-After and circuits
-    robots:<origin>      string  robots.txt, for a day
-    robots-lock:<origin> string  the crawl that is fetching it
+    robots:<id> <origin> string  robots.txt as that crawl read it, for a day
     decisions            list    the autoscaler's last decisions
     scaling              hash    action -> how often it was taken
     tick:<what>          string  set while a beat task's tick, or a worker's resizing, is fresh
@@ -29,7 +28,7 @@ A crawl has a fixed set of keys however large it grows, so one script can expire
     ...:spec             hash    the options, and "terms <domain>" for each domain with its own
     ...:stats            hash    counters
     ...:inbox            list    seeds and requests that no worker has admitted yet
-    ...:marks            hash    what the seeds made part of the scope, trusted, or logged in
+    ...:marks            hash    the grants: what the seeds made part of the scope, trusted, or logged in
     ...:queue            zset    entries in byte order: origin's number, priority and depth, arrival (see `entries`)
     ...:overflow         list    entries that were too many for their commit to put in the queue
     ...:later            zset    retries and blocked origins, by when they fall due
@@ -46,17 +45,20 @@ A crawl has a fixed set of keys however large it grows, so one script can expire
     ...:failures         hash    fingerprint -> the failure, and the entry to retry it with
     ...:skips            hash    fingerprint -> why it was left alone
     ...:redirects        hash    fingerprint -> the target's fingerprint and URL
-    ...:referrers        zset    fingerprint + the URL of a page that links to it, under `check_links`
-    ...:changes          hash    what goes to `memory` when the crawl ends
+    ...:spellings        hash    the other spellings of a URL that wait for one to fail (see `spellings.lua`)
     ...:cookies          hash    "<domain> <jar>" -> cookies
     ...:state            hash    the spider's shared state
     ...:firsts           hash    key -> the item that first had it
     ...:log              stream  items; an entry's id is "<items so far>-<entries so far>"
     ...:cursors          hash    subscriber -> how far it has read
+    ...:<table>          any     a feature's state (see `tables`); the record lists the crawl's tables
 """
 
 FORMAT = 1
 """The version of this layout. Each crawl's record carries it."""
+
+MEMORY_DAYS = 400
+"""A name's memory is dropped when it has not been used for this long."""
 
 PREFIX = "celeriac:"
 
@@ -79,13 +81,12 @@ BATCH = PREFIX + "batch:"
 DATA = PREFIX + "data:"
 GATE = PREFIX + "gate:"
 ROBOTS = PREFIX + "robots:"
-ROBOTS_LOCK = PREFIX + "robots-lock:"
 TICK = PREFIX + "tick:"
 
 # fmt: off
 PARTS = (
     "spec", "stats", "inbox", "marks", "queue", "later", "domains", "origins", "runnable", "ready", "own", "batches",
-    "parked", "seen", "bloom", "depths", "failures", "skips", "redirects", "referrers", "changes", "cookies", "state",
+    "parked", "seen", "bloom", "depths", "failures", "skips", "redirects", "spellings", "cookies", "state",
     "firsts", "log", "cursors", "overflow",
 )
 # fmt: on

@@ -1,4 +1,4 @@
-"""A crawl's options as Redis keeps them: whole for the workers, and as terms for the scripts."""
+"""A crawl's options as Redis keeps them."""
 
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -6,22 +6,21 @@ from typing import Any, Self
 import orjson
 
 from ...settings.errors import BadInput
-from ...settings.spec import DEFAULT_DELAY, DomainOptions, Spec
-from ..sinks.registry import is_file
+from ...settings.spec import DomainOptions, Spec
 from ..urls.domains import domain_of
 from ..urls.resolve import host_port, resolve, split
 from . import keys
 from .client import RedisClient, gone
-from .packing import from_fields, pack
-from .seen import Bloom
+from .packing import Record, from_fields, pack
 
 
-def _milliseconds(seconds: float | None) -> int | None:
-    return None if seconds is None else max(round(seconds * 1000), 1 if seconds else 0)
+def milliseconds(seconds: float) -> int:
+    """Rounds a time for the scripts, but never down to none at all."""
+    return max(round(seconds * 1000), 1 if seconds else 0)
 
 
 def domain_options(spec: Spec) -> dict[str, DomainOptions]:
-    """The spec's overrides, by the name that the frontier knows each domain by."""
+    """Returns the spec's overrides, by the name that the frontier knows each domain by."""
     by_domain = {}
     for name, options in spec.domains.items():
         url = resolve(name if "://" in name else f"http://{name}")
@@ -37,7 +36,7 @@ def domain_options(spec: Spec) -> dict[str, DomainOptions]:
 
 
 def layered(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
-    """Two sets of options as one. Arguments, headers, domains and outputs add up."""
+    """Merges two sets of options. Arguments, headers, domains and outputs add up."""
     both = under.keys() & over.keys()
     merged = under | over | {name: under[name] | over[name] for name in both & {"arg", "header", "domains"}}
     if "output" in both:
@@ -45,8 +44,15 @@ def layered(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
+class _DomainLimits(Record):
+    delay: int | None
+    cap: int | None
+
+
 @dataclass
 class StoredOptions:
+    """The layers of a crawl's options, of which `spec` makes one."""
+
     given: dict[str, Any]
     """What whoever started the crawl asked for."""
     trusted: bool = False
@@ -73,40 +79,10 @@ class StoredOptions:
 
     def fields(self) -> dict[str, bytes]:
         overrides = {
-            f"terms {domain}": pack({"delay": _milliseconds(options.delay), "cap": options.domain_concurrency})
-            for domain, options in domain_options(self.spec()).items()
+            f"terms {domain}": pack(
+                _DomainLimits(None if own.delay is None else milliseconds(own.delay), own.domain_concurrency)
+            )
+            for domain, own in domain_options(self.spec()).items()
         }
         known = {name: value for name, value in vars(self).items() if name != "_unknown"}
         return {"options": orjson.dumps(self._unknown | known), **overrides}
-
-    def terms(self) -> dict[str, Any]:
-        spec = self.spec()
-        flags = {
-            "overrides": bool(spec.domains),
-            "robots": not spec.ignore_robots,
-            "levelled": spec.max_depth is not None,
-            "persistent": spec.persistent,
-            "changed_only": spec.changed_only,
-            "on_finish": self.on_finish is not None,
-            "stores": self.spider_stores or not all(map(is_file, spec.output)),
-        }
-        return {name: is_set or None for name, is_set in flags.items()} | {
-            "bloom": Bloom(spec.expected_urls, spec.error_rate).bits if spec.dedup == "bloom" else None,
-            "delay": _milliseconds(spec.delay),
-            "outside_delay": _milliseconds(DEFAULT_DELAY),
-            "cap": spec.domain_concurrency,
-            "timeout": _milliseconds(spec.timeout),
-            "threshold": spec.breaker_threshold,
-            "cooldown": _milliseconds(spec.breaker_cooldown),
-            "max_pages": spec.max_pages,
-            "max_requests": spec.max_requests,
-            "max_time": _milliseconds(spec.max_time),
-            "max_in_flight": spec.max_in_flight,
-            "log_budget": int(spec.log_budget),
-            "keep": _milliseconds(spec.keep),
-        }
-
-    def write(self, redis: RedisClient, crawl_id: str, revision: int) -> bool:
-        """Returns False if the stored options are no longer those of `revision`."""
-        terms = redis.crawl_record(crawl_id)["terms"] | self.terms()  # keeps those that only another version knows
-        return bool(redis.run("configure", crawl=crawl_id, revision=revision, spec=self.fields(), terms=terms))

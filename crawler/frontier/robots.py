@@ -1,44 +1,41 @@
-"""The fleet's copies of robots.txt, as one crawl's user agent reads them."""
+"""A crawl's copies of robots.txt. Each crawl reads its own, since the answer may depend on its agent and login."""
 
-import time
 from collections.abc import Callable
 
-from ...settings.spec import Spec
 from ..parsing.robots import Robots
 from . import keys
 from .client import RedisClient
 
 MAX_CRAWL_DELAY = 600
-_RECENT_MS = 60_000
 _CACHED_BYTES = 4 << 20
+
+BodyOf = Callable[[str], bytes | None]
+"""Returns an origin's robots.txt, or None if the crawl has no copy of it."""
+
+
+def stored_robots(redis: RedisClient, crawl_id: str) -> BodyOf:
+    return lambda origin: redis.call("GET", f"{keys.ROBOTS}{crawl_id} {origin}")
 
 
 class RobotsCache:
-    def __init__(self, redis: RedisClient, spec: Spec, agent_for: Callable[[str], str]) -> None:
-        self._redis = redis
+    """Parses each origin's robots.txt once in a process, for the user agent that `agent_for` says it is sent."""
+
+    def __init__(self, body_of: BodyOf, agent_for: Callable[[str], str], delay: float) -> None:
+        self.body_of = body_of
         self._agent_for = agent_for
-        self._longest_delay = max(MAX_CRAWL_DELAY, spec.delay)
+        self._longest_delay = max(MAX_CRAWL_DELAY, delay)
         self._cache: dict[str, tuple[int, Robots]] = {}
         self._bytes = 0
-
-    def body(self, origin: str) -> bytes | None:
-        body: bytes | None = self._redis.call("GET", keys.ROBOTS + origin)
-        return body
 
     def parse(self, body: bytes, origin: str) -> Robots:
         return Robots(body, self._agent_for(origin))
 
-    def recent(self, origin: str) -> Robots | None:
-        """For one who holds no lease, and so knows no version. A version is the time at which it expires."""
-        cached, now = self._cache.get(origin), int(time.time() * 1000)
-        return cached[1] if cached and cached[0] > now else self.rules(origin, now + _RECENT_MS)
-
-    def rules(self, origin: str, version: int) -> Robots | None:
-        """None if the fleet has no copy."""
+    def rules(self, origin: str, version: int = 0) -> Robots | None:
+        """Returns the origin's rules, or None if the crawl has no copy. Another `version` has them read again."""
         cached = self._cache.get(origin)
         if cached and cached[0] == version:
             return cached[1]
-        if (body := self.body(origin)) is None:
+        if (body := self.body_of(origin)) is None:
             return None
         self._bytes += len(body) + 200
         if self._bytes > _CACHED_BYTES:
@@ -47,10 +44,11 @@ class RobotsCache:
         return robots
 
     def is_too_slow(self, robots: Robots) -> bool:
-        """A site that asks for hours between requests is left alone: neither disobeyed, nor waited for."""
+        """Tells whether the site asks for so long a delay that it is left alone: neither disobeyed, nor waited for."""
         return (robots.delay or 0) > self._longest_delay
 
     def refusal(self, robots: Robots, url: str) -> str | None:
+        """Returns why the URL may not be fetched, or None if it may."""
         if self.is_too_slow(robots):
             return f"robots.txt asks for a Crawl-delay of {robots.delay:g} s; a delay that long lets the crawl in"
         return None if robots.allows(url) else "robots.txt disallows it"

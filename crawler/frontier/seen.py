@@ -48,15 +48,23 @@ class SeenKeys:
         self.bloom = Bloom(spec.expected_urls, spec.error_rate) if spec.dedup == "bloom" else None
 
     def of_entry(self, entry: Entry) -> bytes:
-        """The fingerprint that an entry's outcome is listed under."""
-        return self.fingerprint(entry.request.url, entry.request.method, entry.asks)
+        """Returns the fingerprint that an entry's outcome is listed under."""
+        return self.fingerprint(entry.request.url, entry.request.method, entry.identity)
+
+    def spelling(self, url: str) -> int:
+        """Numbers the ways to write one URL: 1 for a trailing slash, plus 2 if it is not canonical in other ways."""
+        page, mark, query = url.partition("?")
+        if not mark and "%" not in page and ";" not in page:
+            return int(page[-1] == "/")
+        canonical, _, canonical_query = self.canonical(url).partition("?")
+        return (page[-1] == "/") + 2 * ((page.rstrip("/"), query) != (canonical.rstrip("/"), canonical_query))
 
     def of_spelling(self, url: str) -> bytes:
-        """For what holds of the URL just as it is written."""
+        """Returns a fingerprint of the URL just as it is written."""
         return hashlib.blake2b(url.encode(), digest_size=8, person=b"spelling").digest()
 
     def key(self, fingerprint: bytes, space: str = "page") -> bytes:
-        """Each space is a seen set of its own, so that checking a link does not use up the visit to its page."""
+        """Returns the key in one `space` of the seen set, so that checking a link does not use up the visit to it."""
         if space != "page":
             fingerprint = hashlib.blake2b(fingerprint + space.encode(), digest_size=8).digest()
         return fingerprint + self.bloom.positions(fingerprint) if self.bloom else fingerprint

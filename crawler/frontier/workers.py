@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import orjson
 
-from ..autoscale.policy import Decision
 from . import keys
 from .client import RedisClient
 from .packing import from_fields, unpack
@@ -34,6 +33,19 @@ class WorkerInfo:
     max_queues: int = 32
     broker: str | None = None
     """Without its password; None where it is the Redis itself."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    worker: str
+    action: str
+    """`grow` or `shrink`."""
+    current: int
+    desired: int
+    utilization: float
+    load: float
+    queue_size: int
+    at: str
 
 
 @dataclass(frozen=True)

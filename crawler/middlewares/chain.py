@@ -1,16 +1,21 @@
 """Puts middlewares around a `send`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 from ...settings.errors import BadInput
-from ..common.exceptions import defined_at
+from ..common.exceptions import calls_user_code, defined_at
 from ..request import Request
 from ..response import Response
-from ..spider import Middleware, Send, Spider
+
+Send = Callable[[Request], Response]
+"""Passes a request on to the next middleware, and in the end to the fetcher."""
+Middleware = Callable[[Request, Send, Any], Response]
 
 
-def _step(middleware: Middleware, send: Send, spider: Spider, request: Request) -> Response:
+@calls_user_code
+def _step(middleware: Middleware, send: Send, spider: object, request: Request) -> Response:
     is_used = False
 
     def send_once(request: Request) -> Response:
@@ -28,8 +33,8 @@ def _step(middleware: Middleware, send: Send, spider: Spider, request: Request) 
     return response
 
 
-def through(middlewares: Sequence[Middleware], send: Send, spider: Spider) -> Send:
-    """The first is the outermost."""
+def through(middlewares: Sequence[Middleware], send: Send, spider: object) -> Send:
+    """Returns a `send` that goes through the middlewares first. The first of them is the outermost."""
     for middleware in reversed(middlewares):
         send = partial(_step, middleware, send, spider)
     return send

@@ -5,7 +5,7 @@ from ..fetching.headers import merge_cookies
 from ..frontier.jars import Jars, LocalJars
 from ..request import Request
 from ..response import Response
-from ..spider import Send, Spider
+from .chain import Send
 
 
 class Cookies:
@@ -16,7 +16,7 @@ class Cookies:
         self._domain = domain
         self.version = version
 
-    def __call__(self, request: Request, send: Send, spider: Spider) -> Response:
+    def __call__(self, request: Request, send: Send, spider: object) -> Response:
         name = request.jar or ""
         jar = self._jars.read(self._domain, name, self.version)
         if header := cookie_header(jar, request.url):

@@ -8,9 +8,9 @@ from ...settings.spec import Spec
 from ..frontier.options import domain_options
 from ..request import Request
 from ..response import Response
-from ..spider import Send, Spider
 from ..urls.domains import domain_of
-from ..urls.resolve import host_port, split
+from ..urls.resolve import host_of
+from .chain import Send
 
 
 class Proxies:
@@ -21,10 +21,10 @@ class Proxies:
         self._by_domain = {name: list(map(fill, own.proxy)) for name, own in domain_options(spec).items() if own.proxy}
         self._turns = itertools.count()
 
-    def __call__(self, request: Request, send: Send, spider: Spider) -> Response:
+    def __call__(self, request: Request, send: Send, spider: object) -> Response:
         proxies = self._usual
         if self._by_domain:
-            proxies = self._by_domain.get(domain_of(host_port(split(request.url)[0])[0]), proxies)
+            proxies = self._by_domain.get(domain_of(host_of(request.url)), proxies)
         if request.proxy:
             request.proxy = fill(request.proxy)
         elif proxies:

@@ -5,22 +5,41 @@ import time
 from collections.abc import Callable, Mapping
 from email.utils import mktime_tz, parsedate_tz
 
+from ...settings.errors import BadInput, Error
 from ..fetching.protocol import FetchError
 from ..request import Request
 from ..response import Response
-from ..spider import Retry, Send, Spider
+from .chain import Send
 
 MAX_RETRY_AFTER = 600
 MAX_BACKOFF = 60
+MAX_RETRY_WAIT = 365 * 86400
 TRANSIENT_REASONS = frozenset({"timeout", "connection", "dns", "proxy"})
 
 
+class Retry(Error):
+    """Raise it in a callback or a middleware to ask for the page again, `after` seconds or the usual back-off.
+
+    It uses up one of the crawl's retries.
+    """
+
+    def __init__(self, after: float | None = None) -> None:
+        super().__init__(after)
+        self.after = None if after is None else max(0.0, float(after))
+        if self.after and self.after > MAX_RETRY_WAIT:
+            raise BadInput(f"Retry's after is the seconds to wait, a year at most, not {after!r}")
+
+    def __str__(self) -> str:
+        return "asked for the page again, with no retry left"
+
+
 def is_transient(status: int) -> bool:
+    """Tells whether the same request may well get another status later."""
     return status in (408, 429) or status >= 500
 
 
 def backoff(tries: int) -> float:
-    """Seconds to wait after the last of `tries`."""
+    """Returns the seconds to wait after so many tries."""
     return float(min(MAX_BACKOFF, 2 ** (max(tries, 1) - 1))) * random.uniform(1, 1.5)
 
 
@@ -32,7 +51,7 @@ def _moment(date: str) -> float | None:
 
 
 def retry_after(status: int, headers: Mapping[str, str]) -> float | None:
-    """The seconds of quiet that an error response asks for."""
+    """Returns the seconds of quiet that an error response asks for."""
     value = headers.get("Retry-After", "").strip() if status >= 400 else ""
     if value.isascii() and value.replace(".", "", 1).isdigit():
         return min(float(value), MAX_RETRY_AFTER)
@@ -48,7 +67,7 @@ class RetryTransient:
     def __init__(self, accepts: Callable[[Response], bool]) -> None:
         self._accepts = accepts
 
-    def __call__(self, request: Request, send: Send, spider: Spider) -> Response:
+    def __call__(self, request: Request, send: Send, spider: object) -> Response:
         try:
             response = send(request)
         except FetchError as error:

@@ -4,6 +4,7 @@ import bisect
 import dataclasses
 from dataclasses import dataclass
 from typing import Any, Literal
+from urllib.parse import unquote
 
 from ..common.clock import timestamp
 from ..frontier import keys
@@ -102,7 +103,7 @@ def read_status(redis: RedisClient, crawl_id: str) -> Status:
     counters, fleet = read_counters(redis, crawl_id), redis.record(keys.FLEET) or {}
     state = _state(redis, crawl_id, record)
     counters["active_workers"] = 0 if state == "stopped" else fleet.get("workers", 0)
-    failed = {name.split()[1]: count for name, count in counters.items() if name.startswith("failed ") and count}
+    failed = {unquote(name[7:]): count for name, count in counters.items() if name.startswith("failed ") and count}
     return Status(
         id=crawl_id,
         name=record["name"],

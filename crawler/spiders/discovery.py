@@ -28,9 +28,13 @@ discovered: list[SpiderRef] = []
 """What a host such as Django has found, for every worker that starts in this process."""
 
 
+class MissingCode(Exception):
+    """This worker lacks a crawl's spider or a callback. The work stays queued for one that has it."""
+
+
 def name_of(spider: type[Spider]) -> str:
-    """A name is not inherited, or a subclass would stand in for its parent."""
-    return str(vars(spider).get("name") or spider.__name__)
+    """Returns the name that a spider is registered under. It is not inherited, or a subclass would hide its parent."""
+    return ("name" in vars(spider) and spider.name) or spider.__name__
 
 
 def is_reference(text: str) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ...settings.spec import Spec
-from ..spider import Spider
+from ..spider import Spider, overrides
 
 # Each name, what to write instead, and what else shows that the spider reads the name itself.
 _SCRAPY_NAMES = {
@@ -16,17 +16,13 @@ _SCRAPY_NAMES = {
 }
 
 
-def _has_own(kind: type[Spider], name: str) -> bool:
-    return getattr(kind, name) is not getattr(Spider, name)
-
-
 def unused_names(kind: type[Spider], spec: Spec) -> Iterator[str]:
-    """What the options or the class ask for, and nothing will carry out."""
+    """Yields a warning for each thing that the options or the class ask for, and that nothing will carry out."""
     options = [name for name in ("rules", "extract") if getattr(spec, name)]
-    hooks = [name for name in ("parse", "extract") if _has_own(kind, name)]
+    hooks = [name for name in ("parse", "extract") if overrides(kind, name)]
     if options and hooks:
         yield f"{' and '.join(options)} will do nothing unless {kind.__name__}.{hooks[0]} calls super().{hooks[0]}"
     for name, ours in _SCRAPY_NAMES.items():
         is_scrapys = hasattr(kind, name) and ("_" in name or callable(getattr(kind, name)))
-        if is_scrapys and not any(_has_own(kind, each) for each in ours):
+        if is_scrapys and not any(overrides(kind, each) for each in ours):
             yield f"{kind.__name__}.{name} is Scrapy's, and celeriac does not use it; write {ours[0]} instead"

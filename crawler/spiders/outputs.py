@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from ...settings.errors import BadInput
-from ..common.exceptions import defined_at
+from ..common.exceptions import calls_user_code, defined_at
 from ..fetching.registry import check_fetcher
 from ..request import Request, check, fields_of
 from ..response import Response
@@ -72,7 +72,10 @@ def _raise_in(outputs: Any, error: BadInput) -> NoReturn:
 
 
 class Outputs:
-    """With `seeds`, the number that the crawl has, it collects for `open`: URLs count as requests, and more fits."""
+    """Collects a hook's items, requests and URLs.
+
+    For `open`, give the number of the crawl's `seeds`: plain URLs are then taken too, and the limits are higher.
+    """
 
     def __init__(self, spider: Spider, seeds: int | None = None) -> None:
         self._spider = spider
@@ -84,6 +87,7 @@ class Outputs:
         self.requests: list[Request] = []
         self.urls: list[str] = []
 
+    @calls_user_code
     def call(self, hook: Callable[..., Any], *args: Any) -> None:
         """Takes what a hook returns: many things, one, or None."""
         outputs = hook(*args)
@@ -94,6 +98,7 @@ class Outputs:
                 error.args = (f"{error}{defined_at(hook)}",)
             raise
 
+    @calls_user_code
     def take(self, outputs: Any) -> None:
         if inspect.isawaitable(outputs) or inspect.isasyncgen(outputs):
             raise BadInput("a callback cannot be async; the fleet's slots make it concurrent")
@@ -104,6 +109,7 @@ class Outputs:
             except BadInput as error:
                 _raise_in(outputs, error)
 
+    @calls_user_code
     def links(self, hook: Callable[[Response], Any], response: Response) -> Iterator[str]:
         """What `find_links` returns, which may be an endless generator too."""
         links = hook(response) or ()

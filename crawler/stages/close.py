@@ -1,4 +1,4 @@
-"""Closes a crawl. Nothing that goes wrong here may keep it from stopping."""
+"""The close task: ends a crawl. Nothing that goes wrong here may keep it from stopping."""
 
 import dataclasses
 import logging
@@ -7,15 +7,18 @@ from typing import Any
 
 from .. import signals
 from ..common.clock import timestamp
-from ..common.exceptions import describe, is_page_error
+from ..common.exceptions import calls_user_code, describe, is_page_error, traceback_if_new
 from ..common.log import log
 from ..common.outages import is_outage
-from ..frontier.batches import Batch
+from ..frontier.batches import Batch, LeaseExpired
 from ..frontier.client import RedisClient
 from ..frontier.options import StoredOptions
+from ..frontier.payloads import Parsed
+from ..frontier.tables import Writes
 from ..reports.status import read_status
-from ..worker.contexts import MissingCode
-from .context import CrawlContext
+from ..spiders.discovery import MissingCode
+from .fleet_context import FleetContext
+from .store.commit import commit, save_items
 
 Notify = Callable[[dict[str, Any], dict[str, Any]], None]
 """Sends a crawl's `on_finish` with its final status."""
@@ -23,17 +26,23 @@ Notify = Callable[[dict[str, Any], dict[str, Any]], None]
 MAX_FAULTS = 3
 
 
-def close_crawl(redis: RedisClient, batch: Batch, get_run: Callable[[], CrawlContext], notify: Notify) -> None:
-    error = None
+def close_crawl(redis: RedisClient, batch: Batch, get_context: Callable[[], FleetContext], notify: Notify) -> None:
+    state, context, error, trace = batch.state, None, None, None
     try:
-        if batch.faults >= MAX_FAULTS:
-            error = f"{batch.faults} workers died while closing it"
-        elif batch.opened and not _close_spider(get_run(), batch):
+        if state.faults >= MAX_FAULTS:
+            error = f"{state.faults} workers died while closing it"
+        elif state.opened:
+            context = get_context()
+    except BaseException as raised:
+        error, trace = _described(raised, batch)
+    # Outside of the handlers, so that a database's outage is waited out and its lasting error is the crawl's.
+    if context and state.reason != "error" and _store_final_items(context, batch):
+        return
+    try:
+        if context and not _close_spider(context, batch):
             return
-    except BaseException as mistake:
-        if isinstance(mistake, MissingCode) or not is_page_error(mistake):
-            raise
-        error = f"close: {describe(mistake)}"
+    except BaseException as raised:
+        error, trace = _described(raised, batch)
     status = read_status(redis, batch.crawl)
     if on_finish := StoredOptions.read(redis, batch.crawl).on_finish:
         final = dataclasses.replace(
@@ -47,12 +56,27 @@ def close_crawl(redis: RedisClient, batch: Batch, get_run: Callable[[], CrawlCon
         # Before the commit, so that a kill may repeat it but cannot lose it.
         error = _send(notify, on_finish, dataclasses.asdict(final)) or error
     batch.close(error)
-    level = logging.ERROR if error or batch.reason == "error" else logging.INFO
-    log("crawl-stopped", level, crawl=status.name, reason=batch.reason, pages=status.pages, error=error or status.error)
+    level, said = logging.ERROR if error or state.reason == "error" else logging.INFO, error or status.error
+    log("crawl-stopped", level, trace, crawl=status.name, reason=state.reason, pages=status.pages, error=said)
+
+
+def _described(error: BaseException, batch: Batch) -> tuple[str, str | None]:
+    if isinstance(error, MissingCode | LeaseExpired) or not is_page_error(error):
+        raise error
+    return f"close: {describe(error)}", traceback_if_new(batch.crawl, error)
+
+
+def _store_final_items(context: FleetContext, batch: Batch) -> bool:
+    """Commits the batch with the features' last items, if there are any. The closing then starts over."""
+    writes = Writes()
+    if items := [item for final_items in context.features.final_items for item in final_items(writes)]:
+        save_items(context, items)
+        commit(context, batch, Parsed(writes=list(writes)), items)
+    return bool(items)
 
 
 def _send(notify: Notify, on_finish: dict[str, Any], status: dict[str, Any]) -> str | None:
-    """Returns what went wrong, unless trying again could mend it."""
+    """Sends `on_finish`. Returns what went wrong, or raises if trying again could mend it."""
     try:
         notify(on_finish, status)
     except Exception as error:
@@ -62,17 +86,18 @@ def _send(notify: Notify, on_finish: dict[str, Any], status: dict[str, Any]) -> 
     return None
 
 
-def _close_spider(run: CrawlContext, batch: Batch) -> bool:
-    """Returns False if the crawl has got more to do."""
-    if batch.reason == "finished":
-        signals.spider_idle.emit(run.spider)
+@calls_user_code
+def _close_spider(context: FleetContext, batch: Batch) -> bool:
+    """Runs the features' and the spider's hooks. Returns False if the crawl has got more to do instead."""
+    reason = batch.state.reason
+    if reason == "finished":
+        signals.spider_idle.emit(context.spider)
         if batch.is_called_off():
             return False
-    # A crawl that was stopped half-way may be resumed, and must then still see its changes as changes.
-    if run.spec.changed_only and batch.reason not in ("requested", "error"):
-        run.memory.learn_from(batch.crawl, run.seen)
+    for on_close in context.features.on_close:
+        on_close(reason)
     try:
-        run.spider.close(batch.reason)
+        context.spider.close(reason)
     finally:
-        signals.spider_closed.emit(run.spider, reason=batch.reason)
+        signals.spider_closed.emit(context.spider, reason=reason)
     return True

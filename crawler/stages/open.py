@@ -1,115 +1,87 @@
-"""Opens a crawl, and admits the seeds that come to its inbox later."""
+"""The open task: opens a crawl, and admits the seeds that come to its inbox later."""
 
-import hashlib
 import logging
-from collections import defaultdict
 
 from ...settings.errors import BadInput
 from .. import signals
 from ..common.log import log
+from ..control.configuring import write_options
+from ..features.points import BatchOutput, Opening
 from ..frontier import inbox
 from ..frontier.batches import Batch
 from ..frontier.client import RedisClient
 from ..frontier.entries import Entry
-from ..frontier.grants import SCOPE_DIGEST
-from ..frontier.inbox import Delivery
 from ..frontier.options import StoredOptions
+from ..frontier.payloads import Items, Parsed
 from ..request import Request
 from ..spider import Spider, overrides
 from ..spiders.discovery import options_of, seeds_of
 from ..spiders.lint import unused_names
 from ..spiders.outputs import Outputs
-from ..urls.resolve import split, without_login
-from .context import CrawlContext
-from .links import Intake
-from .records import Parsed
-from .store.batch import Items, announce, commit, refine, save
+from ..spiders.pipelines import run_pipelines
+from .fleet_context import FleetContext
+from .links import LinkCollector
+from .parse.batch import complete
+from .store.commit import admit_ahead, commit, save_items
 
 
 def adopt_options(redis: RedisClient, crawl_id: str, kind: type[Spider]) -> int:
     """Adds the spider's options to the crawl's, since only a worker may know them. Returns the revision."""
-    own = options_of(kind), kind.store is not Spider.store
+    own = options_of(kind), overrides(kind, "store")
     while True:
         revision: int = redis.crawl_record(crawl_id)["revision"]
         options = StoredOptions.read(redis, crawl_id)
         if (options.from_spider, options.spider_stores) == own:
             return revision
         options.from_spider, options.spider_stores = own
-        options.write(redis, crawl_id, revision)
+        write_options(redis, crawl_id, options, revision)
 
 
-def open_batch(run: CrawlContext, batch: Batch) -> None:
-    intake, parsed = Intake(run), Parsed()
-    deliveries = list(inbox.read(run.redis, batch.crawl))
+def open_batch(context: FleetContext, batch: Batch) -> None:
+    output, is_first = BatchOutput(), not batch.state.opened
+    links, deliveries = LinkCollector(context, output), list(inbox.read(context.redis, batch.crawl))
     for delivery in deliveries:
         for url in (*delivery.seeds, *(request.url for request in delivery.requests)):
-            intake.mark_seed(url, delivery.trusted)
-    seeds = [seed for delivery in deliveries for seed in delivery.seeds]
+            links.grant_seed(url, delivery.trusted)
+    seeds = urls = [seed for delivery in deliveries for seed in delivery.seeds]
     requests = [request for delivery in deliveries for request in delivery.requests]
     items: Items = []
-    if not batch.opened:
-        yields = _open_spider(run, intake, seeds, deliveries)
-        seeds, requests = yields.urls, requests + yields.requests
-        items = refine(run.spider, [(f"open-{n}", item) for n, item in enumerate(yields.items)])
-        parsed.stats["items_dropped"] += len(yields.items) - len(items)
-        save(run, items)
-    _queue(intake, seeds, requests)
-    if not batch.opened and run.spec.changed_only:
-        _queue_remembered(run, batch, intake)
-    parsed.parts = intake.found.finish()
-    commit(run, batch, parsed, items, inbox_read=len(deliveries))
-    if not batch.opened:
-        log("crawl-opened", crawl=run.crawl.name, id=batch.crawl, spider=run.spec.spider)
-        for warning in unused_names(type(run.spider), run.spec):
-            log("option-unused", logging.WARNING, crawl=run.crawl.name, warning=warning)
-        signals.spider_opened.emit(run.spider)
-
-
-def _open_spider(run: CrawlContext, intake: Intake, seeds: list[str], deliveries: list[Delivery]) -> Outputs:
-    spider = run.spider
-    if not deliveries:
-        seeds = seeds_of(spider)
-        for seed in seeds:
-            intake.mark_seed(seed, run.options.trusted)
-    spider.seeds = seeds
-    yields = Outputs(spider, len(seeds))
-    if not overrides(spider, "open"):
-        if not (seeds or deliveries or run.spec.persistent):
-            raise BadInput("there is nothing to crawl: neither the crawl nor its spider has seeds")
-        yields.urls = seeds
-        return yields
-    yields.call(spider.open)
-    for url in (*yields.urls, *(request.url for request in yields.requests)):
-        intake.mark_seed(url, trusted=False)
-    return yields
-
-
-def _queue(intake: Intake, seeds: list[str], requests: list[Request]) -> None:
-    paths = defaultdict(list)
-    for origin, path in map(split, seeds):
-        paths[origin].append(path)
-    like = Entry(Request(""))
-    for origin, some in paths.items():
-        intake.queue(like, origin, some)
+    if is_first:
+        seeds = seeds if deliveries else _spiders_seeds(context, links)
+        outputs = _open_spider(context, links, seeds)
+        urls, requests = outputs.urls, requests + outputs.requests
+        items = run_pipelines(context.spider, [(f"open-{n}", item) for n, item in enumerate(outputs.items)])
+        output.stats["items_dropped"] += len(outputs.items) - len(items)
+        save_items(context, items)
+    links.add_all(Entry(Request("")), urls)
     for request in requests:
-        origin, path = split(request.url)
-        intake.queue(Entry(request), origin, [path])
+        links.add(Entry(request))
+    for on_open in context.features.on_open if is_first else ():
+        on_open(Opening(seeds, links, lambda: admit_ahead(context, batch, links.found.take_parts())))
+    commit(context, batch, complete(Parsed(), output, links), items, inbox_read=len(deliveries))
+    if is_first:
+        log("crawl-opened", crawl=context.name, id=batch.crawl, spider=context.spec.spider)
+        for warning in unused_names(type(context.spider), context.spec):
+            log("option-unused", logging.WARNING, crawl=context.name, warning=warning)
+        signals.spider_opened.emit(context.spider)
 
 
-def _queue_remembered(run: CrawlContext, batch: Batch, intake: Intake) -> None:
-    # The marks go first, because the scope is read from them. Where a seed led last time is part of it.
-    seeds = {without_login(seed)[0] for seed in run.spider.seeds}
-    scope = sorted(
-        {mark for seed in seeds for mark in run.scope.grants_of_seed(seed)} if run.spec.scope != "any" else ()
-    )
-    intake.found.mark(SCOPE_DIGEST, hashlib.blake2b(" ".join(scope).encode(), digest_size=8).hexdigest())
-    for entry in run.memory.entries():
-        if entry.redirected_from in seeds:
-            intake.widen_scope(entry.request.url)
-    for part in intake.found.take_parts():
-        verdicts, _, marks = batch.admit(part)
-        announce(run, part, verdicts)
-        run.catch_up(marks)
-    for entry in run.memory.entries():
-        if not entry.form:  # its form is sent again, and leads there
-            intake.offer(entry, [entry.request.url])
+def _spiders_seeds(context: FleetContext, links: LinkCollector) -> list[str]:
+    seeds = seeds_of(context.spider)
+    if not (seeds or context.spec.persistent or overrides(context.spider, "open")):
+        raise BadInput("there is nothing to crawl: neither the crawl nor its spider has seeds")
+    for seed in seeds:
+        links.grant_seed(seed, context.options.trusted)
+    return seeds
+
+
+def _open_spider(context: FleetContext, links: LinkCollector, seeds: list[str]) -> Outputs:
+    context.save_seeds(seeds)
+    outputs = Outputs(context.spider, len(seeds))
+    if overrides(context.spider, "open"):
+        outputs.call(context.spider.open)
+        for url in (*outputs.urls, *(request.url for request in outputs.requests)):
+            links.grant_seed(url, trusted=False)
+    else:
+        outputs.urls = seeds
+    return outputs

@@ -1,40 +1,40 @@
-"""An entry's outcome, in the shape that `commit.lua` takes."""
+"""Puts what became of a page into the form that the commit takes."""
 
 from typing import Any
 
+import orjson
+
+from ..features.points import Page
 from ..frontier import failures
-from ..frontier.entries import Entry
 from ..frontier.failures import Failure
-from ..frontier.memory import Remembered
-from .context import CrawlContext
+from ..frontier.payloads import FailedSpelling, Items, Outcome
+from ..frontier.seen import SeenKeys
 
-Outcome = dict[str, Any]
-
-WORKER_LOST = "workers died again and again while they had this page in hand"
+WORKER_LOST = "workers died again and again while they were working on this page"
 
 
-def done(run: CrawlContext, entry: Entry) -> Outcome:
-    outcome = {"fingerprint": run.seen.of_entry(entry)}
-    if run.spec.changed_only and entry.kind == "page" and entry.request.unique:
-        outcome["remember"] = Remembered.of(entry).to_bytes()
+def failure_of(page: Page) -> Failure:
+    return Failure.of(page.entry, page.reason, page.detail, page.fetched.status, page.ending)
+
+
+def outcome_of(seen: SeenKeys, page: Page) -> Outcome:
+    entry, fetched, url = page.entry, page.fetched, page.entry.request.url
+    outcome = Outcome(seen.of_entry(entry), page=page.ending == "body" and entry.is_page)
+    if page.ending == "again":
+        outcome.again, outcome.wait = fetched.entry, round(fetched.wait * 1000)
+    elif page.ending == "failed":
+        outcome.failure = failures.write(failure_of(page), entry)
+    elif page.ending == "skipped":
+        outcome.skip = failures.write(failure_of(page))
+    elif page.ending == "redirect" and page.target and (onward := seen.of_entry(page.target)) != outcome.fingerprint:
+        said = f"it redirects to {page.target.request.url}, which leads back to it"
+        outcome.redirect = onward + page.target.request.url.encode()
+        outcome.loop = failures.write(Failure.of(entry, "redirect-loop", said, fetched.status, "failed"), entry)
+    if fetched.reason in ("http-status", "robots") and entry.is_page and entry.request.unique:
+        outcome.spelling = FailedSpelling(seen.spelling(url), seen.of_spelling(url))
     return outcome
 
 
-def again(run: CrawlContext, entry: Entry, raw: bytes, wait: float) -> Outcome:
-    return {"fingerprint": run.seen.of_entry(entry), "again": raw, "wait": round(wait * 1000)}
-
-
-def failed(run: CrawlContext, entry: Entry, failure: Failure) -> Outcome:
-    return done(run, entry) | {"failure": failures.write(failure, entry)}
-
-
-def skipped(run: CrawlContext, entry: Entry, reason: str, error: str | None, status: int | None) -> Outcome:
-    return done(run, entry) | {"skip": failures.write(Failure.of(entry, reason, error, status, "skipped"))}
-
-
-def redirected(run: CrawlContext, entry: Entry, target: Entry, status: int | None) -> Outcome:
-    outcome, onward, url = done(run, entry), run.seen.of_entry(target), target.request.url
-    if onward == outcome["fingerprint"]:
-        return outcome
-    loop = Failure.of(entry, "redirect-loop", f"it redirects to {url}, which leads back to it", status, "failed")
-    return outcome | {"redirect": onward + url.encode(), "loop": failures.write(loop, entry)}
+def with_fields(items: Items, fields: dict[str, Any]) -> Items:
+    """Returns the items with the fields that features add."""
+    return [(item_id, orjson.dumps(orjson.loads(item) | fields)) for item_id, item in items] if fields else items

@@ -1,39 +1,28 @@
-"""One page through a spider, with no Redis and no fleet."""
+"""`celeriac try`: takes one page through the stages' own code, with no Redis and no fleet."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack
-from typing import NamedTuple
+from contextlib import closing
+from typing import NamedTuple, NoReturn
 
 import orjson
 
 from ...settings.errors import Error
 from ...settings.spec import Spec
-from ..common.clock import timestamp
 from ..common.exceptions import describe, is_page_error
-from ..extraction.extractor import Extractor
-from ..fetching.guard import Guard
-from ..fetching.protocol import FetcherSetup, Terms
-from ..fetching.registry import make_fetcher
-from ..frontier.grants import seed_grants, trust_grant
-from ..frontier.jars import LocalJars
-from ..middlewares.chain import through
-from ..middlewares.cookies import Cookies
-from ..middlewares.headers import CrawlHeaders, agents
-from ..middlewares.proxies import Proxies
-from ..parsing.robots import MAX_ROBOTS_BYTES, Robots
+from ..features.points import BatchOutput, Page
+from ..frontier.entries import Entry
+from ..frontier.leases import Lease, RobotsRequest, RobotsResult
 from ..request import Request
 from ..response import Response
 from ..sinks.protocol import Item
-from ..spider import Middleware, Send, Spider, initialise, overrides
-from ..spiders.hooks import accepts, is_no_page, run_hooks
-from ..spiders.outputs import Outputs
+from ..spider import Spider
+from ..spiders.pipelines import run_pipelines
 from ..urls.domains import domain_of
-from ..urls.resolve import host_port, location, resolve, split, without_login
-from ..urls.scope import Scope
-from ..urls.traps import trap
-from .fetch.download import REDIRECTS, copy_of
-from .parse.redirects import MAX_REDIRECTS, redirected
-from .store.batch import refine
+from ..urls.resolve import host_of, resolve, split, without_login
+from .context import CrawlContext
+from .fetch.page import fetch_page
+from .fetch.robots import fetch_robots
+from .links import LinkCollector
+from .parse.page import process_page
 
 
 class Tried(NamedTuple):
@@ -43,95 +32,83 @@ class Tried(NamedTuple):
     requests: list[tuple[Request, str | None]]
     """Each with the reason for which a crawl would skip it."""
     dropped: int
-    """The items that a pipeline dropped."""
+    """How many items a pipeline dropped."""
 
 
-class Trial:
-    def __init__(self, spec: Spec, kind: type[Spider], seed: str) -> None:
-        self._spec = spec
-        self._url = without_login(seed)[0]
-        self._marks = seed_grants(seed, trusted=True)
-        self._scope = Scope(spec, self._marks.get)
-        self._headers = CrawlHeaders(spec, self._marks.get)
-        self._proxies = Proxies(spec)
-        self._extractor = Extractor(spec)
-        self._robots: dict[str, Robots] = {}
-        self._spider = kind.__new__(kind)
-        vars(self._spider).update(args=spec.arg, _celeriac_extractor=self._extractor)
+class TrialFailed(Error):
+    """The page could not be tried. Its cause, if it has one, is an exception from the spider."""
 
-    def make(self, callback: str | None) -> Tried:
+
+def try_page(spec: Spec, kind: type[Spider], seed: str, callback: str | None) -> Tried:
+    url = without_login(seed)[0]
+    with closing(_Trial(spec)) as trial:
         try:
-            initialise(self._spider)
-            return self._parse(self._page(Request(self._url, callback)))
+            trial.set_spider(kind)
+            return trial.run(seed, Entry(Request(url, callback)))
         except BaseException as error:
             if not is_page_error(error):
                 raise
-            spider = f"spider {self._spec.spider} at " if self._spec.spider else ""
-            raise Error(f"{spider}{self._url}: {describe(error)}") from None
+            said = f"{f'spider {spec.spider} at ' * bool(spec.spider)}{url}: {describe(error)}"
+            raise TrialFailed(said) from (None if isinstance(error, TrialFailed) else error)
 
-    def _fetch(self, request: Request, terms: Terms, middlewares: Sequence[Middleware], fetcher: str) -> Response:
-        """Follows redirects."""
-        first, jars = request.url, LocalJars()
-        guard = Guard(self._spec.allow_network, lambda host, port: trust_grant(host, port) in self._marks)
-        for _ in range(MAX_REDIRECTS + 1):
-            host = host_port(split(request.url)[0])[0]
-            has_session = overrides(self._spider, "session") and host == host_port(split(first)[0])[0]
-            setup = FetcherSetup(guard, self._spec.ca_bundle, self._spider.session if has_session else None)
-            with ExitStack() as stack:
 
-                def send(request: Request, setup: FetcherSetup = setup, stack: ExitStack = stack) -> Response:
-                    stack.callback((made := make_fetcher(request.fetcher or fetcher, setup)).close)
-                    return made.fetch(request, terms)
+class _Trial(CrawlContext):
+    """Stands in for the frontier: it leases each request at once, and keeps grants and robots.txt in memory."""
 
-                steps: list[Middleware] = [
-                    self._headers,
-                    *middlewares,
-                    Cookies(jars, domain_of(host), 0),
-                    self._proxies,
-                ]
-                response = through(steps, send, self._spider)(copy_of(request))
-            if response.status not in REDIRECTS:
-                response.redirected_from, response.fetched_at = first if request.url != first else None, timestamp()
-                return response
-            if not (target := location(response.headers.get("Location", ""), response.url)):
-                raise Error(f"{response.url} redirects to no http or https URL")
-            request = redirected(request, response.status, without_login(target)[0])
-        raise Error(f"it redirects more than {MAX_REDIRECTS} times")
+    def __init__(self, spec: Spec) -> None:
+        self._grants: dict[str, str] = {}
+        self._robots_bodies: dict[str, bytes] = {}
+        super().__init__(spec.model_copy(update={"retries": 0}), self._grants.get, self._robots_bodies.get)
 
-    def _obey_robots(self, request: Request, send: Send, spider: Spider) -> Response:
-        spec, url = self._spec, f"{split(request.url)[0]}/robots.txt"
-        terms = Terms(spec.timeout, MAX_ROBOTS_BYTES, lambda status, headers: status < 300, truncate=True)
-        answer = self._fetch(Request(url), terms, (), "http" if spec.fetcher == "browser" else spec.fetcher)
-        robots = self._robots[split(url)[0]] = Robots(answer.body, agents(spec, self._marks.get)(split(url)[0]))
-        if answer.status >= 500 or not robots.allows(request.url):
-            raise Error(f"{url} ({answer.status}) does not allow {request.url}; --ignore-robots fetches it anyway")
-        return send(request)
+    def report_error(self, error: BaseException, request: Request, response: Response | None = None) -> NoReturn:
+        raise error
 
-    def _page(self, request: Request) -> Response:
-        spec, spider = self._spec, self._spider
-        steps = [*([] if spec.ignore_robots else [self._obey_robots]), *spider.middlewares]
-        terms = Terms(spec.timeout, spec.max_bytes, lambda status, headers: status not in REDIRECTS)
-        response = self._fetch(request, terms, steps, spec.fetcher)
-        if not accepts(spider, response.request, response.status, response.headers) or is_no_page(spider, response):
-            kind = response.content_type or "with no content type"
-            raise Error(f"the answer is {response.status} {kind}, which a crawl would not parse")
-        return response
+    def run(self, seed: str, entry: Entry) -> Tried:
+        links = LinkCollector(self, output := BatchOutput())
+        links.grant_seed(seed, trusted=True)
+        while True:
+            self._grants.update(grant for part in links.found.take_parts() for grant in part.marks.items())
+            fetched, _ = fetch_page(self, self._lease(entry.request.url), entry.to_bytes())
+            assert fetched
+            process_page(self, page := Page(fetched, links, output), links)
+            if page.ending == "body":
+                return self._result(page, links)
+            if page.ending != "redirect" or not page.target:
+                raise TrialFailed(_why_not(page))
+            entry = page.target
 
-    def _refusal(self, url: str | None) -> str | None:
-        if url is None or not self._scope.holds(url):
-            return "scope"
-        if (robots := self._robots.get(split(url)[0])) and not robots.allows(url):
-            return "robots"
-        return "trap" if trap(url) else None if self._spider.check_url(url) else "rejected"
+    def _lease(self, url: str) -> Lease:
+        lease = Lease(0, domain_of(host_of(url)), split(url)[0], robots_until=None if self.spec.ignore_robots else 1)
+        if lease.robots_until and lease.origin not in self._robots_bodies:
+            result = RobotsResult(next=RobotsRequest(0, 0))
+            while result.next:
+                result = fetch_robots(self, lease, result.next).robots or RobotsResult()
+            if result.failure:
+                hint = "; --ignore-robots goes without it" * (result.failure.reason == "robots-unreachable")
+                raise TrialFailed(result.failure.message + hint)
+            self._robots_bodies[lease.origin] = result.body or b""
+        return lease
 
-    def _parse(self, response: Response) -> Tried:
-        for seed in (self._url, response.url):
-            self._marks |= dict.fromkeys(self._scope.grants_of_seed(seed), "")
-        run_hooks(self._spider, self._extractor, response, yields := Outputs(self._spider))
-        kept = refine(self._spider, [(str(n), item) for n, item in enumerate(yields.items)])
-        requests = []
-        for request in (*map(Request, yields.urls), *yields.requests):
-            request.url = (url := resolve(request.url, response.url)) or request.url
-            requests.append((request, self._refusal(url)))
+    def _result(self, page: Page, links: LinkCollector) -> Tried:
+        kept = run_pipelines(self.spider, [(str(n), item) for n, item in enumerate(page.items)])
+        requests = [
+            (request, self._refusal(request, page, links)) for request in (*map(Request, page.urls), *page.requests)
+        ]
         items = [orjson.loads(item) for _, item in kept]
-        return Tried(response.url, response.status, items, requests, len(yields.items) - len(kept))
+        return Tried(page.response.url, page.response.status, items, requests, len(page.items) - len(kept))
+
+    def _refusal(self, request: Request, page: Page, links: LinkCollector) -> str | None:
+        if (url := resolve(request.url, page.response.url)) is None:
+            return "scope"
+        request.url, origin = url, split(url)[0]
+        robots = self.robots.rules(origin, 1)
+        return links.refusal(url, origin, 1) or ("robots" if robots and self.robots.refusal(robots, url) else None)
+
+
+def _why_not(page: Page) -> str:
+    if page.reason == "robots":
+        return f"{page.detail}; --ignore-robots fetches it anyway"
+    if page.reason in ("http-status", "content-type", "rejected"):
+        kind = page.response.content_type or "with no content type"
+        return f"the answer is {page.fetched.status} {kind}, which a crawl would not parse"
+    return page.detail or page.reason

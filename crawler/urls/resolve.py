@@ -90,6 +90,11 @@ def host_port(origin: str) -> tuple[str, int]:
     return host.strip("[]"), int(port)
 
 
+def host_of(url: str) -> str:
+    """Returns a resolved URL's host."""
+    return host_port(split(url)[0])[0]
+
+
 def without_login(url: str) -> tuple[str, tuple[str, str] | None]:
     """A resolved URL without its user name and password, and those two if it had any."""
     if "@" not in url:

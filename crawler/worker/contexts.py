@@ -1,4 +1,4 @@
-"""The runs of a worker process."""
+"""The crawls that a worker process has open."""
 
 import logging
 import threading
@@ -12,82 +12,85 @@ from ..control.crawl import Crawl
 from ..frontier import keys
 from ..frontier.client import RedisClient
 from ..spider import Spider
-from ..stages.context import CrawlContext
+from ..spiders.discovery import MissingCode
+from ..stages.fleet_context import FleetContext
 
 _CHECK_AFTER = 2
 _DROP_AFTER = 600
 
 
-class MissingCode(Exception):
-    """This worker lacks the spider or a callback. The work stays queued for one that has it."""
-
-
 @dataclass
-class _Slot:
+class _OpenCrawl:
     name: str
     spider: str | None
     used: float = field(default_factory=time.monotonic)
     lock: threading.Lock = field(default_factory=threading.Lock)
-    runs: list[CrawlContext] = field(default_factory=list)
+    contexts: list[FleetContext] = field(default_factory=list)
     """The last is current. The others stay open for the batches that began with them."""
 
 
 class ContextCache:
+    """Makes a crawl's context when a task first needs it, and closes it when the crawl no longer does."""
+
     def __init__(self, redis: RedisClient, spiders: Mapping[str, type[Spider]]) -> None:
         self._redis = redis
         self._spiders = spiders
-        self._slots: dict[str, _Slot] = {}
+        self._crawls: dict[str, _OpenCrawl] = {}
         self._lock = threading.Lock()
 
-    def _slot(self, crawl_id: str) -> _Slot:
+    def _crawl(self, crawl_id: str) -> _OpenCrawl:
         with self._lock:
-            if slot := self._slots.get(crawl_id):
-                slot.used = time.monotonic()
-                return slot
+            if crawl := self._crawls.get(crawl_id):
+                crawl.used = time.monotonic()
+                return crawl
         record = self._redis.crawl_record(crawl_id)
         with self._lock:
-            return self._slots.setdefault(crawl_id, _Slot(record["name"], record.get("spider")))
+            return self._crawls.setdefault(crawl_id, _OpenCrawl(record["name"], record.get("spider")))
 
     def name(self, crawl_id: str) -> str:
-        return self._slot(crawl_id).name
+        return self._crawl(crawl_id).name
 
     def spider_class(self, crawl_id: str) -> type[Spider]:
-        name = self._slot(crawl_id).spider
+        """Returns the crawl's spider, or raises MissingCode if this worker does not have it."""
+        name = self._crawl(crawl_id).spider
         if name and name not in self._spiders:
             raise MissingCode(f"spider {name!r}")
         return self._spiders[name] if name else Spider
 
-    def get(self, crawl_id: str, revision: int) -> CrawlContext:
-        slot = self._slot(crawl_id)
-        with slot.lock:
-            last = slot.runs[-1] if slot.runs else None
+    def get(self, crawl_id: str, revision: int, opened: bool = True) -> FleetContext:
+        """Returns a context that has at least this revision of the crawl's options."""
+        crawl = self._crawl(crawl_id)
+        with crawl.lock:
+            last = crawl.contexts[-1] if crawl.contexts else None
             if not last or last.revision < revision:
-                crawl = Crawl(self._redis, crawl_id, slot.name)
-                slot.runs.append(CrawlContext(self._redis, crawl, revision, self.spider_class(crawl_id), last))
-            return slot.runs[-1]
+                handle = Crawl(self._redis, crawl_id, crawl.name)
+                crawl.contexts.append(FleetContext(self._redis, handle, revision, self.spider_class(crawl_id), last))
+            if opened:
+                crawl.contexts[-1].load_seeds()
+            return crawl.contexts[-1]
 
-    def tidy(self, is_busy: Callable[[str], bool]) -> None:
-        """Closes the runs of crawls that have stopped, or that have given this process no work for long."""
-        for crawl_id, slot in list(self._slots.items()):
-            idle = time.monotonic() - slot.used
+    def close_idle(self, is_busy: Callable[[str], bool]) -> None:
+        """Closes the contexts of crawls that have stopped, or that have given this process no work for long."""
+        for crawl_id, crawl in list(self._crawls.items()):
+            idle = time.monotonic() - crawl.used
             if idle < _CHECK_AFTER or is_busy(crawl_id):
                 continue
             record = self._redis.record(keys.CRAWL + crawl_id)
             if idle > _DROP_AFTER or not record or record["state"] == "stopped":
                 with self._lock:
-                    if time.monotonic() - slot.used < _CHECK_AFTER:
+                    if time.monotonic() - crawl.used < _CHECK_AFTER:
                         continue
-                    self._slots.pop(crawl_id, None)
-                _close(slot)
+                    self._crawls.pop(crawl_id, None)
+                _close(crawl)
 
     def close(self) -> None:
-        while self._slots:
-            _close(self._slots.popitem()[1])
+        while self._crawls:
+            _close(self._crawls.popitem()[1])
 
 
-def _close(slot: _Slot) -> None:
-    for run in slot.runs:
+def _close(crawl: _OpenCrawl) -> None:
+    for context in crawl.contexts:
         try:
-            run.close()
+            context.close()
         except Exception as error:
-            log("clean-up-failed", logging.WARNING, crawl=slot.name, error=describe(error))
+            log("clean-up-failed", logging.WARNING, crawl=crawl.name, error=describe(error))

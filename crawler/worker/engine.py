@@ -6,29 +6,31 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 
 from ...settings.errors import BadInput, Error, NotFound, Unavailable
-from ..common.exceptions import describe, is_page_error
+from ..common.exceptions import describe, is_our_bug, is_page_error, traceback_if_new
 from ..common.log import log
-from ..common.outages import is_outage
-from ..frontier.batches import Batch, FetchBatch, LeaseExpired, Ticket
+from ..common.outages import is_database_error, is_outage
+from ..frontier.batches import Batch, FetchBatch, LeaseExpired
 from ..frontier.client import RedisClient
+from ..frontier.leases import Lease, Ticket
 from ..spider import Spider
+from ..spiders.discovery import MissingCode
 from ..stages.close import MAX_FAULTS, Notify, close_crawl
-from ..stages.context import CrawlContext
-from ..stages.fetch.batch import Fetching
+from ..stages.fetch.batch import FetchLoop
+from ..stages.fleet_context import FleetContext
 from ..stages.open import adopt_options, open_batch
-from ..stages.parse.page import parse_batch
+from ..stages.parse.batch import parse_batch
 from ..stages.store.batch import store_batch
-from .contexts import ContextCache, MissingCode
+from .contexts import ContextCache
 from .renewer import LeaseRenewer
 
 MAX_ERRORS = 3
 _LONGEST_WAIT = 15
-_LACKING_WAIT = 0.2
+_MISSING_CODE_WAIT = 0.2
 
 
 @contextmanager
-def _boundary(stage: str) -> Iterator[None]:
-    """Redis holds the truth, so work that is dropped here comes back when its lease lapses."""
+def _dropping_errors(stage: str) -> Iterator[None]:
+    """Ends a task quietly when Redis or its batch is gone. The work comes back when its lease expires."""
     try:
         yield
     except NotFound:
@@ -40,28 +42,36 @@ def _boundary(stage: str) -> Iterator[None]:
 
 
 class Engine:
+    """Has one method for each Celery task. All of a process's slots share it."""
+
     def __init__(self, redis: RedisClient, spiders: Mapping[str, type[Spider]], notify: Notify) -> None:
         self._redis = redis
         self._notify = notify
-        self._runs = ContextCache(redis, spiders)
-        self._keeper: LeaseRenewer = LeaseRenewer(redis, lambda: self._runs.tidy(self._keeper.holds_any_of))
+        self._contexts = ContextCache(redis, spiders)
+        self._renewer: LeaseRenewer = LeaseRenewer(redis, lambda: self._contexts.close_idle(self._renewer.holds_any_of))
         self.draining = False
         """Once set, each fetch batch ends after its present request."""
 
     def fetch(self, ticket_text: str, pins: Collection[str]) -> str | None:
         """Returns the batch to parse, if there is one. `pins` are the domains that are pinned to this worker."""
         ticket = Ticket.read(ticket_text)
-        with _boundary("fetch"):
+
+        def context_for(lease: Lease) -> FleetContext:
+            context = self._contexts.get(ticket.crawl, lease.revision)
+            context.catch_up(lease.marks)
+            return context
+
+        with _dropping_errors("fetch"):
             try:
-                self._runs.spider_class(ticket.crawl)
+                self._contexts.spider_class(ticket.crawl)
             except MissingCode:
-                self._redis.run("return_ticket", ticket=ticket_text, crawl=ticket.crawl, wait=_LACKING_WAIT * 1000)
+                self._redis.run("return_ticket", ticket=ticket_text, crawl=ticket.crawl, wait=_MISSING_CODE_WAIT * 1000)
                 return None
             batch = FetchBatch(self._redis, ticket, ticket.domain in pins)
-            fetching = Fetching(self._runs, batch, self._keeper.departures, lambda: self.draining)
-            with self._keeper.keeping(batch, fetching.tend):
+            loop = FetchLoop(batch, context_for, self._renewer.send_times, lambda: self.draining)
+            with self._renewer.renewing(batch, loop.hand_on_if_stalled):
                 try:
-                    return fetching.work()
+                    return loop.run()
                 except BaseException as error:
                     said = self._report("fetch", ticket.crawl, error)
                     time.sleep(1 if is_outage(error) else 0)
@@ -70,55 +80,58 @@ class Engine:
 
     def parse(self, batch_id: str) -> bool:
         """Returns whether the batch is now for `store`."""
-        return self._work("parse", batch_id, lambda batch: parse_batch(self._run(batch), batch))
+        return self._work("parse", batch_id, lambda batch: parse_batch(self._context(batch), batch))
 
     def store(self, batch_id: str) -> None:
-        self._work("store", batch_id, lambda batch: store_batch(self._run(batch), batch))
+        self._work("store", batch_id, lambda batch: store_batch(self._context(batch), batch))
 
     def open(self, batch_id: str) -> None:
         self._work("open", batch_id, self._open)
 
     def close(self, batch_id: str) -> None:
         self._work(
-            "close", batch_id, lambda batch: close_crawl(self._redis, batch, lambda: self._run(batch), self._notify)
+            "close", batch_id, lambda batch: close_crawl(self._redis, batch, lambda: self._context(batch), self._notify)
         )
 
     def shut_down(self) -> None:
-        self._runs.close()
+        self._contexts.close()
 
-    def _run(self, batch: Batch) -> CrawlContext:
-        run = self._runs.get(batch.crawl, batch.revision)
-        run.catch_up(batch.marks, batch.epoch)
-        return run
+    def _context(self, batch: Batch) -> FleetContext:
+        context = self._contexts.get(batch.crawl, batch.state.revision, batch.state.opened)
+        context.catch_up(batch.state.marks, batch.state.epoch)
+        return context
 
     def _open(self, batch: Batch) -> None:
-        if batch.faults >= MAX_FAULTS:
-            raise BadInput(f"{batch.faults} workers died while opening it")
-        if not batch.opened:
-            batch.revision = adopt_options(self._redis, batch.crawl, self._runs.spider_class(batch.crawl))
-        open_batch(self._run(batch), batch)
+        if batch.state.faults >= MAX_FAULTS:
+            raise BadInput(f"{batch.state.faults} workers died while opening it")
+        if not batch.state.opened:
+            batch.state.revision = adopt_options(self._redis, batch.crawl, self._contexts.spider_class(batch.crawl))
+        open_batch(self._context(batch), batch)
 
     def _work(self, stage: str, batch_id: str, work: Callable[[Batch], None]) -> bool:
-        with _boundary(stage):
+        """Holds the batch while `work` runs, and returns whether that went through."""
+        with _dropping_errors(stage):
             if batch := Batch.hold(self._redis, batch_id, stage):
-                with self._keeper.keeping(batch):
+                with self._renewer.renewing(batch):
                     try:
                         work(batch)
                         return True
                     except MissingCode:
-                        batch.put_back(_LACKING_WAIT)
+                        batch.put_back(_MISSING_CODE_WAIT)
                     except BaseException as error:
-                        said = self._report(stage, batch.crawl, error)
-                        is_final = isinstance(error, BadInput) or batch.errors + 1 >= MAX_ERRORS
-                        wait = min(_LONGEST_WAIT, 2 ** min(batch.errors, 10) / 2)
-                        batch.put_back(wait, said, fatal=is_final and not is_outage(error, batch.errors))
+                        said, errors = self._report(stage, batch.crawl, error), batch.state.errors
+                        is_final = isinstance(error, BadInput) or errors + 1 >= MAX_ERRORS
+                        wait = min(_LONGEST_WAIT, 2 ** min(errors, 10) / 2)
+                        batch.put_back(wait, said, fatal=is_final and not is_outage(error, errors))
         return False
 
     def _report(self, stage: str, crawl_id: str, error: BaseException) -> str:
-        """Logs an error of a whole stage, or raises again one that is no stage's to handle."""
+        """Logs an error of a whole stage and returns its message, or raises again one that is no stage's to handle."""
         if isinstance(error, LeaseExpired) or not (is_page_error(error) or isinstance(error, Unavailable)):
             raise error
         self._redis.crawl_record(crawl_id)  # raises if the crawl is gone, or Redis is
-        said = f"{stage}: {describe(error)}"
-        log("stage-failed", logging.ERROR, crawl=self._runs.name(crawl_id), error=said)
+        is_expected = isinstance(error, Error) or is_outage(error) or is_database_error(error)
+        whose = "a bug in celeriac, please report it: " * (not is_expected and is_our_bug(error))
+        said, trace = f"{stage}: {whose}{describe(error)}", None if is_expected else traceback_if_new(crawl_id, error)
+        log("stage-failed", logging.ERROR, trace, crawl=self._contexts.name(crawl_id), error=said)
         return said

@@ -14,30 +14,34 @@ from ..frontier.client import RedisClient
 from ..stages.fetch.send_times import LOOK_EVERY, SendTimeReporter
 
 _RENEW_EVERY = 2.0
-_TEND_EVERY = 0.25
+_CHECK_EVERY = 0.25
 
 
 class LeaseRenewer:
-    """`tidy` is called every few seconds. The threads start with the first batch, and so after any fork."""
+    """Runs a process's background threads. They start with the first batch, and so after any fork.
 
-    def __init__(self, redis: RedisClient, tidy: Callable[[], None]) -> None:
+    `close_idle` is called every few seconds.
+    """
+
+    def __init__(self, redis: RedisClient, close_idle: Callable[[], None]) -> None:
         self._redis = redis
         self._held: dict[Batch | FetchBatch, Callable[[], None] | None] = {}
-        self.departures = SendTimeReporter(redis)
+        self.send_times = SendTimeReporter(redis)
         # Each has a thread of its own: the last two can wait on a checkpoint or a database, and renewing must not.
-        self._chores = [
+        self._jobs = [
             (_RENEW_EVERY, self._renew),
-            (LOOK_EVERY, self.departures.confirm),
-            (_TEND_EVERY, self._tend),
-            (_RENEW_EVERY, tidy),
+            (LOOK_EVERY, self.send_times.confirm),
+            (_CHECK_EVERY, self._check),
+            (_RENEW_EVERY, close_idle),
         ]
 
     @contextmanager
-    def keeping(self, batch: Batch | FetchBatch, tend: Callable[[], None] | None = None) -> Iterator[None]:
-        chores, self._chores = self._chores, []
-        for chore in chores:
-            threading.Thread(target=_repeat, args=chore, name="celeriac-keeper", daemon=True).start()
-        self._held[batch] = tend
+    def renewing(self, batch: Batch | FetchBatch, check: Callable[[], None] | None = None) -> Iterator[None]:
+        """Renews the batch's lease while the block runs, and calls `check` a few times a second."""
+        jobs, self._jobs = self._jobs, []
+        for job in jobs:
+            threading.Thread(target=_repeat, args=job, name="celeriac-renewer", daemon=True).start()
+        self._held[batch] = check
         try:
             yield
         finally:
@@ -50,20 +54,20 @@ class LeaseRenewer:
         if batches := {batch.id: batch.owner for batch in list(self._held)}:
             self._redis.run("renew", batches=batches)
 
-    def _tend(self) -> None:
-        for tend in filter(None, list(self._held.values())):
-            _try(tend)
+    def _check(self) -> None:
+        for check in filter(None, list(self._held.values())):
+            _try(check)
 
 
-def _repeat(pause: float, chore: Callable[[], None]) -> None:
+def _repeat(pause: float, job: Callable[[], None]) -> None:
     while True:
         time.sleep(pause)
-        _try(chore)
+        _try(job)
 
 
-def _try(chore: Callable[[], None]) -> None:
+def _try(job: Callable[[], None]) -> None:
     try:
-        chore()
+        job()
     except (Unavailable, NotFound):
         pass  # the slots meet the same, and say so
     except Exception as error:

@@ -14,13 +14,14 @@ if TYPE_CHECKING:
     from .crawler.fetching.protocol import Fetcher, FetchError, FetcherSetup, Terms
     from .crawler.fetching.registry import register_fetcher
     from .crawler.frontier.failures import Failure
+    from .crawler.middlewares.retries import Retry
     from .crawler.reports.status import Status
     from .crawler.reports.telemetry import LogObserver, Snapshot
     from .crawler.request import Request
     from .crawler.response import Response
     from .crawler.sinks.protocol import Sink
     from .crawler.sinks.registry import register_sink
-    from .crawler.spider import Retry, Spider
+    from .crawler.spider import Spider
     from .settings import VERSION as __version__
     from .settings.errors import BadInput, Error, NotFound, RateLimited, Timeout, Trimmed, Unavailable
     from .tasks.shared import app
@@ -74,7 +75,8 @@ _HOMES = {
     "crawler.response": "Response",
     "crawler.sinks.protocol": "Sink",
     "crawler.sinks.registry": "register_sink",
-    "crawler.spider": "Retry Spider",
+    "crawler.middlewares.retries": "Retry",
+    "crawler.spider": "Spider",
     "settings.errors": "BadInput Error NotFound RateLimited Timeout Trimmed Unavailable",
     "tasks.shared": "app",
 }

@@ -68,13 +68,14 @@ def test_try_takes_a_spec_and_a_pages_text_stays_text(shell, site):
         ("closed", [], 1, "--ignore-robots"),
     ],
 )
-def test_try_says_what_went_wrong_in_one_line(shell, site, path, more, status, said):
+def test_try_says_what_went_wrong_in_its_last_line(shell, site, path, more, status, said):
     web = site({"/": html("Home"), "/robots.txt": plain("User-agent: *\nDisallow: /closed")})
     spider = shell.write("shop.py", SPIDER)
-    (line,) = shell.run(
+    *traceback, line = shell.run(
         "try", web.url + path, "--spider", spider, "--arg", "key=k", *more, status=status
     ).err.splitlines()
     assert said in line
+    assert any('yield response.meta["absent"]' in each for each in traceback) == ("KeyError" in said)
     assert "/closed" not in web.paths
 
 

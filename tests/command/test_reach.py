@@ -129,7 +129,7 @@ def test_sitemaps_are_read_within_scope_and_robots(command, site, name):
         **{path: html(path) for path in ("/", "/a", "/b", "/shut")},
     }
     assert command.crawl(web.url, "--sitemaps", *LOOPBACK, "--name", name).titles == ["/", "/a", "/b"]
-    assert command.reasons(name) == {"/shut": "robots", "/map.xml": "scope"}
+    assert command.reasons(name) == {"/shut": "robots", "/map.xml": "http-status"}
     assert not far.everything
     assert sorted(visit.path for visit in web.everything) == sorted(web.routes.keys() - {"/shut"})
 

@@ -8,10 +8,9 @@ import pytest
 
 import celeriac
 from celeriac.cli import COMMANDS
-from celeriac.crawler.autoscale.policy import Decision
-from celeriac.crawler.frontier.workers import WorkerInfo
+from celeriac.crawler.frontier.explanation import Explanation
+from celeriac.crawler.frontier.workers import Decision, WorkerInfo
 from celeriac.crawler.reports.domains import DomainStatus
-from celeriac.crawler.reports.explain import Explanation
 from celeriac.crawler.reports.status import State, Stats
 from celeriac.settings.fleet import FleetSettings
 from celeriac.settings.spec import FailureReason, SkipReason

@@ -4,18 +4,20 @@ import itertools
 import time
 from collections import defaultdict
 
-import msgpack
+import msgspec
 import orjson
 
 from celeriac.crawler.control.starting import check_options, start
 from celeriac.crawler.frontier import failures, inbox, keys, workers
-from celeriac.crawler.frontier.batches import Batch, FetchBatch, Ticket
+from celeriac.crawler.frontier.batches import Batch, FetchBatch
 from celeriac.crawler.frontier.client import RedisClient
 from celeriac.crawler.frontier.entries import Entry
 from celeriac.crawler.frontier.failures import Failure
 from celeriac.crawler.frontier.found import Found
+from celeriac.crawler.frontier.leases import Report, Ticket
 from celeriac.crawler.frontier.options import StoredOptions
 from celeriac.crawler.frontier.packing import unpack
+from celeriac.crawler.frontier.payloads import Fetched, Outcome, Parsed, Result
 from celeriac.crawler.frontier.seen import SeenKeys
 from celeriac.crawler.request import Request
 from celeriac.crawler.urls.resolve import split
@@ -26,6 +28,10 @@ LEASE = 10
 
 def urls(origin, count):
     return [f"{origin}/{n}" for n in range(count)]
+
+
+def fetched(*indexes):
+    return dict.fromkeys(indexes, Fetched(b"entry", "domain"))
 
 
 class StillStore(RedisClient):
@@ -130,18 +136,16 @@ class Job:
     def close(self, error=None):
         self.hold("close").close(error)
 
-    def commit(self, batch, outcomes, found=None, items=(), **more):
+    def commit(self, batch, outcomes, found=None, items=(), inbox_read=0, **more):
         """Returns the verdicts."""
-        *ahead, last = (found or self.found([])).finish()
-        early = b"".join(batch.admit(part)[0] for part in ahead)
-        packed = msgpack.packb([(str(item), orjson.dumps(item)) for item in items]) if items else b""
-        args = {"count": len(items), "outcomes": outcomes, "stats": {}, "domains": {}, "inbox_read": 0} | more
-        return early + batch.commit(packed, b"", found=last, **args)[0]
+        parsed = Parsed([Result(b"", outcome) for outcome in outcomes], (found or self.found([])).finish(), **more)
+        early = b"".join(batch.admit(part)[0] for part in parsed.parts[:-1])
+        return early + batch.commit(parsed, [(str(item), orjson.dumps(item)) for item in items], inbox_read)[0]
 
     def lease(self, domain="", pinned=False, ticket=None):
         """One request in a batch of its own, or None."""
         batch = FetchBatch(self.store, ticket or Ticket(self.id, domain, "0"), pinned)
-        lease = batch.lease({})
+        lease = batch.lease(Report())
         return lease and Flight(self, batch, lease)
 
     def lease_all(self):
@@ -162,8 +166,8 @@ class Flight:
 
     def land(self, health="up", **report):
         """Ends the request and the fetch stage."""
-        report |= {"serial": self.lease.serial, "health": health}
-        self.parse_id = self.batch.hand_on([self.lease.index] if self.entry else [], b"pages", report)
+        report = msgspec.convert(report | {"serial": self.lease.serial, "health": health}, Report)
+        self.parse_id = self.batch.hand_on(fetched(self.lease.index) if self.entry else {}, report)
         return self
 
     def hold(self, stage):
@@ -172,11 +176,11 @@ class Flight:
     def to_store(self):
         if not self.parse_id:
             self.land()
-        self.hold("parse").advance(b"results")
+        self.hold("parse").advance(Parsed())
         return self.hold("store")
 
     def outcome(self, **more):
-        return {"fingerprint": self.job.seen.of_entry(self.entry), **more}
+        return Outcome(self.job.seen.of_entry(self.entry), **more)
 
     def end(self, links=(), items=(), **outcome):
         found = self.job.found(links, self.entry.depth + 1)

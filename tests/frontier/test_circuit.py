@@ -79,7 +79,7 @@ def test_five_failed_probes_end_the_crawl_and_a_retry_probes_again(rig):
     for _ in range(5):
         probe(rig, job).down()
     for flight in job.lease_all():
-        flight.land(None, unsent=True).fail(flight.lease.verdict["reason"])
+        flight.land(None, unsent=True).fail(flight.lease.verdict.reason)
     assert (job.state, job.status().failed) == (("stopping", "finished"), {"host-down": 12})
     job.close()
     rig.wait(1)
@@ -139,7 +139,7 @@ def test_a_probe_whose_answer_says_nothing_of_the_host_counts_as_failed(rig):
     break_down(job)
     for _ in range(5):
         probe(rig, job).land(None).again()
-    assert job.lease().lease.verdict["reason"] == "host-down"
+    assert job.lease().lease.verdict.reason == "host-down"
 
 
 def test_a_probe_that_is_asked_for_quiet_closes_the_circuit(rig):

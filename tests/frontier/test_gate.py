@@ -178,16 +178,14 @@ def test_a_limiter_and_a_crawl_share_one_budget(rig):
     limiter.allow("b.example")
 
 
-def test_robots_txt_is_leased_once_for_the_fleet_and_its_crawl_delay_holds(rig):
+def test_robots_txt_is_leased_once_for_each_crawl_and_its_crawl_delay_holds(rig):
     first, second = (rig.open(*urls(A, 3), ignore_robots=False) for _ in range(2))
-    errand = first.lease()
-    assert errand.lease.robots
-    assert (first.lease(), second.lease()) == (None, None)
-    errand.land(robots={"body": b"Crawl-delay: 2", "delay": 2000})
-    rig.after(0.1)
-    copy = second.lease()
-    assert copy.lease.cached
-    copy.land(robots={"delay": 2000})
+    for job in (first, second):
+        reading = job.lease()
+        assert reading.lease.robots
+        assert job.lease() is None
+        reading.land(robots={"body": b"Crawl-delay: 2", "delay": 2000})
+        rig.after(2)
     made = starts(rig, [first, second], 14, step=0.25)
     assert Counter(job for job, _ in made) == {first: 3, second: 3}
     assert min(gaps(made)) >= 2000
@@ -195,9 +193,9 @@ def test_robots_txt_is_leased_once_for_the_fleet_and_its_crawl_delay_holds(rig):
 
 def test_an_unreachable_robots_txt_fails_what_was_queued_and_is_tried_again_for_more(rig):
     job = rig.open(*urls(A, 2), ignore_robots=False)
-    job.lease().land("down", robots={"reason": "robots-unreachable", "message": "503"})
+    job.lease().land("down", robots={"failure": {"reason": "robots-unreachable", "message": "503"}})
     flights = job.lease_all()
-    assert [flight.lease.verdict["reason"] for flight in flights] == ["robots-unreachable"] * 2
+    assert [flight.lease.verdict.reason for flight in flights] == ["robots-unreachable"] * 2
     flights[0].fail("robots-unreachable")
     job.retry()
     assert job.lease().lease.robots

@@ -4,8 +4,11 @@ import pytest
 
 from celeriac.crawler.frontier import keys
 from celeriac.crawler.frontier.batches import Batch, LeaseExpired
+from celeriac.crawler.frontier.leases import Report
+from celeriac.crawler.frontier.packing import encode
+from celeriac.crawler.frontier.payloads import Parsed
 from celeriac.settings.errors import Error
-from tests.frontier.rig import LEASE, A, B, urls
+from tests.frontier.rig import LEASE, A, B, fetched, urls
 
 
 def stages(orders):
@@ -15,7 +18,7 @@ def stages(orders):
 def test_a_dead_workers_urls_go_back_to_the_frontier(rig):
     job = rig.open(*urls(A, 2))
     flight = job.lease()
-    flight.batch.lease({"serial": flight.lease.serial})
+    flight.batch.lease(Report(serial=flight.lease.serial))
     assert not rig.after(LEASE - 0.1)["lapsed"]
     assert rig.after(0.1)["lapsed"] == [{"crawl": job.name, "stage": "fetch"}]
     assert (job.status().in_flight, job.status().queued) == (0, 2)
@@ -37,7 +40,7 @@ def test_a_thawed_worker_can_neither_lease_nor_hand_on(rig):
     job = rig.open(*urls(A, 2))
     frozen = job.lease()
     rig.after(LEASE)
-    assert frozen.batch.lease({}) is None
+    assert frozen.batch.lease(Report()) is None
     assert frozen.land().parse_id is None
     assert (job.status().queued, rig.redis.keys(keys.DATA + "*")) == (2, [])
 
@@ -69,7 +72,7 @@ def test_a_message_delivered_twice_is_held_once(rig):
     assert flight.hold("store") is None
     first = flight.hold("parse")
     assert flight.hold("parse") is None
-    first.advance(b"results")
+    first.advance(Parsed())
     assert flight.hold("parse") is None
 
 
@@ -78,26 +81,26 @@ def test_a_lost_message_is_sent_again_and_is_nobodys_fault(rig):
     orders = rig.after(5)
     assert (stages(orders), orders["lapsed"]) == (["parse"], [])
     batch = flight.hold("parse")
-    assert (batch.faults, batch.load()) == (0, b"pages")
+    assert (batch.state.faults, batch.load()) == (0, encode([*fetched(1).values()]))
 
 
 def test_a_lease_whose_reply_was_lost_loses_no_url_and_counts_no_report_twice(rig):
     job = rig.open(*urls(A, 3), breaker_threshold=2)
     flight = job.lease()
-    report = {"serial": flight.lease.serial, "health": "down"}
+    report = Report(serial=flight.lease.serial, health="down")
     flight.batch.lease(report)
     assert flight.batch.lease(report)
     assert job.status().in_flight == 1
-    flight.batch.hand_on([], b"", {})
+    flight.batch.hand_on({}, Report())
     assert job.drain() == urls(A, 3)
 
 
 def test_finished_pages_can_go_on_while_a_slow_request_keeps_the_slot(rig):
     job = rig.open(*urls(A, 2))
     flight = job.lease()
-    flight.batch.lease({"serial": flight.lease.serial})
-    flight.parse_id = flight.batch.hand_on([1], b"pages", None)
-    assert flight.batch.hand_on([1], b"pages", None) is None
+    flight.batch.lease(Report(serial=flight.lease.serial))
+    flight.parse_id = flight.batch.hand_on(fetched(1), None)
+    assert flight.batch.hand_on(fetched(1), None) is None
     assert "parse" in stages(rig.dispatch())
     flight.store()
     assert (job.state, job.status().in_flight) == ("running", 1)
@@ -109,21 +112,21 @@ def test_a_url_that_keeps_killing_fetchers_is_given_up(rig):
         assert job.lease().lease.verdict is None
         rig.after(LEASE)
         rig.after(3)
-    assert job.lease().lease.verdict["reason"] == "worker-lost"
+    assert job.lease().lease.verdict.reason == "worker-lost"
 
 
 def test_only_the_page_that_keeps_killing_parsers_is_given_up(rig):
     job = rig.open(*urls(A, 3))
     flight = job.lease()
     for _ in range(2):
-        flight.batch.lease({})
-    batch_id = flight.batch.hand_on([1, 2, 3], b"pages", {})
+        flight.batch.lease(Report())
+    batch_id = flight.batch.hand_on(fetched(1, 2, 3), Report())
     for _ in range(3):
         turns = Batch.hold(rig.store, batch_id, "parse").in_turn("abc")
-        assert [next(turns), next(turns)] == [("a", False), ("b", False)]
+        assert [next(turns), next(turns)] == ["a", "b"]
         turns.close()
         rig.after(LEASE)
-    assert dict(Batch.hold(rig.store, batch_id, "parse").in_turn("abc")) == {"a": False, "b": True, "c": False}
+    assert list(map(Batch.hold(rig.store, batch_id, "parse").is_deadly, range(3))) == [False, True, False]
 
 
 def test_pages_that_redis_lost_are_fetched_again(rig):
@@ -145,7 +148,7 @@ def test_recovery_keeps_fetched_pages_and_requeues_the_rest(rig):
     fetched, _ = job.lease_all()
     fetched.land().hold("parse")
     rig.store.run("recover", crawl=job.id)
-    assert fetched.hold("parse").load() == b"pages"
+    assert fetched.hold("parse").load()
     assert job.drain() == [f"{A}/1"]
 
 

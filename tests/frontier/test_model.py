@@ -7,9 +7,11 @@ from contextlib import suppress
 import pytest
 
 from celeriac.crawler.frontier import keys, queued
-from celeriac.crawler.frontier.batches import Batch, LeaseExpired, Ticket
+from celeriac.crawler.frontier.batches import Batch, LeaseExpired
 from celeriac.crawler.frontier.entries import Entry
+from celeriac.crawler.frontier.leases import Ticket
 from celeriac.crawler.frontier.packing import unpack
+from celeriac.crawler.frontier.payloads import Parsed
 from celeriac.crawler.urls.resolve import split
 from tests.frontier.rig import A, B, C, urls
 
@@ -76,7 +78,7 @@ class World:
     def take_off(self, flight):
         lease, store = flight.lease, self.rig.store
         assert flight.job.record["state"] == "running"
-        if not lease.verdict and not lease.cached:
+        if not lease.verdict:
             assert flight.start >= self.next_start[lease.domain]
             self.next_start[lease.domain] = flight.start + round(flight.job.spec.delay * 1000)
             self.in_flight = {b: d for b, d in self.in_flight.items() if store.call("EXISTS", keys.BATCH + b)}
@@ -92,7 +94,7 @@ class World:
             self.chores.append((self.receive, {"stage": "parse", "batch": flight.parse_id}))
 
     def parse(self, batch):
-        batch.advance(b"results")
+        batch.advance(Parsed())
         self.chores.append((self.receive, {"stage": "store", "batch": batch.id}))
 
     def store(self, batch):

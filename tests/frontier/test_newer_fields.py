@@ -6,11 +6,12 @@ import msgpack
 import orjson
 
 from celeriac import Request
-from celeriac.crawler.autoscale.policy import Decision
+from celeriac.crawler.control.configuring import write_options
 from celeriac.crawler.frontier import failures, keys, log, workers
 from celeriac.crawler.frontier.entries import Entry
 from celeriac.crawler.frontier.options import StoredOptions
 from celeriac.crawler.frontier.packing import pack, unpack
+from celeriac.crawler.frontier.workers import Decision
 from celeriac.crawler.sinks.protocol import Exchange
 from tests.frontier.rig import A
 
@@ -28,7 +29,7 @@ def test_options_are_read_and_what_is_unknown_outlasts_a_rewrite(rig):
     options = StoredOptions.read(rig.store, job.id)
     assert options.spec() == job.spec
     options.given["persistent"] = stored["given"]["persistent"] = False
-    assert options.write(rig.store, job.id, job.record["revision"])
+    assert write_options(rig.store, job.id, options, job.record["revision"])
     assert orjson.loads(rig.redis.hget(job.key("spec"), "options")) == stored
     assert job.record["added_later"] == job.record["terms"]["added_later"] == 1
     assert "persistent" not in job.record["terms"]

@@ -4,6 +4,7 @@ import pytest
 
 from celeriac.crawler.frontier import keys
 from celeriac.crawler.frontier.entries import Entry
+from celeriac.crawler.frontier.tables import Write
 from celeriac.crawler.request import Request
 from tests.frontier.rig import A, B, C, urls
 
@@ -53,7 +54,7 @@ def test_each_ending_is_explained(rig):
 )
 def test_a_url_that_was_never_queued_is_explained_by_the_rules(rig, url, answer):
     job = rig.open(f"{A}/", scope="any", exclude=["excluded"], ignore_robots=False)
-    rig.redis.set(keys.ROBOTS + A, "User-agent: *\nDisallow: /private")
+    rig.redis.set(f"{keys.ROBOTS}{job.id} {A}", "User-agent: *\nDisallow: /private")
     assert said(job, url) == answer
 
 
@@ -87,7 +88,7 @@ def test_a_page_that_links_to_a_redirect_to_a_broken_url_is_its_referrer(rig):
     job = rig.open(f"{A}/", f"{A}/moved", f"{A}/broken", check_links=True)
     home, moved, broken = job.lease_all()
     found = job.found([])
-    found.refer(moved.url, home.url)
+    found.write(Write("add", "referrers", job.seen.fingerprint(moved.url), home.url.encode(), 1))
     job.commit(home.to_store(), [home.outcome()], found)
     moved.redirect(broken.url)
     broken.fail()

@@ -5,6 +5,7 @@ import pytest
 from celeriac.crawler.control import catalogue
 from celeriac.crawler.frontier import keys
 from celeriac.crawler.frontier.batches import LeaseExpired
+from celeriac.crawler.frontier.payloads import Parsed
 from celeriac.crawler.request import Request
 from celeriac.settings.errors import BadInput, Error, NotFound
 from tests.frontier.rig import LEASE, A, B, urls
@@ -89,7 +90,7 @@ def test_opening_and_closing_survive_their_workers_death_and_end_once(rig, stage
     assert rig.after(LEASE)["messages"] == [{"stage": stage, "batch": dead.id}]
     before = job.state
     dead.close("late")
-    assert (job.state, job.status().error, job.hold(stage).faults) == (before, None, 1)
+    assert (job.state, job.status().error, job.hold(stage).state.faults) == (before, None, 1)
 
 
 def test_a_crawl_goes_through_all_five_states_and_each_command_can_be_repeated(rig):
@@ -252,7 +253,7 @@ def test_delete_takes_all_with_it_and_a_late_worker_brings_nothing_back(rig):
         job.delete()
     fetching.land()
     with pytest.raises(LeaseExpired):
-        parsing.advance(b"results")
+        parsing.advance(Parsed())
     with pytest.raises(NotFound):
         job.status()
     assert set(rig.redis.keys()) - before == {f"{keys.GATE}a.example".encode()}

@@ -1,7 +1,7 @@
 #!lua
 -- Commits a batch: its items, the URLs that it found, each entry's outcome and its counters, all or nothing.
 -- ARGV[2] is the items and ARGV[3] the exchanges to archive. A stale or repeated commit does nothing.
--- Arguments: batch, owner, outcomes, found, overflow, count, stats, domains, inbox_read.
+-- Arguments: batch, owner, outcomes, found, overflow, writes, count, stats, domains, inbox_read.
 -- Reply: {a '1' or '0' for each URL, the crawl's state or 'idle', its number of grants}, or nil if the batch is lost.
 
 local batch, crawl = owned_batch()
@@ -31,8 +31,14 @@ local function record_outcome(outcome)
   end
   if outcome.failure then add_failure(crawl, key, outcome.failure) end
   if outcome.skip then call('HSET', crawl.prefix .. 'skips', key, outcome.skip) end
-  if outcome.remember then call('HSET', crawl.prefix .. 'changes', key, outcome.remember) end
   if outcome.page then record.pages = record.pages + 1 end
+  if outcome.spelling then
+    remove_failure(crawl, outcome.spelling.key) -- it may be listed already, if another spelling redirected back to it
+    give_up_claim(crawl, key, outcome.spelling)
+    admit(crawl, {groups = take_waiting_spellings(crawl, key)})
+  elseif outcome.page then
+    take_waiting_spellings(crawl, key)
+  end
 end
 
 if args.count > 0 or #ARGV[3] > 0 then append_log(crawl, args.count, ARGV[2], ARGV[3]) end
@@ -45,7 +51,7 @@ for _, part in ipairs(args.overflow or {}) do queued_flags = queued_flags .. def
 for index, outcome in ipairs(args.outcomes) do
   local domain, entry = take_row(crawl, batch, index)
   if outcome.again then
-    requeue(crawl, domain, outcome.again, outcome.wait > 0 and now + outcome.wait or nil)
+    requeue(crawl, domain, outcome.again, outcome.wait and now + outcome.wait)
   else
     local origin, depth = read_entry(entry)
     count_open(crawl, domain, origin, depth, -1)
@@ -53,6 +59,7 @@ for index, outcome in ipairs(args.outcomes) do
   end
 end
 batch.size = 0
+write_tables(crawl, args.writes)
 
 for name, n in pairs(args.stats) do call('HINCRBY', crawl.prefix .. 'stats', name, n) end
 for domain, counters in pairs(args.domains) do

@@ -10,7 +10,7 @@ for _, batch in ipairs(batches_of(crawl)) do
 end
 crawl.to_schedule, crawl.record.gone = {}, true
 save_and_reply()
-for _, part in ipairs(keys.PARTS) do call('UNLINK', crawl.prefix .. part) end
+call('UNLINK', unpack(keys_of(crawl)))
 -- Nobody will answer its tickets, and each holds a slot back.
 for _, ticket in ipairs(call('ZRANGE', keys.TICKETS, 0, -1)) do
   if ticket:match('^%S+') == crawl.id then call('ZREM', keys.TICKETS, ticket) end

@@ -53,25 +53,17 @@ local function make_lease(domain, origin, claim, lease, entry)
   return {cmsgpack.pack(lease), entry}
 end
 
--- robots.txt is leased like a URL while its origin waits. A copy in the fleet's cache only has to be read.
+-- robots.txt is leased like a URL while its origin waits.
 local function lease_robots(domain, origin, origin_record)
   local job = origin_record.job or {tries = 0, hops = 0}
   if job.busy then return block(crawl, domain, origin) end
   if (job.due or 0) > now then return block(crawl, domain, origin, job.due) end
-  local claim = {}
-  local cached = call('EXISTS', keys.ROBOTS .. origin) == 1
-  if not cached then
-    local lock = keys.ROBOTS_LOCK .. origin
-    if (call('GET', lock) or crawl.id) ~= crawl.id then return block(crawl, domain, origin, now + 2 * AHEAD) end
-    local opens
-    claim, opens = claim_gate(job.domain or domain)
-    if not claim and (job.domain or domain) ~= domain then return block(crawl, domain, origin, opens) end
-    if not claim then return nil, opens end
-    call('SET', lock, crawl.id, 'PX', limits.timeout + LEASE)
-  end
+  local claim, opens = claim_gate(job.domain or domain)
+  if not claim and (job.domain or domain) ~= domain then return block(crawl, domain, origin, opens) end
+  if not claim then return nil, opens end
   job.busy, origin_record.job, claim.robots = true, job, true
   block(crawl, domain, origin)
-  return make_lease(domain, origin, claim, {robots = job, cached = cached})
+  return make_lease(domain, origin, claim, {robots = job})
 end
 
 -- Says whether all of the origin's entries that are less deep have ended.

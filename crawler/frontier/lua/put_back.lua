@@ -10,6 +10,7 @@ batch.stuck, batch.at = args.error and 'error' or 'no-worker', nil
 if args.error then record.error, record.erring, batch.errors = args.error, batch.id, (batch.errors or 0) + 1 end
 if batch.stage == 'fetch' then end_batch(crawl, batch) else schedule_batch(crawl, batch, now + args.wait) end
 if args.fatal then begin_stop(crawl, 'error') end
+if args.fatal and batch.stage == 'close' then crawl.record.reason = 'error' end
 announce_free_slot(crawl)
 update_state(crawl)
 return save_and_reply(1)

@@ -31,7 +31,7 @@ if id then
   local packed = cmsgpack.pack(record)
   record.gone = true
   write_records()
-  for _, part in ipairs(keys.PARTS) do call('EXPIRE', crawl.prefix .. part, args.draft_life) end
+  for _, key in ipairs(keys_of(crawl)) do call('EXPIRE', key, args.draft_life) end
   return packed
 end
 

@@ -1,19 +1,20 @@
-"""One request's way through the middlewares to a fetcher, and what the gate is told of it."""
+"""One request's way through the middlewares to a fetcher, and what the domain's gate is told of it."""
 
 import copy
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import Literal
 
 from ....settings.errors import BadInput
+from ...common.exceptions import calls_user_code
 from ...fetching.protocol import FetchError, Terms
-from ...frontier.batches import Lease
-from ...middlewares.chain import through
+from ...frontier.leases import Lease, Report
+from ...middlewares.chain import Middleware, through
 from ...middlewares.retries import retry_after
 from ...request import Request
 from ...response import Response
-from ...spider import Middleware
-from ...urls.resolve import resolve, split
+from ...urls.domains import domain_of
+from ...urls.resolve import host_of, resolve, split
 from ..context import CrawlContext
 
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
@@ -26,11 +27,11 @@ def copy_of(request: Request) -> Request:
     return twin
 
 
-class Trip:
-    """Uses a lease's one start. Afterwards `sent`, and `response` or `error`, say what happened on the wire."""
+class Download:
+    """Makes a lease's one request. Afterwards `sent`, and `response` or `error`, say what happened on the wire."""
 
-    def __init__(self, run: CrawlContext, lease: Lease, terms: Terms, with_session: bool = True) -> None:
-        self._run = run
+    def __init__(self, context: CrawlContext, lease: Lease, terms: Terms, with_session: bool = True) -> None:
+        self._context = context
         self._lease = lease
         self._terms = terms
         self._with_session = with_session
@@ -40,28 +41,31 @@ class Trip:
         self.error: FetchError | None = None
         self.latency: float | None = None
 
-    def make(self, request: Request, middlewares: Sequence[Middleware]) -> Response:
-        self._url = request.url
-        # What middlewares add, such as cookies and secrets, must not get into the entry.
-        return through([*middlewares, self._run.proxies], self._send, self._run.spider)(copy_of(request))
+    def run(self, request: Request, middlewares: Sequence[Middleware]) -> Response:
+        """Sends a copy of the request, since what middlewares add, such as cookies and secrets, must not be stored."""
+        context, self._url = self._context, request.url
+        own = context.domains.get(domain_of(host_of(request.url))) if context.domains else None
+        self._terms.insecure = own.insecure if own and own.insecure is not None else context.spec.insecure
+        return through([*middlewares, context.proxies], self._send, context.spider)(copy_of(request))
 
     def _check_rewrite(self, request: Request) -> None:
-        url = resolve(request.url, self._url)
+        url, lease = resolve(request.url, self._url), self._lease
         if url is None or split(url)[0] != split(self._url)[0]:
             raise BadInput(f"a middleware may change a URL's path and query only; yield a request for {request.url}")
         request.url = url
-        robots = self._lease.robots_until and self._run.robots.rules(self._lease.origin, self._lease.robots_until)
+        robots = lease.robots_until and self._context.robots.rules(lease.origin, lease.robots_until)
         if robots and not robots.allows(url):
             raise FetchError("robots", "robots.txt disallows the URL that a middleware made of it")
 
+    @calls_user_code
     def _send(self, request: Request) -> Response:
-        run, lease = self._run, self._lease
+        context, lease, terms = self._context, self._lease, self._terms
         if request.url != self._url:
             self._check_rewrite(request)
-        fetcher = run.fetcher(request.fetcher or run.spec.fetcher, self._with_session)
+        fetcher = context.fetcher(request.fetcher or context.spec.fetcher, self._with_session)
         if (early := lease.granted + lease.wait / 1000 - time.monotonic()) > 0:
             time.sleep(early)
-        self.sent, started, terms = request, time.monotonic(), self._terms
+        self.sent, started = request, time.monotonic()
         lease.sent_at = lambda: terms.sent_at
         try:
             self.response = fetcher.fetch(request, terms)
@@ -74,25 +78,26 @@ class Trip:
         return self.response
 
     @property
-    def quiet(self) -> float | None:
+    def retry_after(self) -> float | None:
+        """The seconds for which the server asks to be left alone."""
         return retry_after(self.response.status, self.response.headers) if self.response else None
 
-    def _health(self) -> str | None:
+    def _health(self) -> Literal["up", "down"] | None:
         if self.error:
             return "down" if self.error.reason in _HOST_TROUBLE else "up" if self.error.status else None
         if not self.response:
             return None
         if self.response.status == 429:
-            return None if self.quiet else "down"
+            return None if self.retry_after else "down"
         return "down" if self.response.status >= 500 else "up"
 
-    def report(self) -> dict[str, Any]:
+    def report(self) -> Report:
         if self.latency is None:
-            return {"unsent": True}
-        sent_at, quiet = self._terms.sent_at, self.quiet
-        return {
+            return Report(unsent=True)
+        sent_at, quiet = self._terms.sent_at, self.retry_after
+        return Report(
             # A fetcher need not say when its request left. The delay then counts from its answer.
-            "sent_ago": 0 if sent_at is None else int((time.monotonic() - sent_at) * 1000),
-            "quiet": round(quiet * 1000) if quiet else None,
-            "health": self._health(),
-        }
+            sent_ago=0 if sent_at is None else int((time.monotonic() - sent_at) * 1000),
+            quiet=round(quiet * 1000) if quiet else None,
+            health=self._health(),
+        )

@@ -1,79 +1,71 @@
-"""A redirect's target goes back through the frontier, like any other URL."""
+"""Follows a redirect. Its target goes back through the frontier, like any other URL."""
 
-from typing import NamedTuple
+import re
 
+from ...features.points import Page
 from ...frontier.entries import Entry
 from ...request import Request
 from ...urls.resolve import host_port, split
 from ...urls.traps import trap
 from ..context import CrawlContext
 from ..fetch.download import copy_of
-from ..links import Intake
+from ..links import LinkCollector
 
 MAX_REDIRECTS = 20
-
-
-class Refused(NamedTuple):
-    reason: str
-    error: str
+# Services call their credentials what they like, as in X-Api-Key or Private-Token. Host would name the wrong server.
+_FOR_ONE_ORIGIN = re.compile(r"auth|cookie|token|key|secret|session|passw|credential|signature|[cx]srf|jwt|^host$")
 
 
 def redirected(request: Request, status: int, url: str) -> Request:
-    """The request that a browser would make next."""
+    """Returns the request that a browser would make next. Credentials do not go to another origin."""
     after = copy_of(request)
     after.url = url
     if (status == 303 and request.method != "HEAD") or (status in (301, 302) and request.method == "POST"):
         after.method, after.body = "GET", None
     was, now = split(request.url)[0], split(url)[0]
-    same_host = host_port(was)[0] == host_port(now)[0]
-    keeps_headers = was == now or (same_host and (host_port(was)[1], host_port(now)[1]) == (80, 443))
-    for name in list(after.headers):
-        if not (after.body is not None if name.lower().startswith("content-") else keeps_headers):
+    is_upgrade = host_port(was)[1] == 80 and host_port(now) == (host_port(was)[0], 443)
+    for name in map(str.lower, list(after.headers)):
+        is_about_lost_body = name.startswith("content-") and after.body is None
+        if is_about_lost_body or (was != now and not is_upgrade and _FOR_ONE_ORIGIN.search(name)):
             del after.headers[name]
     return after
 
 
-def _refusal(run: CrawlContext, intake: Intake, entry: Entry, url: str) -> str | None:
-    origin = split(url)[0]
+def find_target(context: CrawlContext, page: Page, links: LinkCollector) -> None:
+    """Sets the page's `target`, and fails or skips the page if the crawl does not go there."""
+    entry, url = page.entry, page.fetched.url or ""
+    chain = [*entry.chain, entry.request.url]
+    # Twice is allowed, since a site may send a visitor away for a cookie and then back.
+    if len(chain) > MAX_REDIRECTS or chain.count(url) > 1:
+        page.fail("redirect-loop", f"{len(chain)} redirects from {chain[0]} lead on to {url}")
+        return
+    request = redirected(entry.request, page.fetched.status or 302, url)
+    page.target = Entry(request, entry.depth, entry.parent, entry.kind, chain, form=_form(context, entry, request))
     if trap(url):
-        return "trap"
-    if entry.kind == "sitemap":
-        return None if run.scope.has_site(origin) else "scope"
-    if entry.kind != "page":
-        return "scope" if run.scope.excludes(url) else None
-    if entry.parent is None:
-        intake.widen_scope(url)
-        return None
-    return intake.refusal(url, origin, entry.depth)
+        page.skip("trap", f"it redirects to {url}")
+    elif entry.is_page and entry.parent is None:
+        links.widen_scope(url)
+    elif entry.is_page and (reason := links.refusal(url, split(url)[0], entry.depth)):
+        page.skip(reason, f"it redirects to {url}")
 
 
-def _form(run: CrawlContext, entry: Entry, onward: Request) -> bytes:
-    form = entry.form if onward.method == entry.request.method else run.seen.of_entry(entry)
+def _form(context: CrawlContext, entry: Entry, onward: Request) -> bytes:
+    """Returns the fingerprint of the form whose answer the onward request fetches, if that makes it a new request."""
+    form = entry.form if onward.method == entry.request.method else context.seen.of_entry(entry)
     if not form or not entry.parent or onward.callback not in (None, "parse"):
         return form
     # Sent back to the page that holds it, `parse` would send a consent form again, with a fresh token each time.
     # A form that is sent to its own page is another matter: it turns the pages of a list.
-    page, action, now = map(
-        run.seen.fingerprint, (entry.parent, entry.redirected_from or entry.request.url, onward.url)
-    )
+    urls = entry.parent, entry.redirected_from or entry.request.url, onward.url
+    page, action, now = map(context.seen.fingerprint, urls)
     return b"" if now == page != action else form
 
 
-def follow(run: CrawlContext, intake: Intake, entry: Entry, status: int, url: str) -> Entry | Refused:
-    """Queues the target of a redirect, or says why not."""
-    chain = [*entry.chain, entry.request.url]
-    # Twice is allowed, since a site may send a visitor away for a cookie and then back.
-    if len(chain) > MAX_REDIRECTS or chain.count(url) > 1:
-        return Refused("redirect-loop", f"{len(chain)} redirects from {chain[0]} lead on to {url}")
-    target = Entry(redirected(entry.request, status, url), entry.depth, entry.parent, entry.kind, chain)
-    target.form = _form(run, entry, target.request)
-    if reason := _refusal(run, intake, entry, url):
-        if reason != "scope" or not run.spec.check_links or entry.kind != "page" or run.scope.excludes(url):
-            return Refused(reason, f"it redirects to {url}")
-        target = Entry(Request(url), entry.depth, entry.parent, "check", chain)
-    origin, path = split(url)
-    # This chain has claimed its own URLs, so the seen set must not turn it away from one of them.
-    is_own = run.seen.fingerprint(url) in map(run.seen.fingerprint, chain)
+def queue_target(context: CrawlContext, entry: Entry, target: Entry, links: LinkCollector) -> None:
+    """Queues a redirect's target. The seen set must not turn a chain away from a URL that the chain itself claimed."""
+    url, fingerprint = target.request.url, context.seen.fingerprint
     is_same_request = (target.request.method, target.form) == (entry.request.method, entry.form)
-    intake.queue(target, origin, [path], force=is_own and is_same_request)
-    return target
+    if is_same_request and url in target.chain and target.request.unique:
+        links.revisit(target)
+    else:
+        links.add_all(target, [url], force=is_same_request and fingerprint(url) in map(fingerprint, target.chain))

@@ -5,9 +5,10 @@ from typing import Any
 
 import click
 
+from ..crawler.common.exceptions import traceback_of
 from ..crawler.spider import Spider, check_callback
 from ..crawler.spiders.discovery import options_of as spiders_options
-from ..crawler.stages.trial import Trial
+from ..crawler.stages.trial import TrialFailed, try_page
 from ..crawler.urls.seed import parse_seed
 from ..settings.spec import Spec
 from .crawl import spec_option
@@ -18,7 +19,7 @@ from .show import count, print_json, printable, say
 # fmt: off
 _OPTIONS = {
     "spider", "arg", "scope", "include", "exclude", "max_bytes", "timeout", "ignore_robots", "allow_network",
-    "user_agent", "header", "ca_bundle", "proxy", "fetcher", "extract",
+    "user_agent", "header", "ca_bundle", "insecure", "proxy", "fetcher", "extract",
 }
 # fmt: on
 
@@ -43,7 +44,12 @@ def try_command(url: str, callback: str | None, as_json: bool, spec: str | None,
     if callback:
         check_callback(spider or Spider, callback)
     options.from_spider = spiders_options(spider) if spider else {}
-    tried = Trial(options.spec(), spider or Spider, parse_seed(url)).make(callback)
+    try:
+        tried = try_page(options.spec(), spider or Spider, parse_seed(url), callback)
+    except TrialFailed as failure:
+        for line in traceback_of(failure.__cause__).splitlines() if failure.__cause__ else ():
+            say(line)
+        raise
     for item in tried.items:
         print_json({"item": item}) if as_json else print("item", printable(json.dumps(item, ensure_ascii=False)))
     for request, refusal in tried.requests:

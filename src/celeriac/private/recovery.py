@@ -19,6 +19,6 @@ def recover(redis: RedisClient) -> None:
         if record["batches"]:
             redis.run("recover", crawl=crawl_id)
     with redis.reporting():
-        for pattern in (BROKER_PREFIX, keys.ROBOTS_LOCK, keys.TICK):
+        for pattern in (BROKER_PREFIX, keys.TICK):
             for key in redis.raw.scan_iter(f"{pattern}*", 10_000):
                 redis.raw.unlink(key)

@@ -1,9 +1,7 @@
 -- Claims new URLs and queues them.
 
-local MAX_REFERRERS = 100
-
 -- A failure starts with its reason, by which they are counted.
-local function remove_failure(crawl, fingerprint)
+function remove_failure(crawl, fingerprint)
   local failure = call('HGET', crawl.prefix .. 'failures', fingerprint)
   if not failure then return false end
   call('HDEL', crawl.prefix .. 'failures', fingerprint)
@@ -30,8 +28,7 @@ local function take_from_deeper(crawl, group, fingerprint)
   return true
 end
 
--- A group is URLs of one origin that differ only in their paths. `keys` and `paths` run side by side.
--- With `force` they are queued even if seen; with `revive`, only if they are listed as failures.
+-- Queues the new URLs of a `Group` of found.py, and returns how many they were.
 local function admit_group(crawl, group, queued_flags)
   local record, added, new, prefix = crawl.record, 0, 0, nil
   for i, key in ipairs(group.keys) do
@@ -39,9 +36,13 @@ local function admit_group(crawl, group, queued_flags)
     local is_new, moved
     if group.revive then
       is_new = remove_failure(crawl, fingerprint)
+      if is_new and record.spellings then call('HDEL', crawl.prefix .. 'spellings', fingerprint) end
     else
-      is_new = add_seen(crawl, key) or group.force
+      local holder
+      is_new, holder = add_seen(crawl, key, group.spellings and group.spellings:byte(i))
+      is_new = is_new or group.force
       moved = not is_new and crawl.limits.levelled and take_from_deeper(crawl, group, fingerprint)
+      if not (is_new or moved) and group.spellings then is_new = take_free_claim(crawl, group, i, holder) end
     end
     if is_new or moved then
       record.arrivals, added, new = record.arrivals + 1, added + 1, new + (is_new and 1 or 0)
@@ -53,7 +54,7 @@ local function admit_group(crawl, group, queued_flags)
       local place = group.order .. struct.pack('>BI4', record.arrivals / 2 ^ 32, record.arrivals % 2 ^ 32)
       call('ZADD', crawl.prefix .. 'queue', 0, prefix .. place .. '\0\0' .. group.paths[i] .. ' ' .. group.rest)
       if crawl.limits.levelled then call('HSET', crawl.prefix .. 'depths', fingerprint, place) end
-      if group.force then call('HDEL', crawl.prefix .. 'redirects', group.listed) end
+      if group.revisits then call('HDEL', crawl.prefix .. 'redirects', group.revisits) end
     end
     queued_flags[#queued_flags + 1] = is_new and '1' or '0'
   end
@@ -74,12 +75,7 @@ function admit(crawl, found)
   for _, group in ipairs(found.groups or {}) do new = new + admit_group(crawl, group, queued_flags) end
   for _, key in ipairs(found.refused or {}) do add_seen(crawl, key) end
   for fingerprint, skip in pairs(found.skips or {}) do call('HSET', crawl.prefix .. 'skips', fingerprint, skip) end
-  for _, pair in ipairs(found.referrers or {}) do
-    local link = pair:sub(1, 8)
-    if call('ZLEXCOUNT', crawl.prefix .. 'referrers', '[' .. link, '(' .. link .. '\255') < MAX_REFERRERS then
-      call('ZADD', crawl.prefix .. 'referrers', 0, pair)
-    end
-  end
+  write_tables(crawl, found.writes)
   if new > 0 then call('HINCRBY', crawl.prefix .. 'stats', 'urls_enqueued', new) end
   if new < #queued_flags then call('HINCRBY', crawl.prefix .. 'stats', 'urls_filtered', #queued_flags - new) end
   return table.concat(queued_flags)

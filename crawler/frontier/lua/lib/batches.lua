@@ -54,21 +54,18 @@ end
 
 -- Records how a request for robots.txt ended: with rules, with another request to make, or with a failure.
 local function finish_robots(crawl, claim, result)
-  local origin_record, key = load_origin(crawl, claim.domain, claim.origin), keys.ROBOTS .. claim.origin
+  local origin_record = load_origin(crawl, claim.domain, claim.origin)
   origin_record.job.busy = nil
-  if claim.gate then call('DEL', keys.ROBOTS_LOCK .. claim.origin) end
-  if result.body then call('SET', key, result.body, 'PX', ROBOTS_LIFE) end
-  if result.delay then
-    origin_record.job, origin_record.no_rules = nil, result.empty or nil
-    origin_record.crawl_delay = result.delay > 0 and result.delay or nil
-    origin_record.robots_until = now + math.max(call('PTTL', key), 1000)
+  if result.body then
+    call('SET', keys.ROBOTS .. crawl.id .. ' ' .. claim.origin, result.body, 'PX', ROBOTS_LIFE)
+    origin_record.job, origin_record.no_rules = nil, result.body == '' or nil
+    origin_record.crawl_delay, origin_record.robots_until = result.delay > 0 and result.delay or nil, now + ROBOTS_LIFE
   elseif result.next then
     origin_record.job = result.next
-    origin_record.job.due = now + result.next.wait
-    if result.next.wait == 0 then call('SET', keys.ROBOTS_LOCK .. claim.origin, crawl.id, 'PX', LEASE) end
-  elseif result.reason then
+    origin_record.job.due = now + (result.next.wait or 0)
+  elseif result.failure then
     origin_record.job = nil
-    fail_queued(crawl, origin_record, result.reason, result.message)
+    fail_queued(crawl, origin_record, result.failure.reason, result.failure.message)
   end
   unblock(crawl, claim.domain, claim.origin)
 end

@@ -10,8 +10,8 @@ end
 -- Gives all of a crawl's keys the expiry time in its record, or none.
 local function apply_expiry(crawl)
   local at = crawl.record.expires
-  local names = {call('GET', keys.NAME .. crawl.record.name) == crawl.id and keys.NAME .. crawl.record.name or nil}
-  for _, part in ipairs(keys.PARTS) do names[#names + 1] = crawl.prefix .. part end
+  local names, name = keys_of(crawl), keys.NAME .. crawl.record.name
+  if call('GET', name) == crawl.id then names[#names + 1] = name end
   for _, key in ipairs(names) do
     if at then call('PEXPIREAT', key, at) else call('PERSIST', key) end
   end
@@ -92,7 +92,7 @@ function update_state(crawl)
     if not batch.owner and (batch.stuck or batch.stage == 'open') then end_batch(crawl, batch) end
   end
   if record.batches > 0 then return end
-  local has_hooks = limits.changed_only or record.spider or fleet().workers > 0
+  local has_hooks = limits.closes or record.spider or fleet().workers > 0
   if limits.on_finish or record.opened and has_hooks then start_job(crawl, 'close') else set_stopped(crawl) end
 end
 

@@ -1,0 +1,73 @@
+"""The class that every feature extends. Its methods are the fixed points at which the stages call a feature."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from ...settings.spec import Spec
+from ..frontier.explanation import Explanation
+from ..frontier.failures import Failure
+from ..frontier.payloads import Items
+from ..frontier.tables import Tables, Writes
+from ..frontier.view import CrawlView
+from .points import Fetch, LinkQueue, Links, Opening, Page
+
+
+class Feature:
+    """Override `is_on` and the points that you need. A point that no feature of a crawl overrides is never called.
+
+    Each process makes one instance for a crawl, and calls it from many threads. A batch may be repeated after a
+    crash, so what must last goes through `Writes`, which the commit applies exactly once.
+    """
+
+    kinds: ClassVar[tuple[str, ...]] = ()
+    """The kinds of entry that it queues for itself. The spider never parses those, and they count as no page."""
+    must_close: ClassVar[bool] = False
+    """Whether a stopping crawl waits for a worker to call `final_items` and `on_close`, even if none is running."""
+
+    @staticmethod
+    def is_on(spec: Spec) -> bool:
+        """Tells whether a crawl with these options has the feature."""
+        raise NotImplementedError
+
+    def __init__(self, crawl: CrawlView, tables: Tables) -> None:
+        self.crawl = crawl
+        self.tables = tables
+
+    def on_seed_origin(self, origin: str, links: LinkQueue) -> None:
+        """Is told of the origin of a seed, or of where a seed redirects. It may hear of one origin again."""
+
+    def on_open(self, opening: Opening) -> None:
+        """Runs once, when the crawl's first seeds have been queued."""
+
+    def before_request(self, fetch: Fetch) -> None:
+        """Changes how an entry is requested, or ends `fetch.result` so that it is not."""
+
+    def after_response(self, fetch: Fetch) -> None:
+        """Sees how a request went, also if it failed. It can leave notes in `fetch.result` for the parse stage."""
+
+    def before_batch(self, pages: Sequence[Page]) -> None:
+        """Reads from the tables what a batch's pages need, in one go, and leaves that in each page's `notes`."""
+
+    def before_parse(self, page: Page) -> None:
+        """Sees each entry, however it ended, before the spider does. It may skip, fail or finish the page."""
+
+    def after_parse(self, page: Page) -> None:
+        """Sees the page's items and links before they are kept. It is not called if the spider raised."""
+
+    def before_queue(self, links: Links) -> None:
+        """Sees URLs that are about to be queued, and may skip some."""
+
+    def final_items(self, writes: Writes) -> Items:
+        """Returns items to store as the crawl stops. They pass no pipeline. It is asked until it returns none."""
+        return []
+
+    def on_close(self, reason: str) -> None:
+        """Runs as the crawl stops, and again if its worker dies meanwhile."""
+
+    def explain(self, explanation: Explanation, kind: str | None) -> Explanation:
+        """Returns a better explanation of a URL, or the same. `kind` is that of the entry that it was queued as."""
+        return explanation
+
+    def describe_failure(self, failure: Failure, fingerprint: bytes) -> Failure:
+        """Returns a listed failure or skip, with whatever the feature can add."""
+        return failure

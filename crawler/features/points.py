@@ -1,0 +1,159 @@
+"""What the stages hand to a feature at each point."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from urllib3 import HTTPHeaderDict
+
+from ..frontier.entries import Entry
+from ..frontier.leases import Lease, Report
+from ..frontier.payloads import Ending, Fetched
+from ..frontier.tables import Writes
+from ..request import Request
+from ..response import Response
+from ..sinks.protocol import Exchange
+
+
+class LinkQueue(Protocol):
+    """Takes what a batch adds to the frontier. URLs must be resolved."""
+
+    def offer(self, template: Entry, urls: list[str]) -> None:
+        """Queues those URLs that are in scope and pass every filter, each as a copy of `template`."""
+
+    def add(self, entry: Entry) -> None:
+        """Queues an entry that is new to the seen set, whatever the scope and the filters say."""
+
+    def revisit(self, entry: Entry) -> None:
+        """Queues an entry that has been fetched. It gets one more visit, however often that is asked for."""
+
+    def skip(self, entry: Entry, reason: str, detail: str | None) -> None:
+        """Lists an entry as skipped, without queueing it."""
+
+    def widen_scope(self, url: str) -> None:
+        """Takes the URL's site into the scope, as for a seed."""
+
+    def grant(self, name: str, value: str = "") -> None:
+        """Leaves a value that every worker can then look up, and cache, with `CrawlView.grant`."""
+
+
+@dataclass(slots=True)
+class Opening:
+    """A crawl that is being opened."""
+
+    seeds: list[str]
+    links: LinkQueue
+    flush: Callable[[], None]
+    """Sends what `links` has so far to Redis. Until then the scope is empty, and `offer` would refuse everything."""
+
+
+@dataclass(slots=True)
+class Fetch:
+    """One entry in the fetch stage."""
+
+    entry: Entry
+    lease: Lease
+    result: Fetched
+    max_bytes: int
+    truncate: bool = False
+    """Cut the body at `max_bytes` instead of failing."""
+    headers: dict[str, str] = field(default_factory=dict)
+    """Headers to send, unless the request has its own of that name."""
+    uses_spider: bool = True
+    """Whether the spider's middlewares run."""
+    obeys_robots: bool = True
+    is_done: Callable[[int], bool] | None = None
+    """Tells whether a status says all that was wanted. The body is then left unread, and the ending is `done`."""
+    sent: Request | None = None
+    """The request as it left, after all middlewares."""
+    response: Response | None = None
+    """The response as the fetcher gave it."""
+    report: Report = field(default_factory=lambda: Report(unsent=True))
+    """What the domain's gate will be told."""
+
+
+@dataclass(slots=True)
+class BatchOutput:
+    """What a batch's pages add to its commit, whatever becomes of each."""
+
+    writes: Writes = field(default_factory=Writes)
+    stats: Counter[str] = field(default_factory=Counter)
+    """What to add to the crawl's counters."""
+    exchanges: list[Exchange] = field(default_factory=list)
+    """Requests and responses for the item log, from which an archive is written."""
+
+
+class Page:
+    """One entry in the parse stage. `fetched` says how its request ended, and `ending` what is to become of it."""
+
+    def __init__(self, fetched: Fetched, links: LinkQueue, batch: BatchOutput) -> None:
+        self.fetched = fetched
+        self.entry = Entry.from_bytes(fetched.entry)
+        self.links = links
+        self.batch = batch
+        self.ending: Ending = fetched.ending or "failed"
+        self.reason = fetched.reason
+        self.detail = fetched.error
+        self.follows_links = self.ending == "body" and self.entry.is_page
+        """Whether the spider is run, and its requests are queued. Its items are kept only if the ending is `body`."""
+        self.target: Entry | None = None
+        """Where it redirects."""
+        self.items: list[bytes] = []
+        self.urls: list[str] = []
+        self.requests: list[Request] = []
+        """What the spider made of it: items as JSON, the links that the default `parse` follows, and requests."""
+        self.fields: dict[str, Any] = {}
+        """Fields to add to each of its items."""
+        self.writes = Writes()
+        """Changes to tables that are dropped if the spider or a pipeline raises on this page."""
+        self.notes: dict[str, Any] = dict(fetched.notes)
+        """What features keep from one point to the next, each under its own name."""
+        self._response: Response | None = None
+
+    @property
+    def response(self) -> Response:
+        """The response as the spider gets it. Its body is empty unless the request ended with one."""
+        if self._response is None:
+            fetched, entry = self.fetched, self.entry
+            made = Response(entry.request, fetched.status or 200, HTTPHeaderDict(fetched.headers), fetched.read_body())
+            made.url = (fetched.ending == "body" and fetched.url) or made.url
+            made.depth, made.parent, made.redirected_from = entry.depth, entry.parent, entry.redirected_from
+            made.fetched_at = fetched.fetched_at
+            self._response = made
+        return self._response
+
+    def release(self) -> None:
+        """Frees the response and all that was parsed of it, which is many times the size of what was fetched."""
+        self._response, self.urls, self.requests = None, [], []
+
+    def _end(self, ending: Ending, reason: str, detail: str | None, follow_links: bool) -> None:
+        self.ending, self.reason, self.detail = ending, reason, detail
+        self.follows_links &= follow_links
+
+    def skip(self, reason: str, detail: str | None = None, follow_links: bool = False) -> None:
+        """Stores none of its items, and lists it as skipped."""
+        self._end("skipped", reason, detail, follow_links)
+
+    def fail(self, reason: str, detail: str | None) -> None:
+        """Lists it as failed. The spider's `on_error` hears of it, and `retry` can queue it again."""
+        self._end("failed", reason, detail, False)
+
+    def finish(self, follow_links: bool = False) -> None:
+        """Stores none of its items, and lists it nowhere."""
+        self._end("done", "", None, follow_links)
+
+
+@dataclass(slots=True)
+class Links:
+    """URLs from one page that share everything else, as `template` has it: their depth, parent, callback and so on."""
+
+    template: Entry
+    urls: list[str]
+    """All of them, also those that the crawl has seen."""
+    accepted: list[str]
+    """Those that will be offered to the seen set. A feature that takes one out lists it with `queue.skip`."""
+    refused: dict[str, str]
+    """The reason for each that was refused, such as `scope` or `depth`."""
+    queue: LinkQueue
+    batch: BatchOutput

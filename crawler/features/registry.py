@@ -1,0 +1,46 @@
+"""The list of all features, and those of one crawl."""
+
+from collections.abc import Sequence
+
+from ...settings.spec import Spec
+from ..frontier.tables import Tables
+from ..frontier.view import CrawlView
+from .archiving import Archiving
+from .base import Feature
+from .changed_only import ChangedOnly
+from .cookie_checks import CookieChecks
+from .link_checking import LinkChecking
+from .sitemaps import Sitemaps
+
+FEATURES: tuple[type[Feature], ...] = (Archiving, Sitemaps, LinkChecking, CookieChecks, ChangedOnly)
+"""They are called in this order. One that skips pages comes before `ChangedOnly`, which would remember them."""
+
+
+def selected(spec: Spec) -> list[type[Feature]]:
+    return [feature for feature in FEATURES if feature.is_on(spec)]
+
+
+class Features:
+    """A crawl's features. Each point's name is a list of the methods to call there."""
+
+    def __init__(self, features: Sequence[Feature] = ()) -> None:
+        def at(point: str) -> list[Feature]:
+            return [each for each in features if getattr(type(each), point) is not getattr(Feature, point)]
+
+        self.kinds = [kind for feature in features for kind in feature.kinds]
+        self.on_seed_origin = [each.on_seed_origin for each in at("on_seed_origin")]
+        self.on_open = [each.on_open for each in at("on_open")]
+        self.before_request = [each.before_request for each in at("before_request")]
+        self.after_response = [each.after_response for each in at("after_response")]
+        self.before_batch = [each.before_batch for each in at("before_batch")]
+        self.before_parse = [each.before_parse for each in at("before_parse")]
+        self.after_parse = [each.after_parse for each in at("after_parse")]
+        self.before_queue = [each.before_queue for each in at("before_queue")]
+        self.final_items = [each.final_items for each in at("final_items")]
+        self.on_close = [each.on_close for each in at("on_close")]
+        self.explain = [each.explain for each in at("explain")]
+        self.describe_failure = [each.describe_failure for each in at("describe_failure")]
+
+
+def features_of(crawl: CrawlView, tables: Tables) -> Features:
+    return Features([feature(crawl, tables) for feature in selected(crawl.spec)])

@@ -1,0 +1,29 @@
+-- The tables in which features keep their state. A crawl's record lists those that it has.
+
+local COMMANDS = {set = 'HSET', claim = 'HSETNX'}
+
+-- Makes a list of changes, each a `Write` of tables.py.
+function write_tables(crawl, writes)
+  for _, write in ipairs(writes or {}) do
+    local key = crawl.prefix .. write.table
+    crawl.record.tables = crawl.record.tables or {}
+    crawl.record.tables[write.table] = true
+    if write.op == 'delete' then
+      call('HDEL', key, write.key)
+    elseif write.op == 'increment' then
+      call('HINCRBY', key, write.key, write.number)
+    elseif write.op ~= 'add' then
+      call(COMMANDS[write.op], key, write.key, write.value or '')
+    elseif call('ZLEXCOUNT', key, '[' .. write.key, '(' .. write.key .. '\255') < write.number then
+      call('ZADD', key, 0, write.key .. (write.value or ''))
+    end
+  end
+end
+
+-- Returns the names of all of a crawl's keys but its record.
+function keys_of(crawl)
+  local names = {}
+  for _, part in ipairs(keys.PARTS) do names[#names + 1] = crawl.prefix .. part end
+  for name in pairs(crawl.record.tables or {}) do names[#names + 1] = crawl.prefix .. name end
+  return names
+end

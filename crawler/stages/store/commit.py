@@ -1,0 +1,56 @@
+"""The end of every batch: its items go to the databases, and one script commits it."""
+
+import orjson
+
+from ... import signals
+from ...common.exceptions import calls_user_code
+from ...frontier.batches import Batch
+from ...frontier.found import Part, admitted
+from ...frontier.payloads import Items, Parsed
+from ...sinks.protocol import Item
+from ...spider import overrides
+from ..fleet_context import FleetContext
+
+
+def _decoded(items: Items) -> dict[str, Item]:
+    return {item_id: orjson.loads(encoded) for item_id, encoded in items}
+
+
+@calls_user_code
+def save_items(context: FleetContext, items: Items) -> None:
+    """Writes items to the crawl's databases and the spider's `store`. That may be repeated, so they upsert."""
+    if items:
+        for sink in context.sinks():
+            sink.write(_decoded(items))
+        if overrides(context.spider, "store"):
+            context.spider.store(_decoded(items))
+
+
+def admit_ahead(context: FleetContext, batch: Batch, parts: list[Part]) -> None:
+    """Queues URLs before the batch's commit, a part at a time."""
+    for part in parts:
+        verdicts, grants = batch.admit(part)
+        context.catch_up(grants)
+        _announce(context, part, verdicts)
+
+
+def commit(context: FleetContext, batch: Batch, parsed: Parsed, items: Items, inbox_read: int = 0) -> None:
+    """Commits the batch, and then tells the signals' receivers what that did."""
+    admit_ahead(context, batch, parsed.parts[:-1])
+    parsed.stats["items_scraped"] = len(items)
+    verdicts, state = batch.commit(parsed, items, inbox_read)
+    for last in parsed.parts[-1:]:
+        _announce(context, last, verdicts)
+    for item in _decoded(items).values() if signals.item_scraped.receivers else ():
+        signals.item_scraped.emit(context.spider, item=item)
+    if state == "idle":
+        signals.spider_idle.emit(context.spider)
+
+
+def _announce(context: FleetContext, part: Part, verdicts: bytes) -> None:
+    if signals.request_scheduled.receivers or signals.request_dropped.receivers:
+        for entry, is_new in admitted(part, verdicts):
+            if is_new:
+                signals.request_scheduled.emit(context.spider, request=entry.request)
+            else:
+                signals.request_dropped.emit(context.spider, request=entry.request, reason="seen")
