@@ -35,7 +35,7 @@ def _server_url(*schemes: str) -> AfterValidator:
             if not _is_well_formed(each):
                 raise ValueError("the URL is malformed; check its port, and percent-encode its password (/ is %2F)")
         # redis-py would take any other word for database 0.
-        if url.startswith("redis") and not (urlsplit(url).path.strip("/") or "0").isdecimal():
+        if url.startswith(("redis:", "rediss:")) and not (urlsplit(url).path.strip("/") or "0").isdecimal():
             raise ValueError("the URL's path must be a number, that of the Redis database")
         return url
 
@@ -53,8 +53,8 @@ def _is_well_formed(url: str) -> bool:
     return not is_cut and not parts.fragment and " " not in parts.netloc
 
 
-RedisUrl = Annotated[str, _server_url("redis", "rediss", "unix")]
-BrokerUrl = Annotated[str, _server_url("amqp", "amqps", "pyamqp", "redis", "rediss", "unix")]
+RedisUrl = Annotated[str, _server_url("redis", "rediss", "redis+socket", "unix")]
+BrokerUrl = Annotated[str, _server_url("amqp", "amqps", "pyamqp", "redis", "rediss", "redis+socket", "unix")]
 
 
 class FleetSettings(Options):

@@ -16,9 +16,12 @@ from . import routing
 from .control import Controller
 from .notify import Notifier
 from .tasks import ROUTES, register_tasks
+from .transport import BrokerConnection
 from .worker_flags import worker_flags
 
 _PATIENCE = 30
+_CONNECTIONS_FOR_SLOTS = 12
+"""A slot holds a connection for one command at a time, so these few serve any number of slots."""
 
 
 class App(Celery):  # type: ignore[misc]
@@ -37,6 +40,7 @@ class App(Celery):  # type: ignore[misc]
         self.add_defaults(self._defaults)
         # Celery would bind each queue to an exchange that is named after the default queue.
         self.amqp.default_exchange = routing.EXCHANGE
+        self.amqp.Connection = BrokerConnection
         self.user_options["worker"].update(worker_flags())
         register_tasks(self)
 
@@ -70,7 +74,7 @@ class App(Celery):  # type: ignore[misc]
         if pid not in self._engines:
             with self._engine_lock:
                 if pid not in self._engines:
-                    redis = RedisClient(self.settings.redis, _PATIENCE)
+                    redis = RedisClient(self.settings.redis, _PATIENCE, _CONNECTIONS_FOR_SLOTS)
                     self._engines[pid] = Engine(redis, self.spiders, Notifier(self.settings).send)
         return self._engines[pid]
 

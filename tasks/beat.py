@@ -53,7 +53,7 @@ def run_beat(app: App, options: BeatOptions, **logging: Any) -> int:
         **logging,
     )
     quiet_celery(worker.loglevel)
-    service = Service(app, max_interval=1, scheduler_cls=_Scheduler, remote_control=False)
+    service = Service(app, max_interval=1, scheduler_cls=_Scheduler)
     threading.Thread(target=service.start, name="celeriac-beat", daemon=True).start()
     worker.start()
     return int(worker.exitcode or 0)

@@ -9,6 +9,7 @@ from celery.worker.consumer import Consumer, Control
 from celery.worker.pidbox import gPidbox
 
 from ..crawler.common.log import log
+from ..crawler.frontier.connections import NotPrimary
 from .logs import OUTAGES
 
 
@@ -55,5 +56,6 @@ class PatientConsumer(Consumer):  # type: ignore[misc]
         super().on_connection_error_after_connected(exc)
         if isinstance(exc, redis.OutOfMemoryError):
             log("redis-unavailable", logging.WARNING, error="Redis is full; raise its maxmemory or delete a crawl")
-            # A full Redis accepts each new connection, so Celery would try again with no pause.
+        if isinstance(exc, redis.ResponseError | NotPrimary):
+            # A full or read-only Redis accepts each new connection, so Celery would try again with no pause.
             time.sleep(2)

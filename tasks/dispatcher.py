@@ -54,11 +54,12 @@ class Dispatcher:
                 self._stopping.wait(0.5)
 
     def _serve(self) -> None:
-        wakes = self._redis.raw.pubsub()
+        wakes: Any = self._redis.raw.pubsub()
         with closing(wakes), self._app.connection_for_write() as connection:
             wakes.subscribe(keys.WAKE)
             producer, self._declared = self._app.amqp.Producer(connection, auto_declare=False), set()
             while not self._stopping.is_set():
+                wakes.connection.check_listener(lambda: wakes.subscribe(keys.WAKE))
                 until_beat = self._heartbeat.tick()
                 orders = unpack(self._redis.run("dispatch"))
                 self._follow_queues(orders["queues"], orders["pinned"])

@@ -32,7 +32,6 @@ OUTAGES = (
     redis.ConnectionError,
     redis.TimeoutError,
     redis.OutOfMemoryError,
-    redis.ReadOnlyError,
 )
 _SECONDS_BETWEEN_LINES = 30
 

@@ -15,6 +15,7 @@ from kombu.utils import json as kombu_json
 from ..settings.celery_config import broker_config
 from ..settings.errors import BadInput, Unavailable
 from ..settings.fleet import FleetSettings
+from .transport import BrokerConnection
 
 # Those that decide under which Redis key the application's workers look for a message.
 _KEY_OPTIONS = ("global_keyprefix", "priority_steps", "sep")
@@ -88,6 +89,7 @@ class Notifier:
     def send(self, on_finish: dict[str, Any], status: dict[str, Any]) -> None:
         """Through an app of its own, since ours would put its prefix on the application's queue."""
         app = Celery(set_as_current=False, fixups=[], backend="disabled")
+        app.amqp.Connection = BrokerConnection
         config = broker_config(self._settings, on_finish["database"])
         config["broker_transport_options"] |= on_finish["transport"]
         queues = [Queue(name, Exchange(""), name, **options) for name, options in on_finish["queues"].items()]

@@ -4,22 +4,20 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
-from weakref import WeakSet
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import redis
-from redis.backoff import NoBackoff
 from redis.exceptions import NoScriptError, RedisError, ResponseError
-from redis.retry import Retry
 
-from ...settings.errors import BadInput, Error, NotFound, Unavailable
+from ...settings.errors import Error, NotFound, Unavailable
+from ...settings.redis_url import connection_options
 from ...settings.secrets import redact
 from ..common.log import log
 from . import keys, scripts
+from .connections import ConnectionPool
 from .packing import pack, unpack
 
-_CONNECT_TIMEOUT = 2
-_REPLY_TIMEOUT = 10
 _TRANSIENT = ("MISCONF", "BUSY", "NOREPLICAS", "MASTERDOWN")
 
 
@@ -31,44 +29,40 @@ def wrong_format(crawl_id: str) -> Error:
     return Error(f"crawl {crawl_id} was stored by a newer celeriac; upgrade this one to open it")
 
 
+class MemoryUse(NamedTuple):
+    """Redis's `used_memory` and `maxmemory`, in bytes. A limit of 0 means that there is none."""
+
+    used: int
+    limit: int
+
+
 class RedisClient:
     """One Redis. While it is down or full, a command is tried again for `patience` seconds, then raises Unavailable.
 
     Every script is safe to repeat, since a reply can be lost after the script has run.
     """
 
-    def __init__(self, url: str, patience: float = 0) -> None:
+    def __init__(self, url: str, patience: float = 0, max_connections: int = 1000) -> None:
         self.url = url
         self.patience = patience
-        self.connections_lost = 0
-        """A restarted Redis may have lost its last writes, so what is cached from it is dropped when this grows."""
-        self._is_out = False
-        self._greeted: WeakSet[Any] = WeakSet()
-        try:
-            self.raw = redis.Redis.from_url(
-                url,
-                protocol=2,
-                socket_connect_timeout=_CONNECT_TIMEOUT,
-                socket_timeout=_REPLY_TIMEOUT,
-                retry=Retry(NoBackoff(), 0),
-                max_connections=2**31,
-                redis_connect_func=self._greet,
-            )
-        except ValueError as error:
-            raise BadInput(redact(f"{url!r} is no Redis URL: {error}")) from None
+        self._is_down = False
+        options: dict[str, Any] = {"max_connections": max_connections, **connection_options(url)}
+        self._pool = ConnectionPool(**options)
+        self.raw = redis.Redis(connection_pool=self._pool)
 
-    def _greet(self, connection: Any) -> None:
-        # redis-py mends a pooled connection that has died without a word.
-        self.connections_lost += connection in self._greeted
-        self._greeted.add(connection)
-        # A server that accepts and then says nothing must fail as quickly as one that is down.
-        connection.update_current_socket_timeout(_CONNECT_TIMEOUT)
-        connection.on_connect()
-        connection.update_current_socket_timeout(_REPLY_TIMEOUT)
+    @cached_property
+    def reserved(self) -> "RedisClient":
+        """A client with connections of its own, for commands such as a lease's renewal that must not wait in line."""
+        return RedisClient(self.url, self.patience)
+
+    @property
+    def connections_lost(self) -> int:
+        """A restarted Redis may have lost its last writes, so what is cached from it is dropped when this grows."""
+        return self._pool.reconnections
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
-        """Turns redis-py's errors into ours, for code that uses `redis` directly."""
+        """Turns redis-py's errors into ours, for code that uses `raw` directly."""
         try:
             yield
         except RedisError as error:
@@ -83,7 +77,7 @@ class RedisClient:
         where = redact(f"Redis at {self.url}")
         if isinstance(error, redis.OutOfMemoryError):
             return Unavailable(f"{where} is full; raise its maxmemory or delete a crawl")
-        if isinstance(error, ResponseError) and not isinstance(error, redis.ReadOnlyError) and word not in _TRANSIENT:
+        if isinstance(error, ResponseError) and word not in _TRANSIENT:
             return Error(f"{where} refused a command: {scripts.locate(str(error))}")
         return Unavailable(f"cannot use {where}: {redact(str(error))}")
 
@@ -111,9 +105,9 @@ class RedisClient:
                 return reply
 
     def _note_outage(self, error: Error | None) -> None:
-        """One line as it begins and one as it ends, however many slots meet it."""
-        was_out, self._is_out = self._is_out, error is not None
-        if self._is_out != was_out:
+        """Logs one line as an outage begins and one as it ends, however many slots meet it."""
+        was_down, self._is_down = self._is_down, error is not None
+        if self._is_down != was_down:
             log("redis-unavailable" if error else "redis-available", logging.WARNING, error=error)
 
     def run(self, script: str, *blobs: bytes, **args: Any) -> Any:
@@ -166,9 +160,26 @@ class RedisClient:
         seconds, microseconds = self.call("TIME")
         return int(seconds * 1000 + microseconds // 1000)
 
+    def _info(self, *sections: str) -> dict[str, Any]:
+        """Returns what INFO says, or nothing if it is refused, as it is to a user with `-@dangerous`."""
+        try:
+            return dict(self.call("INFO", *sections))
+        except Unavailable:
+            raise
+        except Error:
+            return {}
+
+    def memory_use(self) -> MemoryUse | None:
+        """Returns how full Redis is, or None if this user may not ask."""
+        info = self._info("memory")
+        return MemoryUse(info["used_memory"], info.get("maxmemory", 0)) if "used_memory" in info else None
+
     def check_server(self) -> None:
-        """Refuses a server that cannot keep a crawl whole."""
-        info = self.call("INFO")
+        """Refuses a server that cannot keep a crawl whole, as far as this user may find out."""
+        if not (info := self._info()):
+            hello = self.call("HELLO")
+            version, mode = (hello[hello.index(field) + 1].decode() for field in (b"version", b"mode"))
+            info = {"redis_version": version, "cluster_enabled": mode == "cluster"}
         where = redact(f"Redis at {self.url}")
         if int(str(info["redis_version"]).split(".")[0]) < 7:
             raise Error(f"{where} is version {info['redis_version']}; celeriac needs 7.0 or later")
@@ -187,4 +198,6 @@ class RedisClient:
         return None
 
     def close(self) -> None:
-        self.raw.connection_pool.disconnect()
+        self._pool.disconnect()
+        if "reserved" in vars(self):
+            self.reserved.close()

@@ -50,13 +50,13 @@ def _hint_for(key: str) -> str:
 
 
 def _check_values() -> Iterator[CheckMessage]:
-    from ..crawler.frontier.client import RedisClient
     from ..settings.celery_config import broker_config
+    from ..settings.redis_url import connection_options
 
     try:
         fleet = FleetSettings.from_environment()
         if fleet.redis_url:
-            RedisClient(fleet.redis_url).close()
+            connection_options(fleet.redis_url)
             broker_config(fleet)
     except BadInput as error:
         key, colon, fault = str(error).partition(":")
@@ -78,6 +78,7 @@ def _check_strays() -> Iterator[CheckMessage]:
 
 
 def _database_at(url: str) -> tuple[object, ...] | None:
+    """Returns the host, port and database of a Redis URL, or None for any other text."""
     from redis.connection import parse_url
 
     try:

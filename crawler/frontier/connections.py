@@ -1,0 +1,123 @@
+"""A pool of Redis connections that leaves a server which has gone silent, or is no longer the primary.
+
+After a failover behind one address, or when a firewall forgets its flows, open connections stay open and are useless.
+So once one connection finds that out, the process replaces all that it had opened to that address.
+"""
+
+# mypy: allow-untyped-calls
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+CONNECT_TIMEOUT = 2
+REPLY_TIMEOUT = 10
+_CHECK_EVERY = 5
+
+_failed_at: dict[object, float] = {}
+"""For each address, when a connection to it last timed out or reached a replica."""
+
+
+class NotPrimary(redis.ConnectionError):
+    """The server refused a write because it is a replica. A new connection may reach the primary."""
+
+
+class WatchedConnection(redis.connection.AbstractConnection):
+    """The part of a connection, of any kind, that notices a silent or demoted server."""
+
+    opened_at = _checked_at = _heard_at = 0.0
+    _asked_at: float | None = None
+    _sock: Any
+
+    def greet(self) -> None:
+        """Logs in on a new socket. A server that accepts and then says nothing fails as quickly as one that is down."""
+        self.opened_at = self._checked_at = self._heard_at = time.monotonic()
+        self._asked_at = None
+        self._sock.settimeout(CONNECT_TIMEOUT)
+        self.on_connect()
+        self._sock.settimeout(self.socket_timeout)
+
+    def send_packed_command(self, *args: Any, **kwargs: Any) -> None:
+        super().send_packed_command(*args, **kwargs)
+        self._asked_at = self._asked_at or time.monotonic()
+
+    def read_response(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return super().read_response(*args, **kwargs)
+        except redis.TimeoutError:
+            self._fail_all()
+            raise
+        except redis.ReadOnlyError as error:
+            self._fail_all()
+            raise NotPrimary(str(error)) from None
+        finally:
+            self._asked_at, self._heard_at = None, time.monotonic()
+
+    def refresh(self) -> None:
+        """Opens the connection again if it is of no more use. It must have no command in progress."""
+        if not self._is_stale() and time.monotonic() - self._checked_at > _CHECK_EVERY:
+            # A replica answers reads and takes PUBLISH, so a process that never writes has to ask.
+            self._checked_at = time.monotonic()
+            with suppress(redis.RedisError):
+                self.send_command("HELLO")
+                if b"replica" in self.read_response():
+                    self._fail_all()
+        if self._is_stale():
+            self.disconnect()
+            self.connect()
+
+    def check_listener(self, subscribe: Callable[[], object] | None = None) -> None:
+        """Raises if a connection that is polled, and so has no time-out of its own, is of no more use.
+
+        A subscription may rightly be quiet for ever, so `subscribe` is called now and then to draw a reply.
+        """
+        now = time.monotonic()
+        if self._asked_at and now - self._asked_at > REPLY_TIMEOUT:
+            self._fail_all()
+        if self._is_stale():
+            raise redis.ConnectionError("Redis has gone silent, or is no longer the primary")
+        if subscribe and not self._asked_at and now - self._heard_at > _CHECK_EVERY:
+            subscribe()
+
+    def _fail_all(self) -> None:
+        # One that is stale already says nothing about the connections that were opened since.
+        if not self._is_stale():
+            _failed_at[self._host_error()] = time.monotonic()
+
+    def _is_stale(self) -> bool:
+        return self.opened_at < _failed_at.get(self._host_error(), 0)
+
+
+class ConnectionPool(redis.BlockingConnectionPool):
+    """Takes redis-py's keywords. When all of its connections are in use, a command waits for one."""
+
+    def __init__(self, connection_class: type, **options: Any) -> None:
+        self.reconnections = 0
+        defaults = {
+            "socket_connect_timeout": CONNECT_TIMEOUT,
+            "socket_timeout": REPLY_TIMEOUT,
+            "timeout": REPLY_TIMEOUT,
+        }
+        super().__init__(
+            connection_class=type(connection_class.__name__, (WatchedConnection, connection_class), {}),
+            redis_connect_func=self._greet,
+            **defaults | options | {"protocol": 2, "retry": Retry(NoBackoff(), 0), "health_check_interval": 0},
+        )
+
+    def _greet(self, connection: WatchedConnection) -> None:
+        self.reconnections += bool(connection.opened_at)
+        connection.greet()
+
+    def get_connection(self, *args: Any, **kwargs: Any) -> Any:
+        connection = super().get_connection(*args, **kwargs)
+        try:
+            connection.refresh()
+        except BaseException:
+            self.release(connection)
+            raise
+        return connection
