@@ -52,6 +52,9 @@ def celery_config(settings: FleetSettings) -> dict[str, Any]:
         "broker_connection_retry_on_startup": True,
         "broker_channel_error_retry": True,
         "control_exchange": "celeriac",
+        # RabbitMQ 4 is dropping queues that are neither durable nor exclusive.
+        "control_queue_exclusive": True,
+        "event_queue_exclusive": True,
         "event_exchange": "celeriac.events",
         "event_queue_prefix": "celeriac.events",
         "task_default_delivery_mode": "transient",

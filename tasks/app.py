@@ -25,7 +25,7 @@ _CONNECTIONS_FOR_SLOTS = 12
 
 
 class App(Celery):  # type: ignore[misc]
-    """Without `settings`, it reads them from the environment when they are first needed."""
+    """celeriac's Celery app. Without `settings`, it reads them from the environment when they are first needed."""
 
     def __init__(self, settings: FleetSettings | None = None) -> None:
         super().__init__(
@@ -54,7 +54,7 @@ class App(Celery):  # type: ignore[misc]
             "task_queues": list(map(routing.queue, names)),
             "task_default_queue": routing.STORE,
             "task_routes": ROUTES,
-            "worker_consumer": "celeriac.tasks.consumer:PatientConsumer",
+            "worker_consumer": "celeriac.tasks.consumer:ReconnectingConsumer",
         }
         # `celery -A celeriac worker --help` reads the configuration too, and needs no Redis.
         return ours | (celery_config(self.settings) if self.settings.redis_url else {})
@@ -69,7 +69,7 @@ class App(Celery):  # type: ignore[misc]
 
     @property
     def engine(self) -> Engine:
-        """This process's own, since the prefork pool's children inherit the app but none of its threads."""
+        """The engine of this process. The prefork pool's children inherit the app but none of its threads."""
         pid = os.getpid()
         if pid not in self._engines:
             with self._engine_lock:

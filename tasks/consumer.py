@@ -1,6 +1,7 @@
-"""Celery's consumer, for workers and for beat, made to sit out the broker's outages."""
+"""Celery's consumer, for workers and for beat, made to outlast the broker's outages and to follow the pool's size."""
 
 import logging
+import secrets
 import time
 from typing import Any
 
@@ -14,20 +15,20 @@ from .logs import OUTAGES
 
 
 class _GreenMailbox(gPidbox):  # type: ignore[misc]
-    """It has a connection of its own. Celery's ends with that, and leaves the worker deaf to the autoscaler."""
+    """Receives control commands on a gevent pool. Celery's ends for good when its connection is lost."""
 
-    _turn: object = None
+    _run_token: object = None
 
     def start(self, consumer: Any) -> None:
-        self._turn = object()
-        consumer.pool.spawn_n(self._listen, consumer, self._turn)
+        self._run_token = object()
+        consumer.pool.spawn_n(self._listen, consumer, self._run_token)
 
     def on_stop(self) -> None:
-        self._turn = None
+        self._run_token = None
         super().on_stop()
 
-    def _listen(self, consumer: Any, turn: object) -> None:
-        while self._turn is turn:
+    def _listen(self, consumer: Any, token: object) -> None:
+        while self._run_token is token:
             try:
                 self.loop(consumer)
                 return
@@ -35,19 +36,34 @@ class _GreenMailbox(gPidbox):  # type: ignore[misc]
                 time.sleep(1)
 
 
-class PatientControl(Control):  # type: ignore[misc]
+class _Control(Control):  # type: ignore[misc]
     def __init__(self, consumer: Any, **kwargs: Any) -> None:
         super().__init__(consumer, **kwargs)
+        # On RabbitMQ, two workers of one name would otherwise share a queue, or be locked out of it.
+        mailbox, token = consumer.app.control.mailbox, secrets.token_hex(4)
+        mailbox.get_queue = lambda name: type(mailbox).get_queue(mailbox, f"{name}.{token}")
         if self.is_green:
             self.box = box = _GreenMailbox(consumer)
             self.start, self.stop, self.shutdown = box.start, box.stop, box.shutdown
 
 
-class PatientConsumer(Consumer):  # type: ignore[misc]
+class ReconnectingConsumer(Consumer):  # type: ignore[misc]
     class Blueprint(Consumer.Blueprint):  # type: ignore[misc]
         default_steps = tuple(
-            PatientControl if step.endswith(":Control") else step for step in Consumer.Blueprint.default_steps
+            _Control if step.endswith(":Control") else step for step in Consumer.Blueprint.default_steps
         )
+
+    def follow_pool_size(self, size_before: int) -> None:
+        """Changes how many messages the broker sends at once, after the pool has been resized."""
+        self._update_prefetch_count(self.pool.num_processes - size_before)
+        if self.conninfo.transport.driver_type == "amqp":
+            self.call_soon(self._consume_again)
+
+    def _consume_again(self) -> None:
+        # From version 4 on, RabbitMQ applies a new prefetch limit only to consumers that start after it.
+        self.qos.update()
+        self.task_consumer.cancel()
+        self.task_consumer.consume()
 
     def on_connection_error_after_connected(self, exc: Exception) -> None:
         if self.task_consumer:

@@ -11,6 +11,7 @@ from ..crawler.autoscale.autoscaler import autoscale
 from ..crawler.common.log import log
 from ..crawler.frontier import keys
 from ..crawler.frontier.client import RedisClient
+from ..crawler.frontier.workers import WorkerInfo
 from ..settings.errors import Unavailable
 from ..settings.fleet import BeatOptions
 
@@ -18,8 +19,8 @@ if TYPE_CHECKING:
     from ..crawler.checkpoints.folder import Checkpoints
 
 RESIZE = "celeriac_resize"
-_FRESH = 0.8
-"""The share of its interval for which a tick keeps others off. Less than all, or jitter would skip every second one."""
+_CLAIM_SHARE = 0.8
+"""The share of its interval for which a tick is claimed. With all of it, jitter would skip every second tick."""
 
 
 class Controller:
@@ -35,15 +36,19 @@ class Controller:
 
         return Checkpoints(self._options.checkpoints or "")
 
-    def _is_ours(self, task: str, interval: float) -> bool:
-        return bool(self._redis.call("SET", keys.TICK + task, 1, "NX", "PX", max(1, int(interval * _FRESH * 1000))))
+    def _claim_tick(self, task: str, interval: float) -> bool:
+        """Returns whether this beat is the first to run the task in this interval."""
+        life = max(1, int(interval * _CLAIM_SHARE * 1000))
+        return bool(self._redis.call("SET", keys.TICK + task, 1, "NX", "PX", life))
 
-    def _resize(self, worker: str, slots: int) -> None:
-        self._app.control.broadcast(RESIZE, arguments={"slots": slots}, destination=[worker])
+    def _resize(self, worker: WorkerInfo, slots: int) -> None:
+        # A worker of the first release has no id, and would refuse the argument.
+        arguments = {"slots": slots, "worker_id": worker.id} if worker.id else {"slots": slots}
+        self._app.control.broadcast(RESIZE, arguments=arguments, destination=[worker.name])
 
     def autoscale(self) -> None:
         try:
-            if self._is_ours("autoscale", self._options.scale_interval):
+            if self._claim_tick("autoscale", self._options.scale_interval):
                 autoscale(self._redis, self._options, self._resize)
         except Unavailable as error:
             log("tick-failed", logging.WARNING, task="autoscale", error=error)
@@ -52,7 +57,7 @@ class Controller:
         if not self._saving.acquire(blocking=False):
             return
         try:
-            if self._is_ours("checkpoint", self._options.checkpoint_interval):
+            if self._claim_tick("checkpoint", self._options.checkpoint_interval):
                 self.checkpoints.keep_up(self._redis)
         except Unavailable as error:
             log("tick-failed", logging.WARNING, task="checkpoint", error=error)

@@ -23,47 +23,48 @@ class Heartbeat:
         self._lock = threading.Lock()
         self._signed_off = False
         self._size = 0
-        self._busy = self._sampled = self._beaten = 0.0
-        self._measured = 0.0
+        self._slot_seconds = self._sampled_at = self._sent_at = 0.0
+        self._last_load = 0.0
         self.general: bool = worker.general
         self.pins: list[str] = worker.app.pins
 
     def tick(self) -> float:
-        """Beats if it is time, or if the size has changed. Returns the seconds until it is time."""
+        """Sends a heartbeat if one is due, or if the size has changed. Returns the seconds until the next."""
         now, size = time.monotonic(), self._worker.slots
         active = len(state.active_requests)
-        self._busy += active * (now - self._sampled)
-        self._sampled = now
-        elapsed = now - self._beaten
+        self._slot_seconds += active * (now - self._sampled_at)
+        self._sampled_at = now
+        elapsed = now - self._sent_at
         if elapsed >= _INTERVAL or size != self._size:
             if self._size and elapsed >= _INTERVAL / 2:
-                self._measured = self._load.measure()
-            self._beat(size, active, min(1, self._busy / elapsed / size))
-            self._busy, self._beaten, self._size = 0, now, size
-        return self._beaten + _INTERVAL - now
+                self._last_load = self._load.measure()
+            info = self._describe(size, active, min(1, self._slot_seconds / elapsed / size))
+            with self._lock:
+                if not self._signed_off:
+                    workers.beat(self._worker.app.redis, info, changed=size != self._size)
+            self._slot_seconds, self._sent_at, self._size = 0, now, size
+        return self._sent_at + _INTERVAL - now
 
-    def _beat(self, size: int, active: int, utilization: float) -> None:
+    def _describe(self, size: int = 0, active: int = 0, utilization: float = 0) -> WorkerInfo:
         worker, settings = self._worker, self._worker.app.settings
         least, most = worker.bounds or (None, None)
-        info = WorkerInfo(
+        return WorkerInfo(
             name=worker.hostname,
+            id=worker.worker_id,
             concurrency=size,
             active=active,
             spiders=sorted(worker.app.spiders),
             min_concurrency=least,
             max_concurrency=most,
             utilization=round(utilization, 3),
-            load=round(self._measured, 3),
+            load=round(self._last_load, 3),
             pinned=self.pins,
             general=self.general,
             max_queues=settings.max_queues,
             broker=settings.broker_url and redact(settings.broker_url),
         )
-        with self._lock:
-            if not self._signed_off:
-                workers.beat(worker.app.redis, info, changed=size != self._size)
 
     def sign_off(self) -> None:
         with self._lock, suppress(Unavailable):
             self._signed_off = True
-            workers.sign_off(self._worker.app.redis, self._worker.hostname)
+            workers.sign_off(self._worker.app.redis, self._describe().key)

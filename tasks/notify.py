@@ -17,8 +17,19 @@ from ..settings.errors import BadInput, Unavailable
 from ..settings.fleet import FleetSettings
 from .transport import BrokerConnection
 
-# Those that decide under which Redis key the application's workers look for a message.
+# The transport options that decide under which Redis key the application's workers look for a message.
 _KEY_OPTIONS = ("global_keyprefix", "priority_steps", "sep")
+# What a task or its route may say about its message, and the setting that applies where neither does.
+_MESSAGE_OPTIONS = {
+    "compression": "task_compression",
+    "delivery_mode": "task_default_delivery_mode",
+    "expires": None,
+    "ignore_result": "task_ignore_result",
+    "priority": "task_default_priority",
+    "serializer": "task_serializer",
+    "soft_time_limit": None,
+    "time_limit": None,
+}
 
 
 def _tasks(signature: Signature) -> Iterator[Signature]:
@@ -32,7 +43,7 @@ def _tasks(signature: Signature) -> Iterator[Signature]:
 
 
 def _check_arguments(signature: Signature) -> None:
-    """Celery's own check, which the worker that sends it cannot make. A failure would show only hours later."""
+    """Checks the arguments against the task now, since the worker that sends it, hours later, does not know it."""
     if signature.subtask_type:
         for task in signature.tasks[:1] if signature.subtask_type == "chain" else signature.tasks:
             _check_arguments(task)
@@ -43,19 +54,28 @@ def _check_arguments(signature: Signature) -> None:
             raise BadInput(f"on_finish gets the status as its first argument, unless made by .si(): {error}") from None
 
 
+def _as_json(signature: Signature) -> Any:
+    try:
+        return kombu_json.dumps(signature)
+    except TypeError as error:
+        raise BadInput(f"the arguments of on_finish cannot be stored as JSON: {error}") from None
+
+
+def _key_options(transport_options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in transport_options.items() if name in _KEY_OPTIONS}
+
+
 def describe(signature: Signature) -> dict[str, Any]:
-    """Runs in the application, which alone knows its routes."""
+    """Returns the signature as JSON, with the routes and message settings that only the application knows."""
     if not isinstance(signature, Signature):
         raise BadInput(f"on_finish takes a Celery signature, such as my_task.s(), not {signature!r:.80}")
     app, queues = signature.app, {}
-    try:
-        copy = app.signature(kombu_json.loads(kombu_json.dumps(signature)))
-    except TypeError as error:
-        raise BadInput(f"the arguments of on_finish cannot be stored as JSON: {error}") from None
+    copy = app.signature(kombu_json.loads(_as_json(signature)))
     _check_arguments(copy)
     for task in _tasks(copy):
         known = app.tasks.get(task.task)
-        own = {name: value for name, value in known._get_exec_options().items() if value is not None} if known else {}
+        of_task = {"ignore_result": known.ignore_result, **known._get_exec_options()} if known else {}
+        own = {name: value for name, value in of_task.items() if value is not None}
         try:
             route = app.amqp.router.route(own | task.options, task.task, task.args, task.kwargs, known)
         except QueueNotFound as error:
@@ -64,18 +84,21 @@ def describe(signature: Signature) -> dict[str, Any]:
         queues[queue.name] = {"durable": queue.durable, "queue_arguments": queue.queue_arguments}
         # With a fixed id, the application can tell a repeat.
         task.options.setdefault("task_id", str(uuid.uuid4()))
-        task.options.update(queue=queue.name, exchange="", routing_key=queue.name, priority=route.get("priority"))
-    transport = {name: value for name, value in app.conf.broker_transport_options.items() if name in _KEY_OPTIONS}
+        task.options.update(queue=queue.name, exchange="", routing_key=queue.name)
+        for name, setting in _MESSAGE_OPTIONS.items():
+            if (value := route.get(name, setting and app.conf[setting])) is not None:
+                task.options[name] = value
     return {
-        "signature": kombu_json.dumps(copy),
+        "signature": _as_json(copy),
+        "protocol": app.conf.task_protocol,
         "queues": json.loads(json.dumps(queues)),
-        "transport": transport,
+        "transport": _key_options(app.conf.broker_transport_options),
         "database": _database(app),
     }
 
 
 def _database(app: Celery) -> int | None:
-    """Applications often give their own Celery one database of a Redis, and the crawler another."""
+    """Returns the number of the application's broker database, which need not be the crawler's."""
     with app.connection_for_write() as broker:  # it does not connect
         is_redis = str(broker.transport_cls).startswith("redis") and not str(broker.hostname).startswith("socket:")
         number = str(broker.virtual_host or "").strip("/") or "0"
@@ -87,11 +110,13 @@ class Notifier:
         self._settings = settings
 
     def send(self, on_finish: dict[str, Any], status: dict[str, Any]) -> None:
-        """Through an app of its own, since ours would put its prefix on the application's queue."""
+        """Sends what `describe` returned. It uses an app of its own, since ours would put a prefix on the queue."""
         app = Celery(set_as_current=False, fixups=[], backend="disabled")
         app.amqp.Connection = BrokerConnection
         config = broker_config(self._settings, on_finish["database"])
-        config["broker_transport_options"] |= on_finish["transport"]
+        # kombu would import the modules that some other transport options name.
+        config["broker_transport_options"] |= _key_options(on_finish["transport"])
+        config["task_protocol"] = on_finish.get("protocol", 2)
         queues = [Queue(name, Exchange(""), name, **options) for name, options in on_finish["queues"].items()]
         app.conf.update(config, task_queues=queues, task_default_queue=queues[0].name)
         try:

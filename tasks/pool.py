@@ -1,12 +1,16 @@
-"""What Celery's pools lack: the threads pool cannot be resized, and gevent's is slow to refill its slots."""
+"""Celery's threads and gevent pools, made resizable, and quick to refill their slots."""
 
 import ctypes
 import os
 import platform
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
-from celery.concurrency.thread import TaskPool
+from celery.concurrency import base, gevent, thread
 from celery.worker import state
 
 _M_ARENA_MAX = -8
@@ -18,35 +22,75 @@ def _share_one_heap() -> None:
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
-class ResizableThreads(TaskPool):  # type: ignore[misc]
-    """Running tasks finish on the old threads. The prefetch limit, which counts them, keeps the total right."""
+class _Resizable(base.BasePool):  # type: ignore[misc]
+    """Runs at most `limit` tasks at once, and queues the rest. RabbitMQ 4 sends up to that many for each queue."""
 
-    executor: ThreadPoolExecutor
     limit: int
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        _share_one_heap()
-        self._running: set[Future[None]] = set()
+        self._waiting: deque[Callable[[], object]] = deque()
+        self._running = 0
+        self._changed = threading.Condition()
 
-    def on_apply(self, *args: Any, **kwargs: Any) -> Any:
-        result = super().on_apply(*args, **kwargs)
-        self._running.add(result.f)
-        result.f.add_done_callback(self._running.discard)
-        return result
+    @property
+    def num_processes(self) -> int:
+        return self.limit
+
+    def on_apply(self, target: Callable[..., object], *args: Any, **kwargs: Any) -> None:
+        def run(*args: Any, **kwargs: Any) -> object:
+            try:
+                return target(*args, **kwargs)
+            finally:
+                self._start_waiting(ended=1)
+
+        self._waiting.append(partial(super().on_apply, run, *args, **kwargs))
+        self._start_waiting()
+
+    def _start_waiting(self, ended: int = 0) -> None:
+        with self._changed:
+            self._running -= ended
+            while self._waiting and self._running < self.limit:
+                self._running += 1
+                self._waiting.popleft()()
+            self._changed.notify()
 
     def on_stop(self) -> None:
+        with self._changed:
+            self._waiting.clear()
+            self._changed.wait_for(lambda: not self._running)
         super().on_stop()
-        # That waited for the present threads only.
-        wait(self._running.copy())
 
     def grow(self, n: int = 1) -> None:
         self.limit = max(1, self.limit + n)
-        old, self.executor = self.executor, ThreadPoolExecutor(self.limit)
-        old.shutdown(wait=False)
+        self._start_waiting()
 
     def shrink(self, n: int = 1) -> None:
         self.grow(-n)
+
+
+class ResizableThreads(_Resizable, thread.TaskPool):  # type: ignore[misc]
+    executor: ThreadPoolExecutor
+
+    def on_start(self) -> None:
+        _share_one_heap()
+
+    def grow(self, n: int = 1) -> None:
+        # An executor never ends an idle thread, so it is replaced. Running tasks finish on the old one.
+        with self._changed:
+            self.executor.shutdown(wait=False)
+            self.executor = ThreadPoolExecutor(max(1, self.limit + n))
+            super().grow(n)
+
+
+class ResizableGreenlets(_Resizable, gevent.TaskPool):  # type: ignore[misc]
+    def on_start(self) -> None:
+        super().on_start()
+        # gevent's own limit cannot be changed safely, and would block the consumer.
+        self._quick_put = self.Pool().spawn
+
+
+RESIZABLE = {thread.TaskPool: ResizableThreads, gevent.TaskPool: ResizableGreenlets}
 
 
 def shorten_waits(connection: Any) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-import kombu
+from kombu import connection
 from kombu.transport import redis
 
 from ..crawler.frontier.connections import ConnectionPool
@@ -50,12 +50,21 @@ class _Transport(redis.Transport):  # type: ignore[misc]
         self.cycle = _Poller()
 
 
-class BrokerConnection(kombu.Connection):  # type: ignore[misc]
+class _BrokerConnectionPool(connection.ConnectionPool):  # type: ignore[misc]
+    def new(self) -> Any:
+        # kombu's would be of its own class, whatever the class of the connection that the pool is for.
+        return self.connection.clone()
+
+
+class BrokerConnection(connection.Connection):  # type: ignore[misc]
     """Uses the transport above for any Redis, and comes back within seconds of an outage's end, however long it was."""
 
     def get_transport_cls(self) -> Any:
         transport = super().get_transport_cls()
         return _Transport if transport is redis.Transport else transport
+
+    def Pool(self, limit: int | None = None, **kwargs: Any) -> Any:
+        return _BrokerConnectionPool(self, limit, **kwargs)
 
     def ensure_connection(self, *args: Any, **kwargs: Any) -> Any:
         return super().ensure_connection(*args, **{"interval_max": _LONGEST_RETRY_WAIT} | kwargs)

@@ -2,13 +2,14 @@
 
 import logging
 import os
+import secrets
 from collections.abc import Sequence
 from typing import Any
 
 from celery import bootsteps, current_app
 from celery import signals as celery_signals
 from celery.apps.worker import Worker
-from celery.concurrency import get_implementation, thread
+from celery.concurrency import get_implementation
 from celery.utils.nodenames import default_nodename, gethostname, host_format
 from celery.utils.text import str_to_list
 from celery.worker.control import control_command, nok, ok
@@ -25,29 +26,31 @@ from .control import RESIZE
 from .dispatcher import Dispatcher
 from .heartbeat import Heartbeat
 from .logs import quiet_celery
-from .pool import ResizableThreads, shorten_waits
-from .worker_flags import pool_was_left_open
+from .pool import RESIZABLE, shorten_waits
+from .worker_flags import has_default_value, ignored_options
 
 _PROCESSES_PER_CORE = 4
 
 
 @control_command(name=RESIZE, args=[("slots", int)], signature="SLOTS")  # type: ignore[untyped-decorator]
-def _resize(state: Any, slots: int) -> Any:
-    """Sets the size of a celeriac worker's pool."""
+def _resize(state: Any, slots: int, worker_id: str | None = None) -> Any:
+    """Sets the size of a celeriac worker's pool. `worker_id` picks one of several workers that share a name."""
     # A size and not a step, so that a command which arrives twice, or late, does no harm.
     consumer = state.consumer
+    if worker_id not in (None, consumer.controller.worker_id):
+        return nok("that is another worker of this name")
     before = consumer.pool.num_processes
     try:
         consumer.pool.grow(slots - before) if slots > before else consumer.pool.shrink(before - slots)
     except ValueError as error:  # the prefork pool cannot shrink while its processes are busy
         return nok(str(error))
     finally:
-        consumer._update_prefetch_count(consumer.pool.num_processes - before)
+        consumer.follow_pool_size(before)
     return ok(f"pool resized to {slots}")
 
 
 class DispatcherStep(bootsteps.StartStopStep):  # type: ignore[misc]
-    """Part of the consumer, so that a worker which has lost its broker is not counted on."""
+    """Runs the dispatcher as part of the consumer, so that a worker which has lost its broker sends no heartbeat."""
 
     requires = ("celery.worker.consumer.tasks:Tasks",)
     obj: Dispatcher | None = None
@@ -66,7 +69,8 @@ class DispatcherStep(bootsteps.StartStopStep):  # type: ignore[misc]
     shutdown = stop
 
 
-def _pins(queues: list[str]) -> list[str]:
+def _pinned_domains(queues: list[str]) -> list[str]:
+    """Checks the names given to -Q, and returns the domains that they pin to this worker."""
     pins = [domain for name in queues if (domain := routing.domain_of_queue(name))]
     for name in queues:
         if name not in (routing.FETCH, routing.PARSE, routing.STORE) and not routing.domain_of_queue(name):
@@ -87,31 +91,34 @@ class CrawlWorker(Worker):  # type: ignore[misc]
         # Celery makes a worker's app the current one. A spider that sends the host's tasks needs the host's.
         self._host = current_app._get_current_object()
         names = list(str_to_list(queues) or [routing.FETCH])
-        app.pins, self.general = _pins(names), routing.FETCH in names
+        app.pins, self.general = _pinned_domains(names), routing.FETCH in names
         of_spiders = list(map(routing.queue_of_spider, app.spiders))
         for name in (*names, *of_spiders):
             app.amqp.queues.add(routing.queue(name))
         names += of_spiders if self.general else []
         asked = options.pop("pool", None) or pool_cls
-        pool = get_implementation(asked if asked and not pool_was_left_open() else "threads")
-        pool = ResizableThreads if pool is thread.TaskPool else pool
-        self.has_processes = pool.__module__.endswith("prefork")
-        self.bounds = self._bounds(pool, options)
+        pool = get_implementation(asked if asked and not has_default_value("pool") else "threads")
+        pool_name = pool.__module__.rpartition(".")[2]
+        self.has_processes = pool_name == "prefork"
+        self.bounds = self._bounds(pool_name, options)
+        self.worker_id = secrets.token_hex(4)
         if options.get("autoscale") or options.get("beat"):
             raise BadInput(
                 "in place of --autoscale and --beat, use --min-concurrency, --max-concurrency and celeriac beat"
             )
         if options.get("hostname") in (None, host_format(default_nodename(None))):
-            # Two workers of one name would count as one, and each would obey the other's resizing.
+            # Celery's default is the same for all of a machine's workers, which Flower would show as one.
             options["hostname"] = f"celeriac-{os.getpid()}@{gethostname()}"
         app.steps["consumer"].add(DispatcherStep)
         # There are no revoked tasks to hear of, and asking the others for them would cost a second.
         options |= {"without_mingle": True, "without_gossip": True}
-        super().__init__(queues=[*names, routing.PARSE, routing.STORE], pool_cls=pool, **options)
+        super().__init__(queues=[*names, routing.PARSE, routing.STORE], pool_cls=RESIZABLE.get(pool, pool), **options)
         quiet_celery(self.loglevel)
+        for option, reason in ignored_options(options, pool_name).items():
+            log("option-ignored", logging.WARNING, option=option, reason=f"it has no effect: {reason}")
         self._restore_host()
         celery_signals.worker_process_init.connect(self._restore_host)
-        celery_signals.worker_process_shutdown.connect(self._shut_engine)
+        celery_signals.worker_process_shutdown.connect(self._shut_down_engine)
         celery_signals.worker_shutting_down.connect(self._drain)
 
     def _check_redis(self) -> None:
@@ -120,14 +127,14 @@ class CrawlWorker(Worker):  # type: ignore[misc]
         except Unavailable as error:
             log("redis-unavailable", logging.WARNING, error=error)
 
-    def _bounds(self, pool: Any, options: dict[str, Any]) -> tuple[int, int] | None:
-        """The least and the most slots, or None for a fixed size. It sets the size to start with."""
+    def _bounds(self, pool: str, options: dict[str, Any]) -> tuple[int, int] | None:
+        """Returns the fewest and the most slots, or None for a fixed size. Puts the starting size in `options`."""
         names = ("concurrency", "min_concurrency", "max_concurrency")
         cores = Limits().cores()
         if options.get("concurrency") == "auto":
             options["concurrency"] = cores
         sizes = WorkerOptions.check({name: options[name] for name in names if options.get(name)})
-        if pool.__module__.endswith("solo"):
+        if pool == "solo":
             options["concurrency"] = 1
         if options.get("concurrency"):
             return None
@@ -146,7 +153,7 @@ class CrawlWorker(Worker):  # type: ignore[misc]
     def _drain(self, **_: Any) -> None:
         self.app.engine.draining = True
 
-    def _shut_engine(self, **_: Any) -> None:
+    def _shut_down_engine(self, **_: Any) -> None:
         self.app.engine.shut_down()
 
     def on_consumer_ready(self, consumer: Any) -> None:
@@ -160,6 +167,6 @@ class CrawlWorker(Worker):  # type: ignore[misc]
         self.end()
 
     def end(self) -> None:
-        self._shut_engine()
+        self._shut_down_engine()
         log("worker-stopped", worker=self.hostname)
         signals.engine_stopped.emit(self.hostname)

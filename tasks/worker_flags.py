@@ -1,4 +1,7 @@
-"""The options that celeriac adds to `celery worker`."""
+"""The options that celeriac adds to `celery worker`, and those of Celery's that have no effect."""
+
+from collections.abc import Mapping
+from typing import Any
 
 from click import Option, get_current_context
 from click.core import ParameterSource
@@ -7,6 +10,17 @@ from ..settings.fleet import WorkerOptions
 from ..settings.model import flags_of
 
 SPIDERS_HELP = "A file, folder or module of spiders to register: CELERIAC_SPIDERS unless given. Repeatable."
+
+_POOLS_THAT_HONOUR = {
+    "max_memory_per_child": ["prefork"],
+    "max_tasks_per_child": ["prefork"],
+    "optimization": ["prefork"],
+    "pool_start_method": ["prefork"],
+    "soft_time_limit": ["prefork"],
+    "time_limit": ["prefork", "gevent"],
+    "schedule_filename": [],
+    "scheduler": [],
+}
 
 
 def worker_flags() -> list[Option]:
@@ -18,7 +32,16 @@ def worker_flags() -> list[Option]:
     return [*bounds, Option(["--spiders"], metavar="REF", multiple=True, help=SPIDERS_HELP)]
 
 
-def pool_was_left_open() -> bool:
-    """Whether `celery worker` got no --pool. It then passes prefork on, just as if that had been asked for."""
+def has_default_value(option: str) -> bool:
+    """Whether `celery worker` filled the option in itself. It passes its defaults on as if they had been given."""
     context = get_current_context(silent=True)
-    return context is not None and context.get_parameter_source("pool") is ParameterSource.DEFAULT
+    return context is not None and context.get_parameter_source(option) is ParameterSource.DEFAULT
+
+
+def ignored_options(options: Mapping[str, Any], pool: str) -> dict[str, str]:
+    """Returns each of the given options that has no effect on this pool, with the reason."""
+    return {
+        f"--{name.replace('_', '-')}": f"it needs --pool {' or '.join(pools)}" if pools else "it is for Celery's beat"
+        for name, pools in _POOLS_THAT_HONOUR.items()
+        if options.get(name) and not has_default_value(name) and pool not in pools
+    }

@@ -1,4 +1,4 @@
-"""The shell around `scaling`: reads the fleet, and carries the decisions out."""
+"""Reads the fleet, asks `policy` how many slots each worker should have, and resizes the workers."""
 
 import dataclasses
 import math
@@ -14,8 +14,8 @@ from ..frontier.packing import from_fields, pack, unpack
 from ..frontier.workers import Decision, WorkerInfo, live_workers, note_decision
 from .policy import Past, Reading, decide
 
-_REMEMBERED = 3
-"""Cooldowns, or intervals, for which a worker's past outlives the last look at it."""
+_HISTORY_LIFE = 3
+"""For how many cooldowns, or intervals, a worker's history is kept after the worker was last seen."""
 
 
 def _can_serve(worker: WorkerInfo, work: dict[str, Any]) -> bool:
@@ -24,32 +24,33 @@ def _can_serve(worker: WorkerInfo, work: dict[str, Any]) -> bool:
 
 
 def _shares(workers: list[WorkerInfo], demand: list[dict[str, Any]]) -> dict[str, float]:
-    shares = dict.fromkeys((worker.name for worker in workers), 0.0)
+    """Divides the requests that could start among the workers that could make them."""
+    shares = dict.fromkeys((worker.key for worker in workers), 0.0)
     for work in demand:
         able = [worker for worker in workers if _can_serve(worker, work)]
         growing = [worker for worker in able if worker.concurrency < (worker.max_concurrency or 0)] or able
         for worker in growing:
-            shares[worker.name] += work["n"] / len(growing)
+            shares[worker.key] += work["n"] / len(growing)
     return shares
 
 
-def autoscale(redis: RedisClient, options: BeatOptions, resize: Callable[[str, int], None]) -> None:
+def autoscale(redis: RedisClient, options: BeatOptions, resize: Callable[[WorkerInfo, int], None]) -> None:
     workers, now = live_workers(redis), redis.now()
     shares = _shares(workers, unpack(redis.run("demand")))
-    life = math.ceil(_REMEMBERED * max(options.scale_cooldown, options.scale_interval, 1))
+    life = math.ceil(_HISTORY_LIFE * max(options.scale_cooldown, options.scale_interval, 1))
     for worker in workers:
         if worker.min_concurrency is None or worker.max_concurrency is None:
             continue
-        current, runnable = worker.concurrency, math.ceil(shares[worker.name])
+        current, runnable = worker.concurrency, math.ceil(shares[worker.key])
         bounds = worker.min_concurrency, worker.max_concurrency
         reading = Reading(now / 1000, current, *bounds, worker.utilization, worker.load, runnable)
-        key = f"{keys.TICK}past {worker.name}"
+        key = f"{keys.TICK}past {worker.key}"
         kept = redis.record(key)
         desired, past = decide(reading, from_fields(Past, kept) if kept else None, options)
         redis.call("SET", key, pack(dataclasses.asdict(past)), "EX", life)
         if desired == current:
             continue
-        resize(worker.name, desired)
+        resize(worker, desired)
         action = "grow" if desired > current else "shrink"
         note_decision(
             redis,

@@ -1,4 +1,4 @@
-"""The fleet's roll of crawling workers, and the autoscaler's decisions about them."""
+"""The fleet's list of crawling workers, and the autoscaler's decisions about them."""
 
 import dataclasses
 from dataclasses import dataclass, field
@@ -33,6 +33,12 @@ class WorkerInfo:
     max_queues: int = 32
     broker: str | None = None
     """Without its password; None where it is the Redis itself."""
+    id: str = ""
+    """Tells two workers of one name apart."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.name} {self.id}".strip()
 
 
 @dataclass(frozen=True)
@@ -56,11 +62,11 @@ class Fleet:
 
 
 def beat(redis: RedisClient, worker: WorkerInfo, changed: bool) -> None:
-    redis.run("heartbeat", name=worker.name, worker=dataclasses.asdict(worker), changed=changed)
+    redis.run("heartbeat", name=worker.key, worker=dataclasses.asdict(worker), changed=changed)
 
 
-def sign_off(redis: RedisClient, name: str) -> None:
-    redis.run("heartbeat", name=name, changed=True)
+def sign_off(redis: RedisClient, key: str) -> None:
+    redis.run("heartbeat", name=key, changed=True)
 
 
 def live_workers(redis: RedisClient) -> list[WorkerInfo]:

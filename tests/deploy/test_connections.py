@@ -1,11 +1,16 @@
-"""Redis behind a password, over TLS, and on a Unix socket."""
+"""Redis behind a password, an ACL or TLS, and on a Unix socket; and how many connections a worker opens."""
 
+import threading
 from contextlib import closing
 from urllib.parse import quote
 
 import pytest
+import redis
 import trustme
 
+from celeriac.crawler.frontier.client import RedisClient
+from celeriac.settings.redis_url import connection_options
+from tests.fleet.checks import assert_whole, held
 from tests.support.fleets import Fleet, Redis, until
 from tests.support.ports import free_port
 from tests.support.sites import pages
@@ -25,12 +30,17 @@ def server(tmp_path_factory):
         "password": f"redis://{login}127.0.0.1:{made.port}/1",
         "tls": f"rediss://{login}127.0.0.1:{port}/2?ssl_ca_certs={folder}/ca.pem",
         "socket": f"unix://{login}{made.folder}/s?db=3",
+        "celery's tls": f"rediss://{login}localhost:{port}/4?ssl_cert_reqs=CERT_NONE",
+        "celery's socket": f"redis+socket://{login}{made.folder}/s?virtual_host=5",
+        "acl": f"redis://crawler:hush@127.0.0.1:{made.port}/6",
     }
     with made:
+        with redis.Redis.from_url(made.urls["password"]) as admin:
+            admin.execute_command("ACL SETUSER crawler on >hush ~celeriac:* &* +@all -@dangerous")
         yield made
 
 
-@pytest.mark.parametrize("way", ["password", "tls", "socket"])
+@pytest.mark.parametrize("way", ["tls", "socket", "celery's tls", "acl"])
 def test_a_fleet_crawls_and_logs_no_password(server, shell, site, way):
     server.url = server.urls[way]
     with closing((fleet := Fleet(shell, server)).client):
@@ -38,6 +48,18 @@ def test_a_fleet_crawls_and_logs_no_password(server, shell, site, way):
         ran = shell.crawl(site(pages(5)).url)
     assert len(ran.records) == 5
     assert "hush" not in worker.log + ran.err
+    assert "Traceback" not in worker.log
+
+
+def test_celerys_spelling_of_a_socket_means_the_same(server):
+    assert connection_options(server.urls["celery's socket"]) == connection_options(server.urls["socket"]) | {"db": 5}
+
+
+def test_memory_use_is_known_where_info_is_allowed(server):
+    with closing(RedisClient(server.urls["password"])) as admin, closing(RedisClient(server.urls["acl"])) as user:
+        admin.call("CONFIG", "SET", "maxmemory", 10**9)
+        assert 0 < admin.memory_use().used < admin.memory_use().limit == 10**9
+        assert user.memory_use() is None
 
 
 @pytest.mark.parametrize(
@@ -46,6 +68,10 @@ def test_a_fleet_crawls_and_logs_no_password(server, shell, site, way):
         ("password", "%2F", "", "password"),
         ("password", "%2F", "/", "percent-encode"),
         ("tls", "?ssl_ca_certs=", "?client_name=", "certificate"),
+        ("tls", "127.0.0.1", "localhost", "mismatch"),
+        ("celery's tls", "CERT_NONE", "CERT_REQUIRED", "certificate"),
+        ("celery's tls", "CERT_NONE", "never", "must be CERT_REQUIRED"),
+        ("celery's tls", "rediss:", "redis:", "cannot have 'ssl_cert_reqs'"),
         ("socket", "/s?", "/none?", "No such file"),
     ],
 )
@@ -61,3 +87,19 @@ def test_a_broker_whose_certificate_is_not_trusted_is_not_used(server, shell):
     worker = shell.start("worker", "--redis", server.urls["password"], "--broker", broker)
     until(lambda: "certificate verify failed" in worker.log)
     assert "hush" not in worker.log
+
+
+@pytest.mark.parametrize("pool", ["threads", "gevent"])
+def test_a_few_dozen_connections_serve_any_number_of_slots(fleet, site, pool):
+    routes, release = pages(150, width=150), threading.Event()
+    web = site({path: page if path == "/" else held(page, release) for path, page in routes.items()})
+    fleet.worker("--pool", pool, "--concurrency", 300)
+    crawl = fleet.crawl(web.url, domain_concurrency=300, timeout=80)
+    try:
+        until(lambda: web.busy >= 120, "120 requests in flight")
+        # Every slot now wants Redis at once, and keeps its connection for a while.
+        fleet.redis.client.client_pause(500)
+    finally:
+        release.set()
+    assert_whole(fleet, crawl, web)
+    assert len(fleet.redis.client.client_list()) <= 36

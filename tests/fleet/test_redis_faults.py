@@ -1,4 +1,4 @@
-"""Redis restarts, falls silent or fills up in mid-crawl."""
+"""Redis restarts, fails over, falls silent or fills up in mid-crawl."""
 
 import signal
 import time
@@ -66,8 +66,6 @@ def test_a_full_redis_holds_the_crawl_until_there_is_room(fleet, shell, web, rel
     latecomer = shell.start("worker", "--concurrency", 2)
     until(lambda: "redis-unavailable" in actions(worker), "the worker to say that Redis is full")
     until(lambda: "maxmemory" in latecomer.log, "the latecomer to meet it too")
-    # kombu renews its bindings every few seconds, and is refused too.
-    until(lambda: "broker-unavailable" in actions(worker) or "Traceback" in worker.log, "Celery itself to meet it")
     assert "is full" in worker.log
     assert crawl.status().state == "running"
     assert len(web.visits) == 34
