@@ -5,7 +5,7 @@ import re
 
 from .errors import BadInput
 
-_PLACEHOLDER = re.compile(r"\$\{(\w+)\}")
+PLACEHOLDER = re.compile(r"\$\{(\w+)\}")
 # A password may hold a slash, but `host:8080/@name` is a port and a path.
 _PASSWORD = re.compile(r"(://(?![^/@\s]+:\d+/)[^/:@\s]*:)\S*(?=@)|([?&]\w*password=)[^&\s]*")
 
@@ -19,7 +19,7 @@ def fill(text: str) -> str:
             raise BadInput(f"{match[0]} has no value: set {variable} where the workers run")
         return os.environ[variable]
 
-    return _PLACEHOLDER.sub(secret, text)
+    return PLACEHOLDER.sub(secret, text)
 
 
 def redact(text: str) -> str:

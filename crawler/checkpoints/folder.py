@@ -87,8 +87,8 @@ class Checkpoints:
 
     def remove_deleted(self, redis: RedisClient, deletion: Deletion, wait: float = 0) -> bool | None:
         """Removes a deleted crawl's checkpoints. Returns whether there were any, or None if its name is locked."""
-        with locked(redis, deletion.name, wait) as is_ours, self._place.reporting():
-            if not is_ours:
+        with locked(redis, deletion.name, wait) as is_held, self._place.reporting():
+            if not is_held:
                 return None
             if redis.call("EXISTS", keys.CRAWL + deletion.crawl_id):  # it has been restored
                 return False
@@ -126,8 +126,8 @@ class Checkpoints:
                 self._update(redis, Crawl(redis, crawl_id, record["name"]))
 
     def _update(self, redis: RedisClient, crawl: Crawl) -> None:
-        with locked(redis, crawl.name) as is_ours:
-            if not is_ours or latest_id(redis, crawl.name) != crawl.id:
+        with locked(redis, crawl.name) as is_held:
+            if not is_held or latest_id(redis, crawl.name) != crawl.id:
                 return
             record = redis.crawl_record(crawl.id)
             digest = self._digest(redis, crawl, record)

@@ -15,11 +15,11 @@ LIFE = 10
 
 @contextmanager
 def locked(redis: RedisClient, name: str, wait: float = 0) -> Iterator[bool]:
-    """Yields whether the lock was won."""
+    """Takes the name's lock, waiting up to `wait` seconds, and yields whether it got it."""
     lock = redis.raw.lock(f"{keys.TICK}checkpoint {name}", LIFE, blocking_timeout=wait, thread_local=False)
     with redis.reporting():
-        is_ours = lock.acquire()
-    if not is_ours:
+        is_held = lock.acquire()
+    if not is_held:
         yield False
         return
     ended = threading.Event()

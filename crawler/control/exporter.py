@@ -1,6 +1,5 @@
 """Copies a crawl's item log to a file, each item exactly once, or to a database."""
 
-import hashlib
 import os
 import secrets
 import stat
@@ -21,23 +20,20 @@ from ..frontier.options import StoredOptions
 from ..reports.status import is_spent, read_status
 from ..reports.verdict import exit_status
 from ..sinks.errors import OutputChanged
-from ..sinks.files import grows_in_place, has_content, open_file
+from ..sinks.files import grows_in_place, has_content, open_file, target_key
 from ..sinks.protocol import Bookmark, FileSink
 from ..sinks.registry import check_target, is_archive, is_file, open_database
 from ..sinks.remote import check_uploads
 from ..sinks.targets import STDOUT
 
 _FILE = "file "
+"""Starts the name of a file's cursor in the log."""
 
 
 class Exported(NamedTuple):
     items: int
     kept: bool = False
     """The target still holds an earlier crawl's result, since this one has too few items to replace it."""
-
-
-def _cursor_name(target: str) -> str:
-    return f"{_FILE}{hashlib.sha256(os.fsencode(target)).hexdigest()[:16]}"
 
 
 def read_min_items(redis: RedisClient, crawl_id: str) -> int | None:
@@ -54,7 +50,7 @@ def is_delivered(redis: RedisClient, crawl_id: str) -> bool:
 def needs_completing(redis: RedisClient, crawl_id: str, targets: Sequence[str]) -> bool:
     """Whether a crawl that has ended must be written out before another takes its name."""
     whole = {name: cursor.get("whole") for name, cursor in saved_cursors(redis, crawl_id).items()}
-    if any(target != STDOUT and whole.get(_cursor_name(target)) is False for target in targets):
+    if any(target != STDOUT and whole.get(_FILE + target_key(target)) is False for target in targets):
         return True
     # The next crawl would not report these changes again, so they go to whatever outputs there are now.
     files = [is_whole for name, is_whole in whole.items() if name.startswith(_FILE)]
@@ -83,17 +79,17 @@ class Exporter:
         self._spool_dir = spool_dir
         self._resume = resume
         self._fail_on = fail_on
-        name = _cursor_name(target) if resume else f"export {secrets.token_hex(8)}"
+        name = _FILE + target_key(target) if resume else f"export {secrets.token_hex(8)}"
         self._subscriber = Subscriber(redis, crawl_id, name, Position())
         self._sink: FileSink | None = None
         self._keeping = has_content(target)
         saved = saved_cursors(redis, crawl_id).get(name)
         if saved and not (target == STDOUT and _stdout_was_emptied()):
-            self._go_on_from(saved)
+            self._reopen(saved)
         self._subscriber.check()
         self._save()
 
-    def _go_on_from(self, cursor: dict[str, Any]) -> None:
+    def _reopen(self, cursor: dict[str, Any]) -> None:
         """Reopens the file at a saved cursor. If it has been changed since, it is to be written from its start."""
         self._subscriber.position = Position(cursor["items"], cursor["entry"])
         self._subscriber.check()

@@ -14,7 +14,7 @@ from ..sinks.protocol import Item
 
 
 def _numbered(subscriber: Subscriber, after: int, follow: bool) -> Generator[tuple[int, Item], None, None]:
-    """The first thing that it yields is no item, and says that the cursor is in place."""
+    """Yields each item with its number, after one empty item that says that the cursor has been saved."""
     subscriber.seek(after)
     subscriber.save()
     try:
@@ -32,7 +32,7 @@ def _numbered(subscriber: Subscriber, after: int, follow: bool) -> Generator[tup
 
 
 class Items(Iterator[Item]):
-    """While it is open, the log keeps what it has yet to read, so a slow reader holds a large crawl back."""
+    """Iterates over a crawl's items. The log keeps those it has yet to read, so a slow reader holds a crawl back."""
 
     def __init__(self, redis: RedisClient, crawl_id: str, after: int, follow: bool) -> None:
         if not isinstance(after, int) or after < 0:

@@ -1,4 +1,4 @@
-"""What goes wrong with an output, said in one line and with no password."""
+"""The errors of outputs. Each message is one line, and holds no password."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +24,7 @@ def cannot_write(name: str, cause: BaseException) -> str:
 
 @contextmanager
 def writing(name: str) -> Iterator[None]:
+    """Raises an OSError as OutputFailed, with `name` in the message."""
     try:
         yield
     except BrokenPipeError:

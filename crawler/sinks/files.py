@@ -16,6 +16,11 @@ from .remote import may_have_content, upload
 from .targets import STDOUT, scheme_of
 
 
+def target_key(target: str) -> str:
+    """Returns a short name for a target, which shows no password."""
+    return hashlib.sha256(os.fsencode(target)).hexdigest()[:16]
+
+
 def grows_in_place(target: str) -> bool:
     """Whether a checked target is written as items arrive, rather than made from a spool when the crawl stops."""
     return not scheme_of(target) and not (format_of(target) or Format).spooled
@@ -41,7 +46,7 @@ def open_file(target: str, start: Bookmark, spool_dir: Path, keep: bool = False)
         return RemoteFile(target, form, start, spool_dir)
     if form.spooled or keep:
         return SpooledFile(target, form, start, spool_dir)
-    return DirectFile(target, form, Journal.at(Path(target), start, target))
+    return DirectFile(target, form, Journal.open(Path(target), start, target))
 
 
 class DirectFile:
@@ -53,7 +58,7 @@ class DirectFile:
         self._journal = journal
         if not journal.offset:
             try:
-                journal.append(form.opening(Path(target).name))
+                journal.append(form.header(Path(target).name))
             except BaseException:
                 journal.close()
                 raise
@@ -82,12 +87,12 @@ class SpooledFile(DirectFile):
     """Appends to a local spool, from which `finish` makes the target."""
 
     def __init__(self, target: str, form: Format, start: Bookmark, spool_dir: Path) -> None:
-        self._spool = spool_dir / f"{hashlib.sha256(os.fsencode(target)).hexdigest()[:16]}.spool"
+        self._spool = spool_dir / f"{target_key(target)}.spool"
         name = f"{target} (through its spool in {spool_dir})"
         if not start.offset:
             with writing(name):
                 spool_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        super().__init__(target, form, Journal.at(self._spool, start, name))
+        super().__init__(target, form, Journal.open(self._spool, start, name))
 
     def finish(self, final: bool) -> None:
         super().finish(final)

@@ -15,7 +15,7 @@ _CONTROL = re.compile(rb"\x7f|\xc2[\x80-\x9f]")
 
 
 class Format:
-    """JSON Lines, which the other formats vary. What one call returns is whole, so a file can be cut after it."""
+    """Encodes JSON Lines, and is the base of the other formats. A file can be cut after what any call returns."""
 
     # Whether the appended bytes are only a spool, of which `convert` makes the file.
     spooled: ClassVar[bool] = False
@@ -26,12 +26,12 @@ class Format:
     def exchanges(self, exchanges: Sequence[Exchange]) -> bytes:
         return b""
 
-    def opening(self, name: str) -> bytes:
-        """What a new file starts with."""
+    def header(self, name: str) -> bytes:
+        """Returns the bytes that a new file starts with."""
         return b""
 
     def empty(self) -> bytes:
-        """What makes a file valid when nothing was written to it."""
+        """Returns the bytes that make a file valid when nothing was written to it."""
         return b""
 
     def convert(self, spool: Path, out: BinaryIO) -> None:
@@ -39,7 +39,7 @@ class Format:
 
 
 class TerminalLines(Format):
-    """The same JSON, with nothing in it that a terminal would obey."""
+    """Encodes JSON Lines with every control character escaped, so that a terminal obeys none."""
 
     def items(self, items: Iterable[Item]) -> bytes:
         return _CONTROL.sub(lambda match: b"\\u%04x" % match[0][-1], super().items(items))
@@ -92,7 +92,7 @@ class Warc(Format):
 
         return exchange_records(exchanges)
 
-    def opening(self, name: str) -> bytes:
+    def header(self, name: str) -> bytes:
         from .warc import info_record
 
         return info_record(name)

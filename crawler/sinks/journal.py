@@ -20,7 +20,7 @@ def is_stream(path: Path) -> bool:
 
 
 class Journal:
-    """Unbuffered, so that a write that failed leaves nothing behind to come out later."""
+    """Appends without a buffer, so that a write that failed leaves nothing behind to come out later."""
 
     def __init__(self, file: FileIO, name: str, offset: int, tail: bytes, *, stream: bool) -> None:
         self._file = file
@@ -35,7 +35,7 @@ class Journal:
         return cls(FileIO(sys.stdout.fileno(), "w", closefd=False), "standard output", start.offset, b"", stream=True)
 
     @classmethod
-    def at(cls, path: Path, start: Bookmark, name: str) -> Self:
+    def open(cls, path: Path, start: Bookmark, name: str) -> Self:
         """Opens `path` cut back to `start`. Errors call it `name`."""
         with writing(name):
             stream = is_stream(path)
@@ -53,7 +53,7 @@ class Journal:
                 while rest:
                     rest = rest[os.write(self._file.fileno(), rest) :]
             except BaseException:
-                self._take_back()
+                self._roll_back()
                 raise
         self.offset += len(piece)
         self._tail = (self._tail + piece[-_CHECKED_BYTES:])[-_CHECKED_BYTES:]
@@ -62,7 +62,7 @@ class Journal:
         with writing(self._name):
             self._file.close()
 
-    def _take_back(self) -> None:
+    def _roll_back(self) -> None:
         if not self._stream:
             # If this fails too, a resume still cuts the half-written piece off.
             with suppress(OSError):
@@ -71,7 +71,7 @@ class Journal:
 
 
 def _cut(path: Path, start: Bookmark) -> bytes:
-    """Returns the bytes that the file now ends with."""
+    """Cuts the file back to the bookmark, and returns the bytes that it now ends with."""
     if not path.exists() or path.stat().st_size < start.offset:
         raise OutputChanged(f"{path} was removed or shortened since the crawl last wrote to it")
     length = min(start.offset, _CHECKED_BYTES)

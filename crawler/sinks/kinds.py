@@ -18,7 +18,7 @@ class Kind(Enum):
 
 
 def kind_of(value: object) -> Kind:
-    """For any value but None."""
+    """Returns the kind of any JSON value but None."""
     if isinstance(value, str):
         return Kind.TEXT
     if isinstance(value, bool):

@@ -3,9 +3,7 @@
 import re
 from urllib.parse import quote
 
-from ...settings.secrets import fill
-
-PLACEHOLDER = re.compile(r"\$\{\w+\}")
+from ...settings.secrets import PLACEHOLDER, fill
 
 _PARTS = re.compile(
     r"(?P<scheme>.*?://)(?:(?P<login>[^:/]*(?::[^@]*)?(?:@[^@/?]*)*)@)?(?P<place>[^?]*)(?P<query>.*)", re.DOTALL
@@ -13,12 +11,12 @@ _PARTS = re.compile(
 
 
 def fill_url(url: str) -> str:
-    """A secret is escaped in the login and the query. In the host and path it stands as it is, as `db:5432` must."""
+    """Fills in secrets: escaped in the login and the query, and unchanged in the host and path, for `db:5432`."""
     return "".join(PLACEHOLDER.sub(_escaped, part) if escape else fill(part) for part, escape in _split(url))
 
 
-def with_stand_ins(url: str) -> str:
-    """`url` in a form that parses where the secrets are unknown. A digit is valid in any part, even the port."""
+def with_dummy_secrets(url: str) -> str:
+    """Makes `url` parse where its secrets are unknown. Each becomes a digit, which is valid even as a port."""
     return PLACEHOLDER.sub("1", "".join(part for part, _ in _split(url)))
 
 
@@ -27,6 +25,7 @@ def _escaped(placeholder: re.Match[str]) -> str:
 
 
 def _split(url: str) -> list[tuple[str, bool]]:
+    """Returns the URL's parts, each with whether a secret in it must be escaped."""
     parts = _PARTS.fullmatch(url)
     assert parts, "only a target with a scheme is a database"
     # SQLAlchemy would take what follows an @ in a password for the host, and show it in errors.

@@ -1,4 +1,4 @@
-"""The collection `items` in MongoDB."""
+"""Upserts items into the collection `items` of a MongoDB database."""
 
 import threading
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from ...settings.errors import BadInput
 from ..common.outages import classify, mongodb_faults
 from .errors import cannot_write
 from .kinds import Kind, json_text, kind_of
-from .logins import fill_url, with_stand_ins
+from .logins import fill_url, with_dummy_secrets
 from .protocol import Item
 
 _TIMEOUT_MS = 4000
@@ -23,7 +23,7 @@ _MAX_DEPTH = 90
 def check_mongodb(target: str) -> str:
     try:
         # As a plain URL, since parsing the +srv form asks DNS. The options may hold secrets, so workers check those.
-        parse_uri(with_stand_ins(target).replace("+srv://", "://", 1).partition("?")[0])
+        parse_uri(with_dummy_secrets(target).replace("+srv://", "://", 1).partition("?")[0])
     except (errors.PyMongoError, ValueError):
         raise _malformed() from None
     return target
@@ -72,7 +72,7 @@ def _malformed() -> BadInput:
 
 
 def _document(item: Item) -> Item:
-    """What BSON or MongoDB cannot hold is kept as JSON text in `_extra`, as in an SQL table."""
+    """Returns the item with the fields that MongoDB cannot hold moved into `_extra`, as JSON text."""
     extra = {name: value for name, value in item.items() if name in ("_id", "_extra") or not _fits({name: value}, 0)}
     if not extra:
         return item

@@ -1,4 +1,4 @@
-"""Parquet, with the narrowest type for each column that loses none of its values."""
+"""Writes Parquet, with the narrowest type for each column that loses none of its values."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import BinaryIO
@@ -18,14 +18,14 @@ _TEXT_LIST = "list of text"
 def write_parquet(read: Callable[[], Iterable[Item]], out: BinaryIO) -> None:
     """Reads the items twice, since the schema must suit them all."""
     # Several readers refuse a file with no columns.
-    found = _survey(read()) or {"url": set()}
+    found = _kinds_by_field(read()) or {"url": set()}
     schema = pa.schema([_field(name, kinds) for name, kinds in found.items()])
     with pq.ParquetWriter(out, schema, compression="zstd") as writer:
         for group in _groups(read(), len(schema)):
             writer.write_batch(pa.record_batch([_column(field, group) for field in schema], schema=schema))
 
 
-def _survey(items: Iterable[Item]) -> dict[str, set[Kind | str]]:
+def _kinds_by_field(items: Iterable[Item]) -> dict[str, set[Kind | str]]:
     found: dict[str, set[Kind | str]] = {}
     for item in items:
         for name, value in item.items():

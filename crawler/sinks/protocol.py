@@ -1,4 +1,4 @@
-"""What a sink is given."""
+"""The interfaces of sinks, and the records that they are given."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol

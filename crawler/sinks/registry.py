@@ -1,4 +1,4 @@
-"""From a target, as the user typed it, to its sink.
+"""Checks an output target as the user typed it, and finds its sink.
 
 Libraries are imported where a target first needs them, so that a crawl to a local file loads none.
 """
@@ -48,7 +48,7 @@ def check_target(target: str) -> str:
             return check_local(target.partition("://")[2] if scheme else target)
         return check_remote(target)
     target = scheme + target[target.index("://") :]
-    if _custom(scheme):
+    if _registered_sink(scheme):
         return target
     if scheme in _MONGODB:
         _require_pymongo()
@@ -62,11 +62,11 @@ def check_target(target: str) -> str:
 
 
 def open_database(target: str) -> Sink:
-    """The sink for a checked target that is no file, with this process's secrets filled in."""
+    """Opens a checked target that is no file, with this process's secrets filled in."""
     from .logins import fill_url
 
     scheme = scheme_of(target)
-    if factory := _custom(scheme):
+    if factory := _registered_sink(scheme):
         return factory(fill_url(target))
     if scheme in _MONGODB:
         _require_pymongo()
@@ -83,7 +83,7 @@ def _is_database(scheme: str) -> bool:
     return scheme in _MONGODB or scheme.partition("+")[0] in _SQL
 
 
-def _custom(scheme: str) -> Callable[[str], Sink] | None:
+def _registered_sink(scheme: str) -> Callable[[str], Sink] | None:
     if scheme not in _registered and not _is_database(scheme):
         for point in entry_points(group=_GROUP, name=scheme):
             try:

@@ -1,4 +1,4 @@
-"""CSV, as spreadsheets read it."""
+"""Writes CSV that a spreadsheet opens safely."""
 
 import codecs
 import csv

@@ -1,4 +1,4 @@
-"""The table `items` in any database that SQLAlchemy knows."""
+"""Upserts items into the table `items` of any database that SQLAlchemy knows."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ from ..common.outages import Doubtful, classify, is_outage
 from .errors import cannot_write
 from .protocol import Item
 from .sql_rows import EXTRA, ID, Columns, ColumnType, long_text, new_columns, row_for
-from .sql_url import PATIENCE, engine_for
+from .sql_url import TIMEOUT, engine_for
 
 TABLE = "items"
 # Databases limit the parameters of one statement, Oracle's IN to 1,000.
@@ -20,7 +20,7 @@ _IDS_AT_ONCE = 500
 
 
 class SqlSink:
-    """Upserts items. Threads share it with no lock, so that in an outage none waits for the others' time-outs."""
+    """Threads share the sink with no lock, so that in an outage none waits for the others' time-outs."""
 
     def __init__(self, target: str) -> None:
         self._target = target
@@ -125,7 +125,7 @@ class SqlSink:
         with connection.begin():
             if self._dialect == "postgresql":
                 # For each transaction, since a pooler such as PgBouncer keeps no setting of a session.
-                connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{PATIENCE}s'")
+                connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{TIMEOUT}s'")
             yield
 
 

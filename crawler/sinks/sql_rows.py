@@ -31,7 +31,7 @@ _TEXT_WHEN_NULL = {"parent", "redirected_from", "content_type", "title"}
 
 
 def new_columns(items: Iterable[Item], columns: Columns, dialect: str) -> dict[str, ColumnType]:
-    """The columns to add for `items`. Where types are fixed, a field waits for its first value that is not null."""
+    """Returns the columns that `items` lack. Where types are fixed, a field needs a value that is not null first."""
     taken = {name.casefold() for name in columns}
     added: dict[str, ColumnType] = {}
     for item in items:
@@ -92,7 +92,7 @@ def long_text(dialect: str) -> ColumnType:
 
 
 def _cell(value: Any, column: ColumnType) -> tuple[object, bool]:
-    """The nearest thing to `value` that the column holds, and whether that is all of it."""
+    """Returns the nearest thing to `value` that the column can hold, and whether it is exact."""
     kind = kind_of(value)
     if isinstance(column, types.JSON):
         # JSONB refuses NUL.

@@ -8,25 +8,26 @@ from sqlalchemy import URL, Engine, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, NoSuchModuleError
 
 from ...settings.errors import BadInput, missing_extra
-from .logins import PLACEHOLDER, fill_url, with_stand_ins
+from ...settings.secrets import PLACEHOLDER
+from .logins import fill_url, with_dummy_secrets
 from .targets import check_path, scheme_of
 
 # How long, in seconds, a write waits for a connection or a lock before the database counts as unavailable.
-PATIENCE = 3
+TIMEOUT = 3
 
-_LIBPQ = {"connect_timeout": PATIENCE, "keepalives_idle": 5, "keepalives_interval": 1, "tcp_user_timeout": 10_000}
+_LIBPQ = {"connect_timeout": TIMEOUT, "keepalives_idle": 5, "keepalives_interval": 1, "tcp_user_timeout": 10_000}
 # By driver. The URL's own query wins.
 _DEFAULTS: dict[str, Mapping[str, int | str]] = {
-    "pysqlite": {"timeout": PATIENCE},
+    "pysqlite": {"timeout": TIMEOUT},
     "psycopg": _LIBPQ | {"client_encoding": "utf8"},
     "psycopg2": _LIBPQ | {"client_encoding": "utf8"},
-    "pymysql": {"connect_timeout": PATIENCE},
-    "mysqldb": {"connect_timeout": PATIENCE},
+    "pymysql": {"connect_timeout": TIMEOUT},
+    "mysqldb": {"connect_timeout": TIMEOUT},
 }
 
 
 def check_sql(target: str) -> str:
-    url = _parse(with_stand_ins(target))
+    url = _parse(with_dummy_secrets(target))
     return _check_sqlite(target) if url.get_backend_name() == "sqlite" else target
 
 
@@ -38,7 +39,7 @@ def engine_for(target: str) -> Engine:
             url.set(query={**defaults, **url.query}),
             pool_size=4,
             max_overflow=4,
-            pool_timeout=PATIENCE,
+            pool_timeout=TIMEOUT,
             pool_pre_ping=True,
             hide_parameters=True,
             # A prepared statement belongs to a session. Behind a pooler such as PgBouncer, its name may stand for
@@ -50,7 +51,7 @@ def engine_for(target: str) -> Engine:
 
 
 def _parse(text: str) -> URL:
-    """Also makes sure of the driver. Its errors do not quote the URL, since a malformed one cannot be redacted."""
+    """Parses the URL and loads its driver. Errors do not quote it, since a malformed one cannot be redacted."""
     scheme = scheme_of(text)
     try:
         url = make_url(text)

@@ -17,7 +17,7 @@ _SCHEME = re.compile(r"(?:\w+::)*([a-z][\w+.-]*)://", re.IGNORECASE)
 
 
 def scheme_of(target: str) -> str:
-    """In lower case, and empty for a path."""
+    """Returns a URL's scheme in lower case, or an empty string for a path."""
     match = _SCHEME.match(target)
     return match[1].lower() if match else ""
 
@@ -51,7 +51,7 @@ def check_remote(target: str) -> str:
 
 
 def check_path(text: str) -> Path:
-    """The absolute path of a file that can be written."""
+    """Returns the absolute path, or raises BadInput if no file can be written there."""
     if "\0" in text or text.endswith("/"):
         raise BadInput(redact(f"cannot write to {text!r}: that is no name for a file; give one such as items.jsonl"))
     try:

@@ -85,7 +85,7 @@ def _response(writer: WARCWriter, url: str, exchange: Exchange) -> ArcWarcRecord
 
 
 def _reframed(headers: Iterable[tuple[str, str]], length: int) -> Headers:
-    """What no longer holds is kept under the prefix that Common Crawl uses for it."""
+    """Returns the headers for the decoded body. Those that no longer hold get the prefix that Common Crawl uses."""
     kept = [
         (f"X-Crawler-{name}" if name.lower() in _FRAMING else name, value)
         for name, value in headers

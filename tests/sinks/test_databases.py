@@ -260,7 +260,7 @@ def test_processes_share_an_sqlite_file(sqlite):
 
 
 def test_a_locked_database_is_unavailable_until_it_is_free(database, monkeypatch):
-    monkeypatch.setattr(sql, "PATIENCE", 0.2)
+    monkeypatch.setattr(sql, "TIMEOUT", 0.2)
     store(database.url, {"a": {"n": 1}})
     with closing(open_database(database.impatient_url)) as sink:
         with database.locked(), pytest.raises(Unavailable):

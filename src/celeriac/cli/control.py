@@ -16,9 +16,7 @@ from ..settings.spec import Spec
 from .flags import Command, as_json, checked
 from .show import count, print_json, say
 from .summary import report_too_few
-from .target import Opened, opened, remove_spool, target_options
-
-_PATIENCE = 60
+from .target import OUTAGE_SECONDS, Opened, opened, remove_spool, target_options
 
 
 def _report(fleet: Opened, crawl: Crawl, as_json: bool) -> None:
@@ -84,7 +82,7 @@ def wait_command(name: str, timeout: str | None, as_json: bool, **target: Any) -
         crawl = fleet.crawl(name)
         if not fleet.is_live and crawl.status().state != "stopped":
             raise Error(f"{crawl.name} is unfinished and has no fleet now; run its crawl command again")
-        fleet.redis.patience = min(_PATIENCE, seconds if seconds is not None else _PATIENCE)
+        fleet.redis.patience = min(OUTAGE_SECONDS, seconds if seconds is not None else OUTAGE_SECONDS)
         status = crawl.wait(seconds)
         _report(fleet, crawl, as_json)
         return report_too_few(status, read_min_items(fleet.redis, crawl.id))

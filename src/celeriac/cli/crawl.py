@@ -115,21 +115,22 @@ def _warn_about_fleet(redis: RedisClient, plan: Plan) -> None:
 def _start(redis: RedisClient, plan: Plan) -> Crawl:
     """Starts or resumes the plan's crawl. On a resume, the plan takes on the options that the crawl then has."""
     last = latest_id(redis, plan.name)
-    before = last and (StoredOptions.read(redis, last), read_status(redis, last))
+    before = StoredOptions.read(redis, last) if last else None
     # The next crawl would not report a finished one's changes again, so --restart does not discard those.
-    may_discard = plan.launch.restart and not (before and before[0].spec().changed_only)
+    may_discard = plan.launch.restart and not (before and before.spec().changed_only)
     if last and not may_discard and is_spent(redis.crawl_record(last)) and needs_completing(redis, last, plan.files):
         say(f"{plan.name} has ended, but its output was left half-written; completing it")
         return Crawl(redis, last, plan.name)
+    status = read_status(redis, last) if last else None
     chunks = inbox.packed(plan.seeds, trusted=True)
     crawl, is_new = start(redis, plan.name, plan.options, chunks, "restart" if plan.launch.restart else "resume")
     # On a shared fleet, another command may still be writing the last crawl's files.
     if last and is_new and (not plan.redis or is_delivered(redis, last)):
         remove_spool(plan.launch, last)
-    if before and not is_new:
+    if before and status and not is_new:
         say(f"Resuming {plan.name}")
         checked, plan.options = plan.files, StoredOptions.read(redis, crawl.id)
         check_uploads(target for target in plan.files if target not in checked)
-        for warning in resume_warnings(before[0].given, plan.options.given, before[1]):
+        for warning in resume_warnings(before.given, plan.options.given, status):
             say(f"warning: {warning}")
     return crawl

@@ -19,9 +19,7 @@ from .plan import Plan
 from .progress import Progress
 from .show import say
 from .summary import summarise
-from .target import spool_path
-
-_PATIENCE = 60
+from .target import OUTAGE_SECONDS, spool_path
 
 
 class _Terminated(KeyboardInterrupt):
@@ -55,7 +53,7 @@ class Follower:
         self._progress = Progress()
         self._stop_writing = threading.Event()
         if not fleet:
-            redis.patience = _PATIENCE
+            redis.patience = OUTAGE_SECONDS
 
     def follow(self) -> int:
         """Returns the exit status, once the crawl has stopped or the user has interrupted it."""

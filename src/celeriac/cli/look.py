@@ -2,7 +2,7 @@
 
 import dataclasses
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import click
@@ -18,14 +18,7 @@ from ..settings.secrets import redact
 from .flags import Command, as_json
 from .show import count, print_json, print_table, printable, say
 from .summary import bloom_line, failure_lines, kept_line, report_too_few
-from .target import opened, target_options
-
-_PATIENCE = 60
-
-
-def _print_each(records: Iterable[object]) -> None:
-    for record in records:
-        print_json(record)
+from .target import OUTAGE_SECONDS, opened, target_options
 
 
 def _state(status: Status) -> str:
@@ -39,7 +32,7 @@ def list_command(as_json: bool, **target: Any) -> None:
     with opened(target) as fleet:
         statuses = [crawl.status() for crawl in all_crawls(fleet.redis)]
     if as_json:
-        _print_each(statuses)
+        print_json(*statuses)
     else:
         print_table(
             ("name", "id", "state", "pages", "queued", "failed", "started"),
@@ -92,26 +85,14 @@ def domains_command(name: str, as_json: bool, **target: Any) -> None:
     with opened(target) as fleet:
         domains = fleet.crawl(name).domains()
     if as_json:
-        _print_each(domains)
+        print_json(*domains)
         return
-    rows = [
-        (
-            d.domain,
-            d.requests,
-            d.responses,
-            d.errors,
-            round((d.latency or 0) * 1000),
-            d.queued,
-            d.circuit,
-            d.waiting_on,
-            d.last_fetch,
-        )
-        for d in domains
-    ]
-    print_table(
-        ("domain", "requests", "responses", "errors", "latency ms", "queued", "circuit", "waiting on", "last fetch"),
-        rows,
-    )
+    rows = []
+    for d in domains:
+        ms = round((d.latency or 0) * 1000)
+        rows.append((d.domain, d.requests, d.responses, d.errors, ms, d.queued, d.circuit, d.waiting_on, d.last_fetch))
+    counts = ("requests", "responses", "errors", "latency ms", "queued")
+    print_table(("domain", *counts, "circuit", "waiting on", "last fetch"), rows)
 
 
 @click.command("failures", cls=Command)
@@ -126,7 +107,7 @@ def failures_command(name: str, skipped: bool, as_json: bool, as_csv: bool, **ta
     with opened(target) as fleet:
         failures = fleet.crawl(name).failures(skipped)
     if as_json:
-        _print_each(failures)
+        print_json(*failures)
     elif as_csv:
         rows = [dataclasses.asdict(each) | {"referrers": " ".join(each.referrers or ())} for each in failures]
         write_csv(lambda: rows, sys.stdout.buffer, [field.name for field in dataclasses.fields(Failure)])
@@ -167,7 +148,7 @@ def export_command(name: str, output: tuple[str, ...], follow: bool, **target: A
         raise BadInput("--follow writes one output; run an export for each")
     with opened(target) as fleet:
         crawl = fleet.crawl(name)
-        fleet.redis.patience = _PATIENCE if follow else 0
+        fleet.redis.patience = OUTAGE_SECONDS if follow else 0
         checked = {each: check_export(fleet.redis, crawl.id, each) for each in output or [STDOUT]}
         kept = []
         for typed, each in checked.items():

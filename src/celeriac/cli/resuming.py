@@ -1,4 +1,4 @@
-"""What is said when a crawl goes on with other options than it had."""
+"""Warns when a crawl is resumed with other options than it had."""
 
 import shlex
 from collections.abc import Iterator, Mapping
@@ -12,7 +12,7 @@ from .show import count
 
 
 def resume_warnings(before: Mapping[str, Any], after: Mapping[str, Any], status: Status) -> Iterator[str]:
-    """`before` and `after` are the options that were given, and `status` is from before."""
+    """Yields what the change from the options `before` to those `after` costs. `status` is from before the resume."""
     if dropped := [spelling(name) for name in before if name not in after and name != "output"]:
         yield f"it goes on without {', '.join(dropped)}, which it had before"
     had, has = before.get("output", []), after.get("output", [])

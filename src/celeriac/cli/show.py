@@ -21,12 +21,10 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def print_json(record: Any) -> None:
-    print(
-        json.dumps(
-            dataclasses.asdict(record) if dataclasses.is_dataclass(record) and not isinstance(record, type) else record
-        )
-    )
+def print_json(*records: Any) -> None:
+    """Prints each dataclass or dict as one line of JSON."""
+    for record in records:
+        print(json.dumps(record, default=dataclasses.asdict))
 
 
 def print_table(headings: Sequence[str] | None, rows: Iterable[Sequence[object]]) -> None:

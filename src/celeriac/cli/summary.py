@@ -1,4 +1,4 @@
-"""What is said when a crawl has ended: what it did, where the results are, and what failed."""
+"""Prints the summary of a crawl: what it did, where the results are, and what failed."""
 
 import itertools
 import os

@@ -15,6 +15,8 @@ from ..settings.fleet import DEFAULT_DATA_DIR, FleetSettings, Target
 from .flags import checked, options_of
 
 target_options = options_of(Target)
+OUTAGE_SECONDS = 60
+"""How long a command that follows a crawl waits for a shared Redis to come back."""
 
 
 class Opened(NamedTuple):
