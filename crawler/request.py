@@ -1,4 +1,4 @@
-"""What a spider asks for."""
+"""The request that a spider yields, and the checks that it can be stored and sent."""
 
 import dataclasses
 import inspect
@@ -98,7 +98,7 @@ def _name_of(callback: Callback) -> str:
 
 
 def fields_of(value: Any) -> dict[str, Any]:
-    """Of a dataclass. orjson would leave out those that start with an underscore, such as MongoDB's `_id`."""
+    """Returns a dataclass's fields. orjson would leave out those with a leading underscore, such as MongoDB's `_id`."""
     if not dataclasses.is_dataclass(value):
         raise TypeError
     return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
@@ -112,7 +112,7 @@ def as_json(value: Any, what: str, option: int = 0) -> bytes:
 
 
 def _as_form(data: Form) -> bytes:
-    """As in requests, a field that is None is left out."""
+    """Encodes a form. As in requests, a field that is None is left out."""
     try:
         pairs = data.items() if isinstance(data, Mapping) else data
         return urlencode([(name, value) for name, value in pairs if value is not None], doseq=True).encode()
@@ -136,7 +136,7 @@ def _check_headers(headers: HTTPHeaderDict) -> None:
 def check(request: Request) -> int:
     """Refuses what could not be stored or sent, and returns about how many bytes it takes.
 
-    It is asked again of a request that is yielded, which may have been changed since it was made.
+    It runs again when a request is yielded, since the spider may have changed the request after making it.
     """
     if not isinstance(request.url, str):
         raise BadInput(f"a request's URL is a string, not {request.url!r:.60}")

@@ -1,4 +1,4 @@
-"""What a server answered."""
+"""The response that a spider's callback receives."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from w3lib.encoding import html_encoding, html_to_unicode
 
 from ..settings.errors import BadInput
 from .parsing.html import Scan, base_url, scan
-from .parsing.json_text import without_half_pairs
+from .parsing.json_text import replace_lone_surrogates
 from .parsing.media import media_type
 from .request import Callback, Form, Request
 from .urls.resolve import resolve
@@ -74,7 +74,7 @@ class Response:
 
     @property
     def scanned(self) -> Scan:
-        """The page's title and links, for the crawler's own use."""
+        """The page's title, links and meta tags, for the crawler's own use."""
         if self._scanned is None:
             self._scanned = scan(self)
         return self._scanned
@@ -102,7 +102,7 @@ class Response:
             text = self.body.decode(json.detect_encoding(self.body))
         except UnicodeDecodeError:
             text = self.text
-        return json.loads(without_half_pairs(text))
+        return json.loads(replace_lone_surrogates(text))
 
     def urljoin(self, href: str) -> str:
         """The absolute URL of a link on this page. One that is no http(s) URL, such as `mailto:`, is left as it is."""

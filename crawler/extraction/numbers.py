@@ -14,7 +14,7 @@ _GROUPED = re.compile(r"\d+|(?!0)\d{1,3}(_\d{3})+|(?!0)\d{1,2}(_\d{2})+_\d{3}")
 
 
 def read_number(text: str, decimal: str | None = None, *, whole: bool = False) -> Decimal | None:
-    """The one number in `text`, or None if it has none. Raises ValueError, with the reason, where it is in doubt.
+    """Returns the number in `text`, or None if it has none. Raises ValueError, with the reason, if it is ambiguous.
 
     `decimal` is the decimal mark, if known. `whole` says that no fraction is expected, so that 1,299 is in no doubt.
     """

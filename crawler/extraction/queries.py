@@ -1,4 +1,4 @@
-"""A rule's CSS, XPath and JMESPath, checked before any page is fetched."""
+"""Runs a rule's CSS, XPath and JMESPath, and checks them before any page is fetched."""
 
 import re
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ _BLOCKS = frozenset(
 _OTHER_NUMBER = frozenset({"sup", "del", "ins", "s", "strike"})
 _EDGE = "\0"
 _EDGE_IN_DIGITS = re.compile(r"(?<=\d)\0+(?=\d)")
-_UNSEEN = frozenset({"script", "style", "template"})
+_INVISIBLE = frozenset({"script", "style", "template"})
 
 
 class Query:
@@ -66,28 +66,28 @@ class Query:
                 yield result
 
 
-def text_of(node: Any, *, apart: bool = False) -> str:
-    """What a reader sees of an element, on one line. With `apart`, no two numbers are run together."""
+def text_of(node: Any, *, split_numbers: bool = False) -> str:
+    """Returns an element's visible text on one line. `split_numbers` keeps numbers in adjacent elements apart."""
     if not etree.iselement(node):
         return str(node).strip()
-    if node.tag in _UNSEEN or node.tag in ("pre", "textarea") or not isinstance(node.tag, str):
+    if node.tag in _INVISIBLE or node.tag in ("pre", "textarea") or not isinstance(node.tag, str):
         return ("".join(node.itertext()) if isinstance(node.tag, str) else node.text or "").strip()
     parts = []
     walk = etree.iterwalk(node, events=("start", "end", "comment", "pi"))
     for event, element in walk:
-        if element.tag in _BLOCKS or (apart and element.tag in _OTHER_NUMBER):
-            parts.append(" | " if apart else " ")
-        elif apart and event in ("start", "end") and element.tag != "wbr":
+        if element.tag in _BLOCKS or (split_numbers and element.tag in _OTHER_NUMBER):
+            parts.append(" | " if split_numbers else " ")
+        elif split_numbers and event in ("start", "end") and element.tag != "wbr":
             parts.append(_EDGE)
         if event != "start":
             parts.append("" if element is node else element.tail or "")
-        elif element.tag in _UNSEEN:
+        elif element.tag in _INVISIBLE:
             walk.skip_subtree()
         else:
             parts.append(element.text or "")
     # Shops put the cents in an element of their own, and leave the point to the style sheet.
-    text = _EDGE_IN_DIGITS.sub(" | ", "".join(parts)).replace(_EDGE, "") if apart else "".join(parts)
-    return " ".join(text.split()).strip("| " if apart else "")
+    text = _EDGE_IN_DIGITS.sub(" | ", "".join(parts)).replace(_EDGE, "") if split_numbers else "".join(parts)
+    return " ".join(text.split()).strip("| " if split_numbers else "")
 
 
 def _check_css(css: str) -> None:
@@ -99,22 +99,22 @@ def _check_css(css: str) -> None:
 
 
 def _check_xpath(xpath: str) -> None:
-    """libxml2 looks a function, a prefix or a variable up only once a page leads it there, so each is tried alone."""
+    """Raises ValueError for a wrong XPath. libxml2 checks a function or prefix only on use, so each is tried alone."""
     page = Selector(text="<p></p>", type="html")
     code = _LITERAL.sub("''", xpath)
     for name in _CALL.findall(code):
-        if name not in _NOT_FUNCTIONS and "Unregistered function" in _failure(page, f"{name}()"):
+        if name not in _NOT_FUNCTIONS and "Unregistered function" in _xpath_error(page, f"{name}()"):
             raise ValueError(f"XPath 1.0 has no function {name}()")
     for prefix in _PREFIX.findall(code):
-        if _failure(page, f"//{prefix}:p"):
+        if _xpath_error(page, f"//{prefix}:p"):
             raise ValueError(f"the namespace prefix {prefix!r} is unknown; write *[local-name() = '...']")
     if "$" in code:
         raise ValueError(f"{xpath!r:.80} has a variable, which nothing sets")
-    if reason := _failure(page, xpath):
+    if reason := _xpath_error(page, xpath):
         raise ValueError(f"{xpath!r:.80} is no XPath 1.0: {reason}")
 
 
-def _failure(page: Selector, xpath: str) -> str:
+def _xpath_error(page: Selector, xpath: str) -> str:
     try:
         page.xpath(xpath)
     except (ValueError, TypeError, IndexError, re.error) as error:

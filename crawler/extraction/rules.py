@@ -19,7 +19,7 @@ from ..urls.resolve import resolve
 from .numbers import read_number
 from .queries import Query, text_of
 
-_TRUTH = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
+_BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 _JSON_START = re.compile(r"\s*[\[{]")
 
 
@@ -31,7 +31,7 @@ class Rules:
         self.reads_json = any(rule.reads_json for rule in self._rules)
 
     def extract(self, response: Response) -> Iterator[dict[str, Any]]:
-        """The page's items. Raises Error, with the rule, the field and the value, rather than misread a value."""
+        """Yields the page's items. Raises Error, naming the rule, field and value, rather than misread a value."""
         if rules := [rule for rule in self._rules if rule.matches(response.url)]:
             page = _whole_page(response)
             for rule in rules:
@@ -40,7 +40,7 @@ class Rules:
 
 @dataclass(frozen=True)
 class _Part:
-    """What one item is taken from: markup, or else JSON `data`."""
+    """The part of a page that one item is read from: `markup`, or else JSON `data`."""
 
     response: Response
     markup: Selector | None = None
@@ -55,7 +55,7 @@ class _Part:
 
     @property
     def base(self) -> str:
-        return self.response.url if self.markup is None else self.response.scanned.base or self.response.url
+        return self.response.url if self.markup is None else self.response.scanned.base
 
 
 def _whole_page(response: Response) -> _Part:
@@ -144,14 +144,14 @@ class _Field:
             results = self._json_results(part)
             yield from _flattened(results) if field.all or field.type or field.regex else results
         elif part.markup is not None:
-            apart = field.type in ("int", "float") and not field.regex
+            is_number = field.type in ("int", "float") and not field.regex
             for found in query.select(part.markup):
                 if isinstance(found.root, bool | float):
                     yield _xpath_value(found.root)
                 elif field.type == "url" and found.xpath("@href | @src"):
                     yield found.attrib.get("href", found.attrib.get("src"))
                 else:
-                    yield text_of(found.root, apart=apart)
+                    yield text_of(found.root, split_numbers=is_number)
 
     def _json_results(self, part: _Part) -> list[Any]:
         if part.markup is None:
@@ -166,7 +166,7 @@ class _Field:
                 case "url":
                     return resolve(_as_text(value), part.base)
                 case "bool":
-                    return _truth(value)
+                    return _boolean(value)
                 case "int" | "float":
                     return _number(value, self._field)
         except ValueError as error:
@@ -184,7 +184,7 @@ def _matches(regex: re.Pattern[str], text: str) -> Iterator[str | None]:
 
 
 def _xpath_value(value: bool | float) -> bool | float | None:
-    """XPath has one kind of number, and NaN for none."""
+    """Turns XPath's whole floats into integers, and its NaN into None."""
     if isinstance(value, bool):
         return value
     return None if not math.isfinite(value) else int(value) if value.is_integer() else value
@@ -194,8 +194,8 @@ def _as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _truth(value: Any) -> bool:
-    if (truth := _TRUTH.get(_as_text(value).lower())) is None:
+def _boolean(value: Any) -> bool:
+    if (truth := _BOOLEANS.get(_as_text(value).lower())) is None:
         raise ValueError("is neither true nor false; to test that something is there, use XPath's boolean(...)")
     return truth
 

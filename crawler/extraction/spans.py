@@ -1,4 +1,4 @@
-"""Table cells that span several columns or rows. A Markdown table has none, and would be written as HTML."""
+"""Removes colspan and rowspan, with which a table would be written as HTML instead of Markdown."""
 
 from turbohtml import Document, Element
 

@@ -1,1 +1,1 @@
-"""Reading bodies: links, robots.txt, sitemaps, rules and clean text."""
+"""Parsers for what servers send: HTML, JSON, robots.txt and sitemaps."""

@@ -1,4 +1,4 @@
-"""What kind of body a response has."""
+"""Tells the media type of a response."""
 
 import re
 from collections.abc import Mapping
@@ -17,14 +17,14 @@ _HTML_START = re.compile(
 
 
 def media_type(headers: Mapping[str, str]) -> str | None:
-    """The content type in lower case and without parameters, or None if it is missing or makes no sense."""
+    """Returns the content type in lower case and without parameters, or None if it is missing or invalid."""
     found = _MEDIA_TYPE.match(headers.get("Content-Type", ""))
     name = found[1].lower() if found else None
     return None if name in _UNKNOWN_TYPES else name
 
 
 def is_html(headers: Mapping[str, str]) -> bool:
-    """Whether the body is HTML or XHTML, or may be for all that the headers say."""
+    """Whether the body is HTML or XHTML. One with no content type may be, so it counts too."""
     name = media_type(headers)
     return name is None or name in _HTML_TYPES
 

@@ -1,4 +1,4 @@
-"""A body as a parsel selector. Importing this loads lxml, which a plain crawl never needs."""
+"""Makes a parsel selector of a body. Importing this loads lxml, which a plain crawl never needs."""
 
 from lxml.etree import strip_tags
 from lxml.html import HtmlElement
@@ -8,7 +8,7 @@ _WRAPPER = "celeriac-stray"
 
 
 def selector_for(text: str, media_type: str | None, url: str) -> Selector:
-    """Parse `text` as JSON or XML if its type says so, and otherwise as HTML."""
+    """Parses `text` as JSON or XML if its type says so, and otherwise as HTML."""
     kind = media_type or ""
     if kind.endswith(("/json", "+json")):
         return Selector(text, type="json")
@@ -16,12 +16,12 @@ def selector_for(text: str, media_type: str | None, url: str) -> Selector:
     if kind.endswith(("/xml", "+xml")) and kind != "application/xhtml+xml":
         return Selector(text, type="xml", base_url=url, huge_tree=True)
     selector = Selector(text, type="html", base_url=url, huge_tree=True)
-    _adopt_strays(selector.root)
+    _move_trailing_markup(selector.root)
     return selector
 
 
-def _adopt_strays(root: HtmlElement) -> None:
-    """Move what follows `</html>` into the body, as a browser does. lxml leaves it beside the root, unseen by CSS."""
+def _move_trailing_markup(root: HtmlElement) -> None:
+    """Moves what follows `</html>` into the body, as a browser does. lxml leaves it beside the root, unseen by CSS."""
     strays = list(root.itersiblings("html"))
     if not strays:
         return

@@ -1,4 +1,4 @@
-"""The URLs in a sitemap, a sitemap index, a feed or a plain list, whatever it is called.
+"""Reads the URLs in a sitemap, a sitemap index, a feed or a plain list, whatever it is called.
 
 No XML parser is used: real sitemaps have bare ampersands, unknown prefixes and junk around them, at which a parser
 stops or drops text. It also means that there are no entities to expand.
@@ -44,18 +44,18 @@ class Listed(NamedTuple):
     is_sitemap: bool
 
 
-Complain = Callable[[str], None]
+Warn = Callable[[str], None]
 
 
-def read_sitemap(body: bytes, url: str, complain: Complain = lambda why: None) -> Iterator[Listed]:
-    """Yield what the sitemap at `url` lists. Past a limit, raise `SitemapTooLarge` after all that is within it.
+def read_sitemap(body: bytes, url: str, warn: Warn = lambda why: None) -> Iterator[Listed]:
+    """Yields what the sitemap at `url` lists. Past a limit, it raises `SitemapTooLarge` after all that is within it.
 
-    `complain` hears why some of it, or all, could not be read.
+    `warn` is called with the reason if some or all of it cannot be read.
     """
     count = 0
-    if next(_chunks(body, complain)).startswith(_GZIP):  # a server may compress a .gz file again, and not say so
-        body = b"".join(_chunks(body, complain))
-    for href, is_sitemap in _hrefs(_text(_chunks(body, complain)), complain):
+    if next(_chunks(body, warn)).startswith(_GZIP):  # a server may compress a .gz file again, and not say so
+        body = b"".join(_chunks(body, warn))
+    for href, is_sitemap in _hrefs(_text(_chunks(body, warn)), warn):
         if len(href) < _MAX_TEXT and href.strip() and (found := resolve(href, url)):
             count += 1
             if count > MAX_SITEMAP_URLS:
@@ -63,7 +63,7 @@ def read_sitemap(body: bytes, url: str, complain: Complain = lambda why: None) -
             yield Listed(found, is_sitemap)
 
 
-def _chunks(body: bytes, complain: Complain) -> Iterator[bytes]:
+def _chunks(body: bytes, warn: Warn) -> Iterator[bytes]:
     stream = gzip.GzipFile(fileobj=io.BytesIO(body)) if body.startswith(_GZIP) else io.BytesIO(body)
     room = MAX_SITEMAP_BYTES
     chunk = b""
@@ -76,10 +76,10 @@ def _chunks(body: bytes, complain: Complain) -> Iterator[bytes]:
                 yield chunk
                 chunk = b""
     except (EOFError, zlib.error):
-        complain("the sitemap's gzip is cut short or damaged")
+        warn("the sitemap's gzip is cut short or damaged")
     except gzip.BadGzipFile:
         if room == MAX_SITEMAP_BYTES:
-            complain("the sitemap's gzip is damaged")
+            warn("the sitemap's gzip is damaged")
     yield chunk
     if room < 0:
         raise SitemapTooLarge(f"the sitemap is larger than {MAX_SITEMAP_BYTES:,} bytes")
@@ -92,14 +92,14 @@ def _text(chunks: Iterator[bytes]) -> Iterator[str]:
     return codecs.iterdecode(chain([head.removeprefix(bom or b"")], chunks), encoding, "replace")
 
 
-def _hrefs(chunks: Iterator[str], complain: Complain) -> Iterator[tuple[str, bool]]:
+def _hrefs(chunks: Iterator[str], warn: Warn) -> Iterator[tuple[str, bool]]:
     head = next(chunks, "")
     text = chain([head], chunks)
     if root := _ROOT.search(head):
         is_feed = root[1].lower() in ("rss", "rdf", "feed")
         yield from _entries(events(text), _FEED_ENTRIES if is_feed else _SITEMAP_ENTRIES)
     elif _WEB_PAGE.search(head):
-        complain("it is a web page, not a sitemap")
+        warn("it is a web page, not a sitemap")
     else:
         yield from ((line, False) for line in _lines(text))
 
@@ -113,7 +113,7 @@ def _lines(chunks: Iterable[str]) -> Iterator[str]:
     yield from _URL_LINE.findall(rest)
 
 
-def _entries(stream: Iterable[Tag | str], holders: dict[str, str]) -> Iterator[tuple[str, bool]]:
+def _entries(stream: Iterable[Tag | str], url_tags: dict[str, str]) -> Iterator[tuple[str, bool]]:
     entry: Tag | None = None
     depth = 0
     text = ""
@@ -123,11 +123,11 @@ def _entries(stream: Iterable[Tag | str], holders: dict[str, str]) -> Iterator[t
             continue
         # An extension's elements (image:loc, media:link) differ from the entry's in prefix or in depth.
         own = entry is not None and event.prefix == entry.prefix
-        if event.opens and event.name in holders and (entry is None or own):
+        if event.opens and event.name in url_tags and (entry is None or own):
             entry, depth = None if event.closes else event, 0
         elif entry is not None:
             depth += event.opens
-            if own and depth == 1 and event.name == holders[entry.name] and (href := _held(event, text)):
+            if own and depth == 1 and event.name == url_tags[entry.name] and (href := _href_in(event, text)):
                 yield href, entry.name == "sitemap"
                 entry = None
             elif event.closes and depth == 0:
@@ -139,9 +139,9 @@ def _entries(stream: Iterable[Tag | str], holders: dict[str, str]) -> Iterator[t
         text = ""
 
 
-def _held(holder: Tag, text: str) -> str | None:
-    if not holder.opens:
+def _href_in(tag: Tag, text: str) -> str | None:
+    if not tag.opens:
         return text
-    found = attributes(holder)
+    found = attributes(tag)
     is_page = found.get("rel", "alternate") == "alternate"
     return found.get("href") if is_page else None

@@ -1,4 +1,4 @@
-"""The tags and text of a stream of XML, however broken, in linear time and bounded memory."""
+"""Splits a stream of XML, however broken, into tags and text, in linear time and bounded memory."""
 
 import re
 import sys
@@ -31,7 +31,7 @@ class Tag(NamedTuple):
 
 
 def events(chunks: Iterable[str]) -> Iterator[Tag | str]:
-    """Each tag and each piece of text. Only XML's own five entities and character references are replaced."""
+    """Yields each tag and each piece of text. Only XML's own five entities and character references are replaced."""
     for token in _tokens(chunks):
         cdata, end, name, rest, text = token.groups()
         if name:

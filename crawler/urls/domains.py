@@ -1,8 +1,10 @@
-"""Which hosts belong to one owner, and so share a gate."""
+"""Finds the domain of a host. All hosts of one domain share its rate limits."""
 
 from functools import cache, lru_cache
 
 from publicsuffixlist import PublicSuffixList
+
+_suffixes = cache(PublicSuffixList)
 
 
 @lru_cache(maxsize=16384)
@@ -14,8 +16,3 @@ def domain_of(host: str) -> str:
     if not dot or ":" in host or last_label.isdigit():
         return host
     return _suffixes().privatesuffix(host) or host
-
-
-@cache
-def _suffixes() -> PublicSuffixList:
-    return PublicSuffixList()

@@ -1,4 +1,4 @@
-"""Turning what pages and servers write into absolute URLs, as a browser does."""
+"""Turns what pages and servers write into absolute URLs, as a browser does."""
 
 import re
 import string
@@ -20,7 +20,7 @@ _PLAIN_PATH = re.compile(r"(/|(?:\.\./){0,16})([\w~-][\w./~-]*)", re.ASCII)
 
 
 def resolve(href: str, base: str | None = None, encoding: str = "utf-8") -> str | None:
-    """The absolute http(s) URL that `href` names, without its fragment, or None.
+    """Returns the absolute http(s) URL that `href` names, without its fragment, or None.
 
     `encoding` is that of the document in which `href` stands, and applies to the query.
     """
@@ -34,8 +34,9 @@ def resolve(href: str, base: str | None = None, encoding: str = "utf-8") -> str 
 
 
 def resolve_all(hrefs: Iterable[str], base: str, encoding: str = "utf-8") -> Iterator[str]:
-    """What `resolve` makes of each href that names an http(s) URL, several times as fast for plain paths."""
-    folders = _folders(base)
+    """Resolves each href and skips what is no http(s) URL. For plain paths it is several times as fast as `resolve`."""
+    here = resolve("./", base)
+    folders = {"": here} if here else {}
     for href in hrefs:
         plain = _PLAIN_PATH.fullmatch(href)
         if plain and folders and "/." not in plain[2]:
@@ -45,11 +46,6 @@ def resolve_all(hrefs: Iterable[str], base: str, encoding: str = "utf-8") -> Ite
             yield folders[climb] + path
         elif url := resolve(href, base, encoding):
             yield url
-
-
-def _folders(base: str) -> dict[str, str]:
-    here = resolve("./", base)
-    return {"": here} if here else {}
 
 
 def _encode_query(href: str, encoding: str) -> str:
@@ -62,7 +58,7 @@ def _encode_query(href: str, encoding: str) -> str:
 
 
 def location(header_value: str, base: str) -> str | None:
-    """Resolve the URL in a header that was decoded as Latin-1. Its raw bytes are escaped, whatever they encode."""
+    """Resolves the URL in a header that was decoded as Latin-1. Its raw bytes are escaped, whatever they encode."""
 
     def escape(run: re.Match[str]) -> str:
         # Only a fetcher that has decoded the header itself gives characters beyond Latin-1.
@@ -72,7 +68,7 @@ def location(header_value: str, base: str) -> str | None:
 
 
 def split(url: str) -> tuple[str, str]:
-    """A resolved URL's origin, and the rest of it from the first slash."""
+    """Splits a resolved URL into its origin and the rest, from the first slash."""
     slash = url.index("/", 8)
     origin = url[:slash]
     if "@" in origin:
@@ -82,7 +78,7 @@ def split(url: str) -> tuple[str, str]:
 
 @lru_cache(maxsize=4096)
 def host_port(origin: str) -> tuple[str, int]:
-    """An origin's host, without the brackets of an IPv6 address, and its port."""
+    """Returns an origin's host, without the brackets of an IPv6 address, and its port."""
     scheme, _, authority = origin.partition("://")
     host, colon, port = authority.rpartition(":")
     if not colon or authority.endswith("]"):
@@ -96,7 +92,7 @@ def host_of(url: str) -> str:
 
 
 def without_login(url: str) -> tuple[str, tuple[str, str] | None]:
-    """A resolved URL without its user name and password, and those two if it had any."""
+    """Returns a resolved URL without its user name and password, and those two if it had any."""
     if "@" not in url:
         return url, None
     at = url.find("@", 0, url.index("/", 8))

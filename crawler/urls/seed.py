@@ -2,7 +2,8 @@
 
 import functools
 import re
-from typing import Any
+
+from publicsuffixlist import PublicSuffixList
 
 from ...settings.errors import BadInput
 from ...settings.secrets import redact
@@ -12,27 +13,27 @@ from .traps import MAX_URL_LENGTH
 # Browsers allow a comma or a quote in a host. In a seed, it is the next cell of a row.
 _HTTP = re.compile(r"""https?://(?:[^/?#@\s]*@)?[^/?#\s,;|"'<>]+(?:[/?#]|$)""", re.IGNORECASE)
 _BARE = re.compile(
-    r"(?:localhost|\d{1,3}(?:\.\d{1,3}){3}|\[[\da-f:.]+\]|(?P<name>(?:[^\s!-,./:-@\[-^`{-~]+\.)+(?P<top>[^\s!-,./:-@]+))\.?)"
+    r"(?:localhost|\d{1,3}(?:\.\d{1,3}){3}|\[[\da-f:.]+\]|(?P<name>(?:[^\s!-,./:-@\[-^`{-~]+\.)+(?P<tld>[^\s!-,./:-@]+))\.?)"
     r"(?P<port>:\d+)?(?:[/?#]|$)",
     re.IGNORECASE,
 )
 _MORE_THAN_A_URL = re.compile(r"[\t\n]|[,;|/]\s|/[,;|]https?://|\s(?:https?://|www\.|[-#|]\s)", re.IGNORECASE)
 # The last four are invisible, and come along when a URL is copied from a page or a document.
 _PADDING = " \t\r\n\xa0\u3000\u200b\u200e\u200f\ufeff"
-_UNLISTED_TOPS = frozenset({"corp", "example", "home", "internal", "invalid", "lan", "local", "localhost", "test"})
+_UNLISTED_TLDS = frozenset({"corp", "example", "home", "internal", "invalid", "lan", "local", "localhost", "test"})
 
 
 def parse_seed(text: str) -> str:
-    """The URL that `text` stands for. A bare host name, with or without a port and a path, is taken as https."""
+    """Returns the URL that `text` stands for. A bare host name, with any port and path, is taken as https."""
     seed = text.strip(_PADDING)
     if (url := seed_url(seed)) is None:
         shown = redact(seed[:2000])
-        raise BadInput(f"{shown[:80] + '...' * (len(shown) > 80)!r} {_fault(seed)}")
+        raise BadInput(f"{shown[:80] + '...' * (len(shown) > 80)!r} {_why_refused(seed)}")
     return url
 
 
 def seed_url(text: str) -> str | None:
-    """As `parse_seed`, with None for what is no seed."""
+    """Works like `parse_seed`, but returns None instead of raising."""
     text = text.strip(_PADDING)
     if len(text) > MAX_URL_LENGTH or _MORE_THAN_A_URL.search(text):
         return None
@@ -48,24 +49,22 @@ def seed_url(text: str) -> str | None:
 def _is_host(bare: re.Match[str]) -> bool:
     """Tells `example.org` from `john.smith`, `urls.txt` and `3.14`."""
     if bare["port"]:
-        return not bare["top"].isdigit()
+        return not bare["tld"].isdigit()
     # A few top-level domains, such as za, are on the list only with their second level.
-    return _is_known_top(bare["top"].lower()) or _suffixes().publicsuffix(bare["name"]) is not None
+    return _is_known_tld(bare["tld"].lower()) or _suffixes().publicsuffix(bare["name"]) is not None
 
 
 @functools.lru_cache(maxsize=4096)
-def _is_known_top(label: str) -> bool:
-    return label in _UNLISTED_TOPS or _suffixes().publicsuffix(label) is not None
+def _is_known_tld(label: str) -> bool:
+    return label in _UNLISTED_TLDS or _suffixes().publicsuffix(label) is not None
 
 
 @functools.cache
-def _suffixes() -> Any:
-    from publicsuffixlist import PublicSuffixList
-
+def _suffixes() -> PublicSuffixList:
     return PublicSuffixList(accept_unknown=False, only_icann=True)
 
 
-def _fault(text: str) -> str:
+def _why_refused(text: str) -> str:
     if len(text) > MAX_URL_LENGTH or len(resolve(text) or "") > MAX_URL_LENGTH:
         return f"is longer than the limit of {MAX_URL_LENGTH} characters"
     if re.match(r"https?:", text, re.IGNORECASE):

@@ -1,4 +1,4 @@
-"""URLs that a site can go on making for ever."""
+"""Recognises crawler traps: URLs that a site can go on making for ever."""
 
 from collections import Counter
 
@@ -7,7 +7,7 @@ MAX_SEGMENT_REPEATS = 5
 
 
 def trap(url: str) -> str | None:
-    """Why a resolved URL is a trap, or None if it is not one."""
+    """Returns why a resolved URL is a trap, or None if it is not one."""
     if len(url) > MAX_URL_LENGTH:
         return f"the URL is longer than {MAX_URL_LENGTH} characters"
     if url.count("/") - len("//") <= MAX_SEGMENT_REPEATS:
