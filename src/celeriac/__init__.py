@@ -10,11 +10,17 @@ if TYPE_CHECKING:
     from . import pipelines, signals, testing
     from .client import Client, connect, local
     from .crawler.control.crawl import Crawl
+    from .crawler.control.items import Items
+    from .crawler.fetching.guard import Guard
     from .crawler.fetching.limiter import LimitedAdapter, Limiter
     from .crawler.fetching.protocol import Fetcher, FetchError, FetcherSetup, Terms
     from .crawler.fetching.registry import register_fetcher
+    from .crawler.frontier.explanation import Explanation
     from .crawler.frontier.failures import Failure
+    from .crawler.frontier.workers import Fleet
+    from .crawler.middlewares.chain import Send
     from .crawler.middlewares.retries import Retry
+    from .crawler.reports.domains import DomainStatus
     from .crawler.reports.status import Status
     from .crawler.reports.telemetry import LogObserver, Snapshot
     from .crawler.request import Request
@@ -30,11 +36,16 @@ __all__ = [
     "BadInput",
     "Client",
     "Crawl",
+    "DomainStatus",
     "Error",
+    "Explanation",
     "Failure",
     "FetchError",
     "Fetcher",
     "FetcherSetup",
+    "Fleet",
+    "Guard",
+    "Items",
     "LimitedAdapter",
     "Limiter",
     "LogObserver",
@@ -43,6 +54,7 @@ __all__ = [
     "Request",
     "Response",
     "Retry",
+    "Send",
     "Sink",
     "Snapshot",
     "Spider",
@@ -65,17 +77,23 @@ __all__ = [
 _HOMES = {
     "client": "Client connect local",
     "crawler.control.crawl": "Crawl",
+    "crawler.control.items": "Items",
+    "crawler.fetching.guard": "Guard",
     "crawler.fetching.limiter": "LimitedAdapter Limiter",
     "crawler.fetching.protocol": "Fetcher FetchError FetcherSetup Terms",
     "crawler.fetching.registry": "register_fetcher",
+    "crawler.frontier.explanation": "Explanation",
     "crawler.frontier.failures": "Failure",
+    "crawler.frontier.workers": "Fleet",
+    "crawler.middlewares.chain": "Send",
+    "crawler.middlewares.retries": "Retry",
+    "crawler.reports.domains": "DomainStatus",
     "crawler.reports.status": "Status",
     "crawler.reports.telemetry": "LogObserver Snapshot",
     "crawler.request": "Request",
     "crawler.response": "Response",
     "crawler.sinks.protocol": "Sink",
     "crawler.sinks.registry": "register_sink",
-    "crawler.middlewares.retries": "Retry",
     "crawler.spider": "Spider",
     "settings.errors": "BadInput Error NotFound RateLimited Timeout Trimmed Unavailable",
     "tasks.shared": "app",

@@ -8,14 +8,14 @@ from typing import get_args, get_type_hints
 import pytest
 
 import celeriac
-from celeriac.crawler.control.items import Items
 from celeriac.settings.keywords import Keywords
 from celeriac.settings.spec import Spec
 
 MODULES = {
-    "celeriac": """BadInput Client Crawl Error Failure FetchError Fetcher FetcherSetup LimitedAdapter Limiter
-        LogObserver NotFound RateLimited Request Response Retry Sink Snapshot Spider Status Terms Timeout Trimmed
-        Unavailable __version__ app connect local pipelines register_fetcher register_sink signals testing""",
+    "celeriac": """BadInput Client Crawl DomainStatus Error Explanation Failure FetchError Fetcher FetcherSetup Fleet
+        Guard Items LimitedAdapter Limiter LogObserver NotFound RateLimited Request Response Retry Send Sink Snapshot
+        Spider Status Terms Timeout Trimmed Unavailable __version__ app connect local pipelines register_fetcher
+        register_sink signals testing""",
     "pipelines": "Pipeline drop_repeats require validate",
     "signals": """engine_started engine_stopped item_dropped item_error item_scraped request_dropped request_error
         request_scheduled response_received spider_closed spider_error spider_idle spider_opened""",
@@ -29,7 +29,7 @@ MEMBERS = {
     celeriac.Response: "content_type css encoding follow json meta scanned selector text urljoin xpath",
     celeriac.Spider: """args check_headers check_url close crawl extract find_links first_time logger middlewares name
         on_error open options parse pipelines seeds session state store""",
-    Items: "close",
+    celeriac.Items: "close",
 }
 
 
@@ -68,14 +68,14 @@ def test_the_keywords_are_the_specs_options():
 
 
 USER = """
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from typing import Any
 
 import celeriac
 from celeriac import Request, Response, pipelines, signals
 
-def sign(request: Request, send: Callable[[Request], Response], spider: "Shop") -> Response:
+def sign(request: Request, send: celeriac.Send, spider: "Shop") -> Response:
     request.headers["X-Key"] = spider.args["key"]
     return send(request)
 
@@ -111,8 +111,15 @@ with celeriac.local(spiders=[Shop]) as client:
     crawl = client.crawl(Request("https://shop.example/"), spider=Shop, max_depth=2, keep=timedelta(1))
     scraped: int = crawl.wait(timeout=60).stats.items_scraped
     titles: list[str] = [item["title"] for item in crawl.items()]
+    items: celeriac.Items = crawl.items()
+    domains: list[celeriac.DomainStatus] = crawl.domains()
+    why: celeriac.Explanation = crawl.explain("https://shop.example/")
+    fleet: celeriac.Fleet = client.fleet()
     adapter = celeriac.LimitedAdapter(client.limiter(delay=1))
     page = celeriac.testing.response("https://shop.example/", "<p>")
+
+def guard_of(setup: celeriac.FetcherSetup) -> celeriac.Guard:
+    return setup.guard
 
 def short(request: Request) -> Response:
     return page
