@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from .errors import BadInput
 from .model import Flag, Options
-from .spec import RESULTS, WHERE, FailureReason
+from .spec import RESULTS, WHAT, WHERE, FailureReason
 from .values import OneOrMore, PositiveSeconds, Seconds, Words
 
 DEFAULT_DATA_DIR = ".celeriac"
@@ -131,6 +131,11 @@ class WorkerOptions(Options):
 class Launch(Target, CheckpointOptions):
     """The options of `celeriac crawl` that are about the command, not the crawl."""
 
+    seed_column: Annotated[
+        str | None,
+        Field(min_length=1, coerce_numbers_to_str=True),
+        Flag(WHAT, "NAME", "The column of a seed file that holds the URLs: its heading, or its number from 1."),
+    ] = None
     fail_on: Annotated[
         list[FailureReason | Literal["any"]],
         Words,

@@ -12,6 +12,7 @@ from .seed import seed_url
 
 SAMPLE_ROWS = 1000
 _MAX_LINES_IN_A_ROW = 100
+_MAX_ROWS_ABOVE_HEADER = 100
 _DELIMITERS = "\t;,|"
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
 # A lone # before a delimiter heads a column of ranks, and #N/A or #REF! is a spreadsheet's failed formula.
@@ -30,6 +31,9 @@ class _Row:
     line: str
     cells: list[str]
 
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
 
 @dataclass(frozen=True)
 class _Sample:
@@ -38,6 +42,10 @@ class _Sample:
     delimiter: str
     header: list[str]
     rows: list[_Row]
+
+    @property
+    def width(self) -> int:
+        return max([len(self.header), *(len(row.cells) for row in self.rows)])
 
     @property
     def split_rows(self) -> list[_Row]:
@@ -52,25 +60,59 @@ class _Sample:
         return len(self.header) > 1 and any(_header_rank(name) > 0 for name in self.header)
 
 
-def url_cells(text: str, name: str, warn: Warn) -> Iterator[tuple[int, str]]:
-    """Each line number, with the text that should be its seed. Comments, headers and blank rows are left out.
+def url_cells(text: str, name: str, warn: Warn, chosen: str | None = None) -> Iterator[tuple[int, str]]:
+    """Yields each line number with the text that should be its seed, but no comment, header or blank row.
 
-    `warn` is told of each choice between two likely readings.
+    `warn` is called for each choice between two likely readings. `chosen` is a column's heading or number.
     """
     lines = text.split("\n")
     if declared := _DECLARED.fullmatch(lines[0].strip(" ")):
         lines[0] = ""
-    table = _sample(lines, declared[1]) if declared else _table(lines, name, warn)
+    table = _sample(lines, declared[1]) if declared else _table(lines, name, warn, has_columns=bool(chosen))
+    numbers = [str(number + 1) for number in range(table.width if table else 1)]
+    if chosen and chosen not in numbers:
+        if below := _below_heading(lines, declared[1] if declared else _DELIMITERS, chosen, name):
+            return below
+        raise BadInput(f"{name} has no column {chosen!r:.60}; {_describe_columns(table)}")
     if table is None or not table.rows:
         return _below_titles(_whole_lines(lines))
-    column = _url_column(table, name)
+    column = numbers.index(chosen) if chosen else _url_column(table, name)
     rows = _rows(lines, table.delimiter)
     if has_header := any(map(_is_column_name, table.header)):
         for title in takewhile(lambda row: row.cells != table.header, rows):
-            if seed_url("".join(title.cells[column : column + 1])):
+            if seed_url(title.cell(column)):
                 warn(f"{name} line {title.number}: its URL stands above the header, and was taken for part of a title")
-    cells = ((row.number, "".join(row.cells[column : column + 1])) for row in rows if row.cells != table.header)
+    cells = ((row.number, row.cell(column)) for row in rows if row.cells != table.header)
     return cells if has_header else _below_titles(cells)
+
+
+def _below_heading(lines: list[str], delimiters: str, heading: str, name: str) -> Iterator[tuple[int, str]] | None:
+    """Returns the cells of the column with this heading, in any case, or None if there is no such column."""
+    wanted, matches = heading.casefold().split(), []
+    for delimiter in delimiters:
+        rows = list(islice(_rows(lines, delimiter), SAMPLE_ROWS))
+        for index, row in enumerate(rows[:_MAX_ROWS_ABOVE_HEADER]):
+            if columns := [column for column, cell in enumerate(row.cells) if cell.casefold().split() == wanted]:
+                # A title may repeat the heading. The header is wider, or has more URLs below it, or comes later.
+                urls = sum(bool(seed_url(below.cell(columns[0]))) for below in rows[index + 1 :])
+                matches.append(((urls > 0, len(row.cells), urls, index), delimiter, row, columns))
+    if not matches:
+        return None
+    _, delimiter, header, (column, *others) = max(matches, key=lambda match: match[0])
+    if others:
+        raise BadInput(f"{name}: columns {column + 1} and {others[0] + 1} are both headed {heading!r}; give a number")
+    if len(header.cells) == 1:
+        return (cell for cell in _whole_lines(lines) if cell[0] > header.number)
+    body = (row for row in _rows(lines, delimiter) if row.number > header.number and row.cells != header.cells)
+    return ((row.number, row.cell(column)) for row in body)
+
+
+def _describe_columns(table: _Sample | None) -> str:
+    if table is None:
+        return "it is a plain list, so leave out --seed-column"
+    if not table.header:
+        return f"it has no header row, so give a number from 1 to {table.width}"
+    return "its columns are " + ", ".join(f"{n} {cell!r:.40}" for n, cell in enumerate(table.header[:30], 1))
 
 
 def _below_titles(cells: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
@@ -136,12 +178,17 @@ def _sample(lines: list[str], delimiter: str) -> _Sample:
     return _Sample(delimiter, header, rows)
 
 
-def _table(lines: list[str], name: str, warn: Warn) -> _Sample | None:
-    """The reading of the file as a table, or None for a plain list, whose URLs may hold commas and semicolons."""
+def _table(lines: list[str], name: str, warn: Warn, has_columns: bool) -> _Sample | None:
+    """Reads the file as a table, or returns None for a plain list, whose URLs may hold commas and semicolons.
+
+    `has_columns` says that the user named a column, which settles the doubt if all rows are equally wide.
+    """
     samples = [_sample(lines, delimiter) for delimiter in _DELIMITERS]
     if tables := [sample for sample in samples if _is_surely_table(sample)]:
         return max(tables, key=lambda table: (table.is_named, len(table.split_rows), not _splits_parameters(table)))
     doubtful = [s for s in samples if not _splits_parameters(s) and not any(map(_is_column_name, s.header))]
+    if has_columns:
+        return next((sample for sample in doubtful if sample.is_even), None)
     if not doubtful or name.lower().endswith(".txt"):
         return None
     sample = max(doubtful, key=lambda sample: (sample.is_even, len(sample.split_rows)))
@@ -202,7 +249,7 @@ def _url_column(table: _Sample, name: str) -> int:
     first, *others = sorted(column for column in counts if merit(column) == best)
     if others:
         both = " and ".join(f"{c + 1} ({names[c]!r:.40})" if names.get(c) else str(c + 1) for c in (first, others[0]))
-        raise BadInput(f"{name}: columns {both} both hold URLs; in a header row, name the one to crawl 'url'")
+        raise BadInput(f"{name}: columns {both} both hold URLs; choose one with --seed-column NAME or NUMBER")
     return first
 
 
@@ -216,7 +263,7 @@ def _is_column_name(name: str) -> bool:
 
 
 def _header_rank(name: str) -> int:
-    """How surely a header names the column to crawl: `URL`, then `Website`, then `Page URL` or `Domain`."""
+    """Rates how surely a header names the column to crawl: `URL`, then `Website`, then `Page URL` or `Domain`."""
     words = _words(name)
     if _OTHER_WORDS.intersection(words):
         return -1

@@ -1,4 +1,4 @@
-"""Seeds as people type them, one at a time or in a file."""
+"""Reads a file of seeds."""
 
 from dataclasses import dataclass
 
@@ -6,8 +6,6 @@ from ...settings.errors import BadInput
 from ...settings.files import file_name, read_text
 from .seed import parse_seed
 from .seed_table import url_cells
-
-__all__ = ["MAX_SEED_FILE_BYTES", "SeedFile", "parse_seed", "read_seeds"]
 
 MAX_SEED_FILE_BYTES = 512 * 2**20
 
@@ -20,12 +18,12 @@ class SeedFile:
     problems: list[str]
 
 
-def read_seeds(path: str) -> SeedFile:
-    """Reads a text, CSV or TSV file, or standard input for `-`."""
+def read_seeds(path: str, column: str | None = None) -> SeedFile:
+    """Reads a text, CSV or TSV file, or standard input for `-`. `column` is a heading, or a number from 1."""
     name = file_name(path)
     urls: dict[str, None] = {}
     problems: list[str] = []
-    for line, cell in url_cells(read_text(path, MAX_SEED_FILE_BYTES), name, problems.append):
+    for line, cell in url_cells(read_text(path, MAX_SEED_FILE_BYTES), name, problems.append, column):
         try:
             urls[parse_seed(cell)] = None
             if " " in cell.strip():
@@ -33,5 +31,6 @@ def read_seeds(path: str) -> SeedFile:
         except BadInput as error:
             problems.append(f"{name} line {line}: {error if cell else 'the URL column is empty'}")
     if not urls:
-        raise BadInput(f"{name} holds no URL or host name" + (f" ({problems[0]})" if problems else ""))
+        where = f"{name}: column {column!r:.60}" if column else name
+        raise BadInput(f"{where} holds no URL or host name" + (f" ({problems[0]})" if problems else ""))
     return SeedFile(list(urls), problems)

@@ -4,15 +4,16 @@ from pathlib import Path
 
 import pytest
 
-from celeriac.crawler.urls.seeds import parse_seed, read_seeds
+from celeriac.crawler.urls.seed import parse_seed
+from celeriac.crawler.urls.seeds import read_seeds
 from celeriac.settings.errors import BadInput
 
 A, B = "https://a.example/", "https://b.example/"
 
 
-def read(folder, content, name="seeds.csv"):
+def read(folder, content, name="seeds.csv", column=None):
     (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_seeds(str(folder / name))
+    return read_seeds(str(folder / name), column)
 
 
 @pytest.mark.parametrize(
@@ -154,13 +155,52 @@ def test_line_numbers_count_the_lines_inside_a_cell(tmp_path):
         (b"PK\x03\x04sheet", "not a text file"),
         (b"a.example\0\1", "not a text file"),
         (f"from,to\n{A},{B}\n", r"columns 1 \('from'\) and 2 \('to'\) both"),
-        (f"{A},{B}\n{B},{A}\n", "columns 1 and 2 both"),
+        (f"{A},{B}\n{B},{A}\n", "columns 1 and 2 both.*--seed-column"),
         (f"{A}x,1\n{B}x,2\n", "part of a URL or the end of a cell"),
     ],
 )
 def test_a_file_that_cannot_be_used_is_named_with_the_cause(tmp_path, content, cause):
     with pytest.raises(BadInput, match=f"mine.*{cause}"):
         read(tmp_path, content, "mine")
+
+
+@pytest.mark.parametrize("name", ["seeds.csv", "seeds.txt"])
+@pytest.mark.parametrize(
+    ("content", "column"),
+    [
+        (f"URL;Home  Page\nc.org;{A}\nd.org;{B}\n", " home page"),
+        (f"from,to\nc.org,{A}\nfrom,to\nd.org,{B}\n", "TO"),
+        (f"Shop,\nFrom https://c.org/,\n\nLogo,Shop\nc.org,{A}\nd.org,{B}\n", "shop"),
+        (f"Shop\nShop|Logo\n{A}|c.org\n{B}|d.org\n", "shop"),
+        (f"sep=;\nShop;Logo, large\n{A};c.org\n{B};d.org\n", "shop"),
+        (f"2025,2026\nc.org,{A}\nd.org,{B}\n", "2026"),
+        (f"Shop\n{A}\n{B}\n", "shop"),
+        (f"from,to\nc.org,{A}\nd.org,{B}\n", "2"),
+        (f"URL\tOther\nc.org\t{A}\nd.org\t{B}\n", "2"),
+        ("https://c.org/x,a.example\nhttps://c.org/y,b.example\n", "2"),
+        (f"{A}\n{B}\n", "1"),
+    ],
+)
+def test_a_column_is_chosen_by_heading_or_number(tmp_path, content, column, name):
+    seeds = read(tmp_path, content, name, column)
+    assert (seeds.urls, seeds.problems) == ([A, B], [])
+
+
+@pytest.mark.parametrize(
+    ("content", "column", "cause"),
+    [
+        (f"from,to\n{A},{B}\n", "too", "has no column 'too'; its columns are 1 'from', 2 'to'"),
+        (f"from,to\n{A},{B}\n", "3", "has no column '3'; its columns are"),
+        (f"from,to\n{A},{B}\n", "0", "has no column '0'"),
+        (f"{A},{B}\n", "to", "no header row, so give a number from 1 to 2"),
+        (f"{A}\n{B}\n", "2", "has no column '2'; it is a plain list"),
+        (f"to,To\n{A},{B}\n", "to", "columns 1 and 2 are both headed 'to'"),
+        (f"name,url\nAnn,{B}\n", "name", "column 'name' holds no URL"),
+    ],
+)
+def test_a_column_that_cannot_be_used_is_refused(tmp_path, content, column, cause):
+    with pytest.raises(BadInput, match=f"seeds.csv.*{cause}"):
+        read(tmp_path, content, column=column)
 
 
 @pytest.mark.parametrize("name", ["missing.txt", "."])

@@ -46,7 +46,7 @@ class Plan:
 
 
 def _beside(spec: Path, reference: Any) -> Any:
-    """A file that a spec names is looked for beside it first."""
+    """Looks for a file that a spec names in the spec's own folder first."""
     is_there = isinstance(reference, str) and (spec.parent / reference.partition(":")[0]).is_file()
     return str(spec.parent / reference) if is_there else reference
 
@@ -65,7 +65,7 @@ def _read_spec(path: Path) -> dict[str, Any]:
 
 
 def merged(spec: str | None, flags: Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    """Flags win over the spec, and header by header."""
+    """Combines defaults, spec file and flags, each overruling the one before. Headers and arguments add up."""
     typed, written = given(flags), _read_spec(Path(spec)) if spec else {}
     for name in {"header", "arg"} & typed.keys() & written.keys():
         old, new = (getattr(Spec.check({name: layer[name]}), name) for layer in (written, typed))
@@ -75,10 +75,10 @@ def merged(spec: str | None, flags: Mapping[str, Any], defaults: Mapping[str, An
     return {**(defaults or {}), **written, **typed}
 
 
-def _seed_file(path: str) -> list[str]:
+def _seed_file(path: str, column: str | None) -> list[str]:
     from ..crawler.urls.seeds import read_seeds
 
-    found = read_seeds(path)
+    found = read_seeds(path, column)
     for problem in found.problems[:_SHOWN_PROBLEMS]:
         say(f"warning: {problem}")
     if len(found.problems) > _SHOWN_PROBLEMS:
@@ -99,22 +99,26 @@ def _typed_seed(text: str) -> str:
     return parse_seed(text)
 
 
-def _check_inputs_are_spared(plan: Plan, inputs: Iterable[str | None]) -> None:
+def _check_no_input_is_overwritten(plan: Plan, inputs: Iterable[str | None]) -> None:
     for target, path in itertools.product(plan.files, filter(None, inputs)):
         if _is_file(target) and _is_file(path) and Path(target).samefile(path):
             raise BadInput(f"{path} is both read and written; give the output another name")
 
 
-def _spec_seeds(seeds: Any) -> list[str]:
+def _names_a_file(seeds: Any) -> bool:
+    return isinstance(seeds, str) and (_is_file(seeds) or not seed_url(seeds))
+
+
+def _spec_seeds(seeds: Any, column: str | None) -> list[str]:
     if isinstance(seeds, str):
-        return _seed_file(seeds) if _is_file(seeds) or not seed_url(seeds) else [parse_seed(seeds)]
+        return _seed_file(seeds, column) if _names_a_file(seeds) else [parse_seed(seeds)]
     if not isinstance(seeds, list) or not all(isinstance(seed, str) for seed in seeds):
         raise BadInput("seeds: write a list of URLs, or the name of a file that holds them")
     return list(map(parse_seed, seeds))
 
 
 def local_options(values: dict[str, Any], spider: type[Spider] | None) -> StoredOptions:
-    """For a crawl that runs on this machine, where more can be checked than for a shared fleet."""
+    """Checks the options of a crawl that runs on this machine, with its fetcher, variables and files."""
     options = StoredOptions(check_options(values), trusted=True)
     spec = StoredOptions(options.given, from_spider=options_of(spider) if spider else {}).spec()
     check_options(spec.model_dump(mode="json", exclude_unset=True, by_alias=True))
@@ -180,8 +184,12 @@ def make_plan(
         if isinstance(bundle := values.get("ca_bundle"), str) and Path(bundle).exists():
             values["ca_bundle"] = str(Path(bundle).absolute())
         options = StoredOptions(check_options(values), trusted=True) if redis else local_options(values, spider)
-        seeds = list(map(_typed_seed, urls)) or _spec_seeds(written)
-        seeds += [seed for path in seed_files for seed in _seed_file(path)]
+        # Typed URLs replace a spec's seed file, and the spec's own seed_column goes with it.
+        has_file = seed_files or (_names_a_file(written) and not (urls and typed.get("seed_column")))
+        if launch.seed_column and not has_file:
+            raise BadInput("seed_column: there is no seed file to take a column from; give one with --seeds")
+        seeds = list(map(_typed_seed, urls)) or _spec_seeds(written, launch.seed_column)
+        seeds += [seed for path in seed_files for seed in _seed_file(path, launch.seed_column)]
         has_start = seeds or (spider.seeds or spider.open is not Spider.open if spider else values.get("spider"))
         if not (has_start or launch.name or options.given.get("persistent")):
             raise BadInput("there is nothing to crawl: give a URL, --seeds, or a spec or spider that has seeds")
@@ -190,5 +198,5 @@ def make_plan(
         _check_launch(plan)
     if options.given.get("scope") == "prefix":
         _warn_of_wide_prefix(seeds)
-    _check_inputs_are_spared(plan, [*seed_files, spec, written if isinstance(written, str) else None])
+    _check_no_input_is_overwritten(plan, [*seed_files, spec, written if isinstance(written, str) else None])
     return plan
