@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from celeriac.crawler.request import Request
 from tests.fetching.calls import get, refusal
 from tests.support.sites import plain
+from tests.support.wires import drip
 
 RSA = trustme.KeyType.RSA
 
@@ -103,8 +104,13 @@ def test_a_missing_intermediate_certificate_is_named(make, serve, authority, bun
     assert "intermediate" not in str(refusal(fetcher, serve(authority.issue_cert("other.test")).url))
 
 
-def test_a_plain_server_is_answered_with_a_hint(fetcher, wire):
-    port = wire(b"HTTP/1.1 400 Bad Request\r\n\r\n").port
-    error = refusal(fetcher, f"https://127.0.0.1:{port}/")
-    assert error.reason == "tls"
+@pytest.mark.parametrize(
+    ("script", "reason", "timeout"),
+    [(b"HTTP/1.1 400 Bad Request\r\n\r\n", "tls", 60), (b"", "connection", 60), (drip(b"", b""), "timeout", 0.3)],
+    ids=["answers", "hangs-up", "waits"],
+)
+def test_a_server_without_tls_gets_a_hint(fetcher, wire, script, reason, timeout):
+    port = wire(script).port
+    error = refusal(fetcher, f"https://127.0.0.1:{port}/", timeout=timeout)
+    assert error.reason == reason
     assert f"try http://127.0.0.1:{port}" in str(error)

@@ -27,6 +27,7 @@ _NOT_TLS = re.compile(r"wrong.version.number|packet.length.too.long", re.IGNOREC
 
 def explain(result: Result, connection: Connection, route: Route) -> FetchError:
     reason, message = _REASONS.get(result.code, "bad-response"), redact(result.message).partition("\n")[0]
+    try_http = f"try http://{route.origin.authority}"
     if proxy := route.proxy:
         tunnel = connection.getinfo(pycurl.HTTP_CONNECTCODE)
         if tunnel >= 500 or tunnel == 404 or connection.getinfo(pycurl.PROXY_ERROR) in _SITE_DOWN_SOCKS_CODES:
@@ -38,15 +39,17 @@ def explain(result: Result, connection: Connection, route: Route) -> FetchError:
             or (not tunnel and proxy.speaks_http and (reason == "tls" or "CONNECT" in message))
         ):
             return proxy.error(message)
+    elif reason == "timeout" and connection.getinfo(pycurl.NUM_CONNECTS) and not is_sent(connection):
+        message += f": the TLS handshake did not end; if the server has no TLS, {try_http}"
     if result.code == pycurl.E_PEER_FAILED_VERIFICATION:
         if "local issuer" in message:
             message = "the server leaves out an intermediate certificate, or its authority is unknown (see --ca-bundle)"
         message = f"bad certificate: {message}; --insecure accepts any"
     elif result.code == pycurl.E_SSL_CONNECT_ERROR:
         if _NOT_TLS.search(message):
-            message = f"the server does not speak TLS; try http://{route.origin.authority}"
+            message = f"the server does not speak TLS; {try_http}"
         elif re.search(r"reset|eof|SYSCALL|closed", message):
-            return FetchError("connection", "the server closed the connection during the TLS handshake")
+            return FetchError("connection", f"the server hung up on the TLS handshake; if it has no TLS, {try_http}")
         elif not route.insecure:
             message += "; --insecure accepts old TLS versions and ciphers"
     elif result.code == pycurl.E_RECV_ERROR and "alert" in message.lower():
