@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from .errors import BadInput
 from .model import Flag, Options
-from .spec import RESULTS, WHAT, WHERE, FailureReason
+from .spec import RESULTS, WHAT, WHERE, FailureReason, WarningKind
 from .values import OneOrMore, PositiveSeconds, Seconds, Words
 
 DEFAULT_DATA_DIR = ".celeriac"
@@ -137,9 +137,14 @@ class Launch(Target, CheckpointOptions):
         Flag(WHAT, "NAME", "The column of a seed file that holds the URLs: its heading, or its number from 1."),
     ] = None
     fail_on: Annotated[
-        list[FailureReason | Literal["any"]],
+        list[Literal[FailureReason, WarningKind, "any", "warning"]],
         Words,
-        Flag(RESULTS, "REASON", "Exit with 3 if a URL failed for this reason, or for `any`.", repeat=True),
+        Flag(
+            RESULTS,
+            "REASON",
+            "Exit with 3 on this failure or warning; `any` is any failed URL, `warning` any warning.",
+            repeat=True,
+        ),
     ] = []
     name: Annotated[
         str | None, Flag(WHERE, "NAME", "What to call the crawl; an unfinished one of that name is resumed.")

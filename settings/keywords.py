@@ -15,6 +15,7 @@ class Keywords(TypedDict, total=False):
     exclude: Several
     ignore_params: Several
     keep_trailing_slash: bool
+    skip: Several
     sitemaps: bool
     check_links: bool
     changed_only: bool

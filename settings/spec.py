@@ -45,7 +45,22 @@ FailureReason = Literal[
     "internal-error",
     "worker-lost",
 ]
-SkipReason = Literal["robots", "scope", "depth", "private-address", "content-type", "trap", "rejected"]
+SkipReason = Literal[
+    "robots",
+    "scope",
+    "depth",
+    "private-address",
+    "content-type",
+    "trap",
+    "rejected",
+    "noindex",
+    "duplicate",
+    "soft-404",
+]
+Junk = Literal["noindex", "duplicate", "soft-404", "trap"]
+WarningKind = Literal[
+    "trap", "noindex", "not-followed", "needs-browser", "logged-out", "blocked", "slowed", "empty-field", "fewer-items"
+]
 
 # What the seen set and the frontier's order were built on, so a crawl cannot go on with other values.
 FIXED_AT_START = (
@@ -94,6 +109,11 @@ class Spec(Options):
         list[str], Names, Flag(WHAT, "GLOB", "Query parameters that make no new URL, such as utm_*.", repeat=True)
     ] = []
     keep_trailing_slash: Annotated[bool, Flag(WHAT, None, "Tell /a from /a/.")] = False
+    skip: Annotated[
+        list[Literal[Junk, "junk"]],
+        Words,
+        Flag(WHAT, "KINDS", "Leave out noindex, duplicate, soft-404 or trap pages; junk is all four.", repeat=True),
+    ] = []
     sitemaps: Annotated[bool, Flag(WHAT, None, "Also queue what the seeds' sitemaps list.")] = False
     check_links: Annotated[
         bool, Flag(WHAT, None, "Also request each page's assets and outside links, to find the broken ones.")
@@ -191,6 +211,9 @@ class Spec(Options):
 
     rules: list[Rule] = []
     domains: dict[str, DomainOptions] = {}
+
+    def skips(self, kind: Junk) -> bool:
+        return kind in self.skip or "junk" in self.skip
 
     @model_validator(mode="after")
     def _modes_agree(self) -> Self:

@@ -1,6 +1,6 @@
 """The class that every feature extends. Its methods are the fixed points at which the stages call a feature."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
 from ...settings.spec import Spec
@@ -10,6 +10,7 @@ from ..frontier.payloads import Items
 from ..frontier.tables import Tables, Writes
 from ..frontier.view import CrawlView
 from .points import Fetch, LinkQueue, Links, Opening, Page
+from .warnings import CrawlWarning, Totals
 
 
 class Feature:
@@ -63,6 +64,11 @@ class Feature:
 
     def on_close(self, reason: str) -> None:
         """Runs as the crawl stops, and again if its worker dies meanwhile."""
+
+    @staticmethod
+    def warnings(totals: Totals) -> Iterable[CrawlWarning]:
+        """Returns the warnings that follow from a crawl's counters. It is asked for every status of every crawl."""
+        return ()
 
     def explain(self, explanation: Explanation, kind: str | None) -> Explanation:
         """Returns a better explanation of a URL, or the same. `kind` is that of the entry that it was queued as."""

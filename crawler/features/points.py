@@ -5,8 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+import orjson
 from urllib3 import HTTPHeaderDict
 
+from ...settings.secrets import redact
+from ...settings.spec import WarningKind
 from ..frontier.entries import Entry
 from ..frontier.leases import Lease, Report
 from ..frontier.payloads import Ending, Fetched
@@ -14,6 +17,7 @@ from ..frontier.tables import Writes
 from ..request import Request
 from ..response import Response
 from ..sinks.protocol import Exchange
+from .warnings import TABLE, CrawlWarning
 
 
 class LinkQueue(Protocol):
@@ -44,6 +48,7 @@ class Opening:
 
     seeds: list[str]
     links: LinkQueue
+    batch: "BatchOutput"
     flush: Callable[[], None]
     """Sends what `links` has so far to Redis. Until then the scope is empty, and `offer` would refuse everything."""
 
@@ -82,6 +87,15 @@ class BatchOutput:
     """What to add to the crawl's counters."""
     exchanges: list[Exchange] = field(default_factory=list)
     """Requests and responses for the item log, from which an archive is written."""
+
+    def warn(self, kind: WarningKind, domain: str | None, detail: str, about: str = "") -> None:
+        """Records a warning. It replaces one of the same kind and domain, unless that is `about` something else."""
+        warning = CrawlWarning(kind, domain, redact(detail).encode(errors="replace").decode())
+        self.writes.set(TABLE + kind, f"{domain} {about}".encode(), orjson.dumps(warning))
+
+    def withdraw_warning(self, kind: WarningKind, domain: str | None, about: str = "") -> None:
+        """Takes back a warning that has proved wrong."""
+        self.writes.delete(TABLE + kind, f"{domain} {about}".encode())
 
 
 class Page:

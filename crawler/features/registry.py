@@ -11,6 +11,7 @@ from .changed_only import ChangedOnly
 from .cookie_checks import CookieChecks
 from .link_checking import LinkChecking
 from .sitemaps import Sitemaps
+from .warnings import CrawlWarning, Totals
 
 FEATURES: tuple[type[Feature], ...] = (Archiving, Sitemaps, LinkChecking, CookieChecks, ChangedOnly)
 """They are called in this order. One that skips pages comes before `ChangedOnly`, which would remember them."""
@@ -18,6 +19,11 @@ FEATURES: tuple[type[Feature], ...] = (Archiving, Sitemaps, LinkChecking, Cookie
 
 def selected(spec: Spec) -> list[type[Feature]]:
     return [feature for feature in FEATURES if feature.is_on(spec)]
+
+
+def warnings_of(totals: Totals) -> list[CrawlWarning]:
+    """Asks every feature, which spares reading the crawl's options: one that is off has counted nothing."""
+    return [warning for feature in FEATURES for warning in feature.warnings(totals)]
 
 
 class Features:

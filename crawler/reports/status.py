@@ -7,6 +7,8 @@ from typing import Any, Literal
 from urllib.parse import unquote
 
 from ..common.clock import timestamp
+from ..features.registry import warnings_of
+from ..features.warnings import CrawlWarning, Totals, recorded_warnings
 from ..frontier import keys
 from ..frontier.client import RedisClient
 from ..frontier.options import StoredOptions
@@ -70,6 +72,12 @@ class Status:
     stats: Stats
     bloom: BloomStatus | None
     checkpoint_at: str | None
+    warnings: list[CrawlWarning] = dataclasses.field(default_factory=list)
+
+    @property
+    def warning_kinds(self) -> list[str]:
+        """Each kind of warning that the crawl has, once."""
+        return list(dict.fromkeys(warning.kind for warning in self.warnings))
 
 
 def latency_bucket(seconds: float) -> str:
@@ -81,7 +89,7 @@ def read_counters(redis: RedisClient, crawl_id: str) -> dict[str, int]:
 
 
 def is_spent(record: dict[str, Any]) -> bool:
-    """Whether a crawl has finished or reached a limit, so that the same command starts a new one."""
+    """Tells whether a crawl has finished or reached a limit, so that the same command starts a new one."""
     return record["state"] == "stopped" and record["reason"] not in ("requested", "error")
 
 
@@ -104,6 +112,7 @@ def read_status(redis: RedisClient, crawl_id: str) -> Status:
     state = _state(redis, crawl_id, record)
     counters["active_workers"] = 0 if state == "stopped" else fleet.get("workers", 0)
     failed = {unquote(name[7:]): count for name, count in counters.items() if name.startswith("failed ") and count}
+    totals = Totals(counters, record["pages"], record.get("reason"))
     return Status(
         id=crawl_id,
         name=record["name"],
@@ -123,4 +132,5 @@ def read_status(redis: RedisClient, crawl_id: str) -> Status:
         stats=Stats(**{each.name: counters.get(each.name, 0) for each in dataclasses.fields(Stats)}),
         bloom=_bloom(redis, crawl_id, record["seen"]) if record["terms"].get("bloom") else None,
         checkpoint_at=timestamp(counters[CHECKPOINT_AT]) if CHECKPOINT_AT in counters else None,
+        warnings=[*warnings_of(totals), *recorded_warnings(redis, crawl_id, record)],
     )

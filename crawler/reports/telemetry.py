@@ -126,4 +126,5 @@ class LogObserver:
             failed=sum(status.failed.values()),
             items=status.stats.items_scraped,
             waiting_on=status.waiting_on,
+            warnings=",".join(status.warning_kinds) or None,
         )

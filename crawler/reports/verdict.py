@@ -20,5 +20,6 @@ def has_too_few(status: Status, min_items: int | None) -> bool:
 def exit_status(status: Status, min_items: int | None, fail_on: Sequence[str]) -> int:
     if status.reason == "error" or fetched_nothing(status):
         return 1
+    has_warned = status.warnings and not {"warning", *status.warning_kinds}.isdisjoint(fail_on)
     has_failed = status.failed and ("any" in fail_on or status.failed.keys() & set(fail_on))
-    return 3 if has_failed or has_too_few(status, min_items) else 0
+    return 3 if has_failed or has_warned or has_too_few(status, min_items) else 0

@@ -48,7 +48,9 @@ class Engine:
         self._redis = redis
         self._notify = notify
         self._contexts = ContextCache(redis, spiders)
-        self._renewer: LeaseRenewer = LeaseRenewer(redis, lambda: self._contexts.close_idle(self._renewer.holds_any_of))
+        self._renewer: LeaseRenewer = LeaseRenewer(
+            redis.reserved, lambda: self._contexts.close_idle(self._renewer.holds_any_of)
+        )
         self.draining = False
         """Once set, each fetch batch ends after its present request."""
 

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .client import Client, connect, local
     from .crawler.control.crawl import Crawl
     from .crawler.control.items import Items
+    from .crawler.features.warnings import CrawlWarning
     from .crawler.fetching.guard import Guard
     from .crawler.fetching.limiter import LimitedAdapter, Limiter
     from .crawler.fetching.protocol import Fetcher, FetchError, FetcherSetup, Terms
@@ -36,6 +37,7 @@ __all__ = [
     "BadInput",
     "Client",
     "Crawl",
+    "CrawlWarning",
     "DomainStatus",
     "Error",
     "Explanation",
@@ -79,6 +81,7 @@ _HOMES = {
     "crawler.control.crawl": "Crawl",
     "crawler.control.items": "Items",
     "crawler.fetching.guard": "Guard",
+    "crawler.features.warnings": "CrawlWarning",
     "crawler.fetching.limiter": "LimitedAdapter Limiter",
     "crawler.fetching.protocol": "Fetcher FetchError FetcherSetup Terms",
     "crawler.fetching.registry": "register_fetcher",

@@ -10,7 +10,7 @@ if (call('GET', keys.NAME .. args.name) or '') ~= args.previous then return 0 en
 load_record(keys.CRAWL .. args.id, nil, function()
   return {
     format = keys.FORMAT, name = args.name, spider = args.spider, terms = args.terms, started = now, state = 'stopped',
-    revision = 1, epoch = 1, marks = 0, jobs = 0,
+    previous = args.previous, revision = 1, epoch = 1, marks = 0, jobs = 0,
     origins = 0, arrivals = 0, queued = 0, open = 0, active = 0, flight = 0, reserved = 0, pages = 0, requests = 0,
     batches = 0, backlog = {open = 0, fetch = 0, parse = 0, store = 0, close = 0},
     seen = 0, round = 1, split = 0,

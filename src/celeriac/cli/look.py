@@ -65,6 +65,7 @@ def _status_rows(status: Status) -> Iterator[tuple[str, object]]:
         "bloom filter": status.bloom and bloom_line(status.bloom),
         "checkpoint": status.checkpoint_at,
     }.items()
+    yield from (("warning", warning) for warning in status.warnings)
 
 
 @click.command("status", cls=Command)

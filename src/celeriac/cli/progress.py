@@ -22,6 +22,7 @@ def _line(snapshot: Snapshot, with_cause: bool) -> str:
     parts += [f"{status.queued:,} queued", f"{sum(status.failed.values()):,} failed"]
     parts += [status.state] * (status.state in ("paused", "idle"))
     parts += [f"waiting on {status.waiting_on}"] * bool(status.waiting_on and with_cause)
+    parts += [f"warnings: {' '.join(status.warning_kinds)}"] * bool(status.warnings)
     return ", ".join(parts)
 
 
@@ -32,6 +33,7 @@ class Progress:
         self._lock = threading.RLock()
         self._shown = ""
         self._error: str | None = None
+        self._warned: set[str] = set()
 
     @property
     def seconds(self) -> float:
@@ -60,6 +62,11 @@ class Progress:
             self._error = status.error
             with self.out_of_the_way():
                 say(f"warning: trying again after {status.error}")
+        if new := {each.kind: each for each in reversed(status.warnings) if each.kind not in self._warned}:
+            self._warned |= new.keys()
+            with self.out_of_the_way():
+                for warning in new.values():
+                    say(f"warning: {warning}")
         if self._is_live:
             with self._lock:
                 self._draw(line)

@@ -86,6 +86,8 @@ def summarise(redis: RedisClient, status: Status, plan: Plan, seconds: float, ke
     if kept and items and not written:
         say(f"To see what it has: celeriac export {status.id}{_fleet_flag(plan)}")
     _list_failures(redis, status, plan)
+    for warning in status.warnings:
+        say(f"warning: {warning}")
     if status.queued and status.state == "stopped" and plan.options.given.get("check_links"):
         say(f"warning: {count(status.queued, 'link')} not checked; --max-depth bounds a crawl and leaves none out")
     if status.bloom and status.bloom.over_capacity:

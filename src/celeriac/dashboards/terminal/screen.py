@@ -18,6 +18,7 @@ from ..domains import DomainRow, page_of
 _BARS = "▁▂▃▄▅▆▇█"
 _STATES = {"running": "green", "idle": "blue", "paused": "yellow", "stopping": "yellow", "stopped": "dim"}
 _LABEL = 12
+_SHOWN_WARNINGS = 3
 
 
 def plain(value: object, style: str = "") -> Text:
@@ -72,6 +73,7 @@ def _crawl_row(snapshot: Snapshot, is_chosen: bool) -> list[Text]:
         plain(status.state, "red" if status.reason == "error" else _STATES[status.state]),
         *map(plain, (f"{status.pages:,}", _rate(snapshot.rate), f"{status.queued:,}")),
         _errors(sum(status.failed.values())),
+        plain(len(status.warnings) or None, "bold yellow"),
         plain(status.waiting_on),
     ]
 
@@ -105,6 +107,7 @@ def _facts(status: Status, fleet: Fleet) -> list[RenderableType]:
     decisions = "; ".join(f"{d.worker} {d.current} → {d.desired}, {_ago(d.at)}" for d in fleet.decisions[:-4:-1])
     return [
         *([_line("error", plain(status.error, "red"))] if status.error else []),
+        *(_line("warning", plain(warning, "yellow")) for warning in status.warnings[:_SHOWN_WARNINGS]),
         _line("failures", plain(failed, "red") if failed else plain("none")),
         _line("checkpoint", plain(_ago(status.checkpoint_at) if status.checkpoint_at else "none")),
         _line("autoscaler", plain(decisions or "no pool has been resized")),
@@ -145,5 +148,5 @@ def draw(listing: Listing, at: int, watch: Watch | None, fleet: Fleet, width: in
     size = min(len(listing.crawls), max(1, height // 6))
     first = min(max(0, at - size // 2), len(listing.crawls) - size)
     rows = [_crawl_row(listing.crawls[place], place == at) for place in range(first, first + size)]
-    crawls = _table("  CRAWL|STATE|>PAGES|>PAGES/S|>QUEUED|>FAILED|WAITING ON", rows)
+    crawls = _table("  CRAWL|STATE|>PAGES|>PAGES/S|>QUEUED|>FAILED|>WARNINGS|WAITING ON", rows)
     return Group(title, crawls, *_detail(watch, fleet, width, height - size - 2))

@@ -103,6 +103,12 @@ def _of_crawls(readings: list[_Reading]) -> Iterator[Metric]:
         {(s.name, s.waiting_on): 1 for s in statuses if s.waiting_on},
     )
     yield _gauge(
+        "warning",
+        "1 for each kind of warning that the crawl has.",
+        ["crawl", "kind"],
+        {(s.name, kind): 1 for s in statuses for kind in s.warning_kinds},
+    )
+    yield _gauge(
         "stage_backlog",
         "Batches in each stage.",
         ["crawl", "stage"],

@@ -66,6 +66,10 @@ function failureRow({ url, reason, status, error }) {
   return [longCell(url, "muted"), element("td", { class: "number bad", title: error ?? "" }, why)];
 }
 
+function warningRow({ kind, domain, detail }) {
+  return [cell(pill(kind, "paused")), cell(domain ? `${domain}: ${detail}` : detail, "detail")];
+}
+
 function decisionRow(decision) {
   const { worker, action, current, desired, utilization, load, queue_size: runnable } = decision;
   const why = `${whole(utilization * 100)}% of slots in use, ${whole(load * 100)}% load, ${whole(runnable)} runnable`;
@@ -80,6 +84,8 @@ function decisionRow(decision) {
 function drawCrawl({ status, rate, history, items, failures, workers, decisions }) {
   drawHeading(status);
   drawNumbers(status, rate);
+  byId("warnings-panel").hidden = !status.warnings.length;
+  fill("warnings", status.warnings.map(warningRow));
   const end = status.state === "stopped" ? "end" : "now";
   drawChart(byId("rate-chart"), history.map(([at, rate]) => [at, rate]), end);
   drawChart(byId("queued-chart"), history.map(([at, , queued]) => [at, queued]), end);

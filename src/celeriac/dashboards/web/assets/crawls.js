@@ -12,6 +12,7 @@ function crawlRow({ status, rate }) {
     cell(status.state === "stopped" ? "" : perSecond(rate), "number"),
     cell(whole(status.queued), "number"),
     cell(whole(failed), failed ? "number bad" : "number"),
+    element("td", {}, ...[...new Set(status.warnings.map(({ kind }) => kind))].map((kind) => pill(kind, "paused"))),
     cell(status.waiting_on),
     cell(ago(status.started_at), "muted"),
   ];
