@@ -27,6 +27,7 @@ PROGRAMS += $(call for,browser,chromium)
 PROGRAMS += $(call for,postgres,postgres)
 PROGRAMS += $(call for,pgbouncer,pgbouncer)
 PROGRAMS += $(call for,mongo,mongod)
+PROGRAMS += $(call for,valkey,valkey-server newest-redis)
 PROGRAMS += $(call for,compose,docker-compose)
 
 .PHONY: crawl lint test test-lowest test-newest programs test-rabbitmq benchmarks constraints
@@ -62,7 +63,7 @@ programs:
 	@scripts/install $(PROGRAMS)
 
 test-rabbitmq: .venv/installed-dev
-	@scripts/install redis-server rabbitmq-server
+	@scripts/install redis-server newest-rabbitmq
 	$(BIN)/pytest -m rabbitmq
 
 benchmarks: .venv/installed .tools/peers/installed

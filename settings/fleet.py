@@ -4,7 +4,7 @@ import os
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from .errors import BadInput
 from .model import Flag, Options
@@ -24,7 +24,7 @@ Load = Annotated[float, Field(ge=0, le=100)]
 
 
 def _server_url(*schemes: str) -> AfterValidator:
-    """A mistake is named without the URL, since in a malformed one the password could be anywhere."""
+    """Checks a server's URL. An error leaves the URL out, since a malformed one may show its password."""
 
     def check(url: str) -> str:
         starts = [f"{scheme}://" for scheme in schemes]
@@ -92,6 +92,13 @@ class Target(Options):
 class CheckpointOptions(Options):
     checkpoints: Annotated[str | None, Flag(CHECKPOINTS, "DIR", "A folder or fsspec URL for snapshots.")] = None
     checkpoint_interval: Annotated[PositiveSeconds, Flag(CHECKPOINTS, "SECONDS", "Time between snapshots.")] = 60
+
+    @field_validator("checkpoint_interval")
+    @classmethod
+    def _has_a_folder(cls, interval: float, info: ValidationInfo) -> float:
+        if not info.data.get("checkpoints"):
+            raise ValueError("it needs --checkpoints, a folder for the snapshots")
+        return interval
 
 
 class BeatOptions(CheckpointOptions):

@@ -15,11 +15,11 @@ from . import routing
 from .app import App
 from .logs import quiet_celery
 
-_LEAST_LIFE = 5
+_MIN_TICK_LIFE = 5
 
 
 def _every(task: str, interval: float) -> dict[str, Any]:
-    return {task: {"task": task, "schedule": interval, "options": {"expires": max(interval, _LEAST_LIFE)}}}
+    return {task: {"task": task, "schedule": interval, "options": {"expires": max(interval, _MIN_TICK_LIFE)}}}
 
 
 class _Scheduler(Scheduler):  # type: ignore[misc]

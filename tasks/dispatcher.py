@@ -14,11 +14,11 @@ from ..crawler.frontier.packing import unpack
 from . import routing
 from .heartbeat import Heartbeat
 
-_SETTLING = 0.3
+_SUBSCRIBE_SECONDS = 0.3
 """How long the workers may take to subscribe to a new queue. Until then its tickets use the shared one."""
 _PAUSE_PER_WORKER = 0.001
-"""Every dispatcher wakes for every change, so the more there are, the longer each lets changes gather."""
-_NEXT = {"fetch": ("store", "parse"), "parse": ("store",)}  # a chain is sent last task first
+"""Every dispatcher wakeups for every change, so the more there are, the longer each lets changes gather."""
+_LATER_STAGES = {"fetch": ("store", "parse"), "parse": ("store",)}  # a chain is sent last task first
 
 
 class Dispatcher:
@@ -27,10 +27,10 @@ class Dispatcher:
         self._app = consumer.app
         self._redis: RedisClient = consumer.app.redis
         self._heartbeat = heartbeat
-        self._since: dict[str, float] = {}
+        self._queue_added_at: dict[str, float] = {}
         self._declared: set[str] = set()
         self._chains = {
-            stage: [dict(self._app.signature(f"celeriac.{s}")) for s in rest] for stage, rest in _NEXT.items()
+            stage: [dict(self._app.signature(f"celeriac.{s}")) for s in rest] for stage, rest in _LATER_STAGES.items()
         }
         self._last_error: str | None = None
         self._stopping = threading.Event()
@@ -47,45 +47,45 @@ class Dispatcher:
         while not self._stopping.is_set():
             try:
                 self._serve()
-            except Exception as error:  # Redis's or the broker's; whatever was not sent is dealt again
-                if (said := f"{type(error).__name__}: {error}") != self._last_error:
-                    log("dispatch-failed", logging.WARNING, error=said)
-                self._last_error = said
+            except Exception as error:  # Redis's or the broker's; whatever was not sent is dispatched again
+                if (text := f"{type(error).__name__}: {error}") != self._last_error:
+                    log("dispatch-failed", logging.WARNING, error=text)
+                self._last_error = text
                 self._stopping.wait(0.5)
 
     def _serve(self) -> None:
-        wakes: Any = self._redis.raw.pubsub()
-        with closing(wakes), self._app.connection_for_write() as connection:
-            wakes.subscribe(keys.WAKE)
+        wakeups: Any = self._redis.raw.pubsub()
+        with closing(wakeups), self._app.connection_for_write() as connection:
+            wakeups.subscribe(keys.WAKE)
             producer, self._declared = self._app.amqp.Producer(connection, auto_declare=False), set()
             while not self._stopping.is_set():
-                wakes.connection.check_listener(lambda: wakes.subscribe(keys.WAKE))
+                wakeups.connection.check_listener(lambda: wakeups.subscribe(keys.WAKE))
                 until_beat = self._heartbeat.tick()
-                orders = unpack(self._redis.run("dispatch"))
-                self._follow_queues(orders["queues"], orders["pinned"])
-                for message in orders["messages"]:
-                    self._send(producer, message, orders["pinned"])
-                for batch in orders["lapsed"]:
+                reply = unpack(self._redis.run("dispatch"))
+                self._follow_queues(reply["queues"], reply["pinned"])
+                for message in reply["messages"]:
+                    self._send(producer, message, reply["pinned"])
+                for batch in reply["lapsed"]:
                     log("lease-lapsed", logging.WARNING, **batch)
                 if self._last_error:
                     self._last_error = None
                     log("dispatch-resumed", logging.WARNING)
-                time.sleep(min(0.05, _PAUSE_PER_WORKER * orders["workers"]))
-                timeout = max(0, min(until_beat, orders["sleep"] / 1000))
-                while wakes.get_message(timeout=timeout):
+                time.sleep(min(0.05, _PAUSE_PER_WORKER * reply["workers"]))
+                timeout = max(0, min(until_beat, reply["sleep"] / 1000))
+                while wakeups.get_message(timeout=timeout):
                     timeout = 0
 
     def _follow_queues(self, domains: list[str], pinned: dict[str, int]) -> None:
-        now, before = time.monotonic(), self._since
-        self._since = {domain: before.get(domain, now) for domain in domains if domain not in pinned}
-        if self._heartbeat.general and self._since.keys() != before.keys():
+        now, before = time.monotonic(), self._queue_added_at
+        self._queue_added_at = {domain: before.get(domain, now) for domain in domains if domain not in pinned}
+        if self._heartbeat.general and self._queue_added_at.keys() != before.keys():
             self._declared.clear()
             self._consumer.call_soon(self._subscribe)
 
     def _subscribe(self) -> None:
-        """Runs in the consumer's own thread."""
+        """Makes the worker consume from the present domain queues. It must run in the consumer's thread."""
         consumer, queues = self._consumer, self._app.amqp.queues
-        wanted = {*self._since, *self._heartbeat.pins}
+        wanted = {*self._queue_added_at, *self._heartbeat.pins}
         present = {domain for name in queues.consume_from if (domain := routing.domain_of_queue(name))}
         for name in map(routing.queue_of_domain, wanted - present):
             queues.add(routing.queue(name))
@@ -95,11 +95,13 @@ class Dispatcher:
             queues.pop(name, None)
 
     def _queue_for(self, message: dict[str, str], pinned: dict[str, int]) -> str | None:
-        """None is the task's own."""
+        """Returns the queue for a message, or None for its task's usual one."""
         domain = Ticket.read(message["ticket"]).domain if "ticket" in message else ""
         if "spider" in message and domain not in pinned:
             return routing.queue_of_spider(message["spider"])
-        is_served = domain in pinned or time.monotonic() - self._since.get(domain, float("inf")) > _SETTLING
+        is_served = (
+            domain in pinned or time.monotonic() - self._queue_added_at.get(domain, float("inf")) > _SUBSCRIBE_SECONDS
+        )
         return routing.queue_of_domain(domain if is_served else "") if "ticket" in message else None
 
     def _send(self, producer: Any, message: dict[str, str], pinned: dict[str, int]) -> None:

@@ -53,7 +53,7 @@ class OutageFilter(logging.Filter):
 
 
 class GuestLogging(Logging):  # type: ignore[misc]
-    """It leaves the root handlers of the host, such as those of Django's LOGGING, unless a log file is asked for."""
+    """Leaves the root handlers of the host, such as those of Django's LOGGING, unless a log file is asked for."""
 
     def setup_logging_subsystem(self, loglevel: Any = None, logfile: Any = None, *args: Any, **kwargs: Any) -> Any:
         self.app.conf.worker_hijack_root_logger = bool(logfile)
@@ -61,7 +61,7 @@ class GuestLogging(Logging):  # type: ignore[misc]
 
 
 def quiet_celery(level: int) -> None:
-    """At the debug level, it leaves their loggers alone."""
+    """Drops Celery's routine lines and the tracebacks of outages, unless `level` is the debug level."""
     if level > logging.DEBUG:
         outages = OutageFilter()
         for name in _CHATTY:

@@ -80,7 +80,9 @@ def describe(signature: Signature) -> dict[str, Any]:
             route = app.amqp.router.route(own | task.options, task.task, task.args, task.kwargs, known)
         except QueueNotFound as error:
             raise BadInput(f"on_finish cannot be routed: {error.args[0]}") from None
-        queue = route["queue"]
+        if "queue" not in route and route.get("exchange"):
+            raise BadInput(f"on_finish cannot be routed: the route of {task.task} must name a queue")
+        queue = route.get("queue") or app.amqp.default_queue
         queues[queue.name] = {"durable": queue.durable, "queue_arguments": queue.queue_arguments}
         # With a fixed id, the application can tell a repeat.
         task.options.setdefault("task_id", str(uuid.uuid4()))

@@ -16,12 +16,12 @@ _UNUSED_QUEUE_LIFE = 60
 
 
 def queue(name: str) -> Queue:
-    comes_and_goes = domain_of_queue(name) or name.startswith(_SPIDER)
-    return Queue(name, EXCHANGE, name, expires=_UNUSED_QUEUE_LIFE if comes_and_goes else None)
+    is_temporary = domain_of_queue(name) or name.startswith(_SPIDER)
+    return Queue(name, EXCHANGE, name, expires=_UNUSED_QUEUE_LIFE if is_temporary else None)
 
 
 def queue_of_spider(name: str) -> str:
-    """For all stages of its crawls, while some workers lack it."""
+    """Returns the queue for all stages of a spider's crawls, which is used while some workers lack the spider."""
     return _SPIDER + name
 
 

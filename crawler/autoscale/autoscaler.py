@@ -12,7 +12,7 @@ from ..frontier import keys
 from ..frontier.client import RedisClient
 from ..frontier.packing import from_fields, pack, unpack
 from ..frontier.workers import Decision, WorkerInfo, live_workers, note_decision
-from .policy import Past, Reading, decide
+from .policy import History, Reading, decide
 
 _HISTORY_LIFE = 3
 """For how many cooldowns, or intervals, a worker's history is kept after the worker was last seen."""
@@ -44,10 +44,10 @@ def autoscale(redis: RedisClient, options: BeatOptions, resize: Callable[[Worker
         current, runnable = worker.concurrency, math.ceil(shares[worker.key])
         bounds = worker.min_concurrency, worker.max_concurrency
         reading = Reading(now / 1000, current, *bounds, worker.utilization, worker.load, runnable)
-        key = f"{keys.TICK}past {worker.key}"
+        key = f"{keys.TICK}history {worker.key}"
         kept = redis.record(key)
-        desired, past = decide(reading, from_fields(Past, kept) if kept else None, options)
-        redis.call("SET", key, pack(dataclasses.asdict(past)), "EX", life)
+        desired, history = decide(reading, from_fields(History, kept) if kept else None, options)
+        redis.call("SET", key, pack(dataclasses.asdict(history)), "EX", life)
         if desired == current:
             continue
         resize(worker, desired)

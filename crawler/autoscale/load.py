@@ -15,7 +15,7 @@ def _read(path: Path) -> list[str]:
         return []
 
 
-class _Group:
+class _ControlGroup:
     """A control group. Version 2 keeps its files in one folder, version 1 in one for each controller."""
 
     def __init__(self, mount: Path, name: PurePosixPath) -> None:
@@ -51,16 +51,18 @@ def _counter(words: list[str], field: str) -> int:
 
 
 class Limits:
-    """Those of this process's control groups, and of the groups that hold them. `root` is the file system's."""
+    """The CPU and memory limits of this process's control groups and their parents. `root` is the file system's."""
 
     def __init__(self, root: Path = Path("/")) -> None:
         own = [PurePosixPath("/", line.split(":", 2)[-1]) for line in _read(root / "proc/self/cgroup") or ["/"]]
-        self._groups = [_Group(root / "sys/fs/cgroup", name) for name in {n for o in own for n in (o, *o.parents)}]
+        self._groups = [
+            _ControlGroup(root / "sys/fs/cgroup", name) for name in {n for o in own for n in (o, *o.parents)}
+        ]
         self._used = [group.cpu_seconds() for group in self._groups]
 
     def cores(self) -> int:
-        """How many this process can keep busy."""
-        return math.ceil(min(len(_allowed_cores()), *(group.cores() for group in self._groups)))
+        """Returns how many cores this process can keep busy."""
+        return math.ceil(min(len(allowed_cores()), *(group.cores() for group in self._groups)))
 
     def use(self, elapsed: float) -> float:
         """The largest share of any limit. CPU time is counted since the last call, `elapsed` seconds ago."""
@@ -71,18 +73,18 @@ class Limits:
         )
 
 
-def _allowed_cores() -> set[int]:
+def allowed_cores() -> set[int]:
     return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
 
 
 def _machine_cpu() -> float:
-    allowed, each = _allowed_cores(), psutil.cpu_percent(percpu=True)
+    allowed, each = allowed_cores(), psutil.cpu_percent(percpu=True)
     ours = [percent for core, percent in enumerate(each) if core in allowed] or each
     return sum(ours) / len(ours) / 100
 
 
 class Load:
-    """With `one_core`, this process's own CPU use counts too: its threads cannot use a second core."""
+    """Measures the load. With `one_core`, the process's own CPU use counts too, as its threads share one core."""
 
     def __init__(self, one_core: bool, limits: Limits) -> None:
         self._one_core = one_core

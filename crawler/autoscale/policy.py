@@ -15,7 +15,7 @@ _SHRINK_COOLDOWNS = 2
 @dataclass(frozen=True)
 class Reading:
     at: float
-    """In seconds, as are the times of `Past`."""
+    """In seconds, as are the times of `History`."""
     current: int
     minimum: int
     maximum: int
@@ -32,59 +32,61 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Past:
-    """What one look at a worker hands to the next."""
+class History:
+    """What the autoscaler remembers about a worker from one decision to the next."""
 
-    resized: float = 0
-    needed: float = 0
+    resized_at: float = 0
+    needed_at: float = 0
     """When the pool was last in good use."""
-    calm: float = 0
+    calm_at: float = 0
     """When the load was last bearable."""
     grown_from: int = 0
-    load_then: float = 0
+    load_before: float = 0
     """The slots and the load before the last resize, if that was growth."""
 
 
-def decide(reading: Reading, past: Past | None, options: BeatOptions) -> tuple[int, Past]:
-    """Returns the slots that the worker should have, and the `past` for the next look."""
+def decide(reading: Reading, history: History | None, options: BeatOptions) -> tuple[int, History]:
+    """Returns the slots that the worker should have, and the `history` for the next look."""
     now, current = reading.at, reading.current
-    past = past or Past(resized=now - options.scale_cooldown, needed=now, calm=now)
+    history = history or History(resized_at=now - options.scale_cooldown, needed_at=now, calm_at=now)
     if reading.wanted >= current * _BUSY:
-        past = replace(past, needed=now)
+        history = replace(history, needed_at=now)
     if reading.load <= options.scale_down_above:
-        past = replace(past, calm=now)
-    desired = current if now - past.resized < options.scale_cooldown else _resized(reading, past, options)
+        history = replace(history, calm_at=now)
+    desired = current if now - history.resized_at < options.scale_cooldown else _new_size(reading, history, options)
     desired = max(reading.minimum, min(reading.maximum, desired))
     if desired != current:
-        past = replace(past, resized=now, grown_from=current if desired > current else 0, load_then=reading.load)
-    return desired, past
+        history = replace(
+            history, resized_at=now, grown_from=current if desired > current else 0, load_before=reading.load
+        )
+    return desired, history
 
 
-def _resized(reading: Reading, past: Past, options: BeatOptions) -> int:
+def _new_size(reading: Reading, history: History, options: BeatOptions) -> int:
     current, wanted = reading.current, reading.wanted
     # A lull or a spike is no reason to shrink: the slots would be missed a moment later.
     long_ago = reading.at - _SHRINK_COOLDOWNS * options.scale_cooldown
-    if wanted < current * _BUSY and max(past.resized, past.needed) <= long_ago:
+    if wanted < current * _BUSY and max(history.resized_at, history.needed_at) <= long_ago:
         return max(math.ceil(wanted * _HEADROOM), current // _MAX_GROWTH)
-    if reading.load > options.scale_down_above and max(past.resized, past.calm) <= long_ago:
+    if reading.load > options.scale_down_above and max(history.resized_at, history.calm_at) <= long_ago:
         # A full machine does not show by how much it is overloaded.
-        return math.floor(current * (0.75 if reading.load >= 0.99 else max(0.75, _aim(options) / reading.load)))
+        return math.floor(current * (0.75 if reading.load >= 0.99 else max(0.75, _target_load(options) / reading.load)))
     if wanted > current and reading.utilization >= _BUSY and reading.load < options.scale_up_below:
-        return min(wanted, current + _affordable(reading, past, options))
+        return min(wanted, current + _affordable_slots(reading, history, options))
     return current
 
 
-def _aim(options: BeatOptions) -> float:
+def _target_load(options: BeatOptions) -> float:
     """A load between the thresholds keeps the next decision from undoing this one."""
     return (options.scale_up_below + options.scale_down_above) / 2
 
 
-def _affordable(reading: Reading, past: Past, options: BeatOptions) -> int:
-    """How many more slots."""
-    spare = _aim(options) - reading.load
+def _affordable_slots(reading: Reading, history: History, options: BeatOptions) -> int:
+    """Returns how many more slots the machine can bear."""
+    spare = _target_load(options) - reading.load
     # At worst all of the load is the slots'. The last growth shows how much of it really is.
     cost = reading.load / reading.current
-    if 0 < past.grown_from < reading.current:
-        cost = min(cost, (reading.load - past.load_then) / (reading.current - past.grown_from))
+    if 0 < history.grown_from < reading.current:
+        cost = min(cost, (reading.load - history.load_before) / (reading.current - history.grown_from))
     most = reading.current * (_MAX_GROWTH - 1)
     return max(1, math.floor(min(most, spare / cost))) if cost > 0 else most

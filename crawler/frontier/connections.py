@@ -24,7 +24,7 @@ _failed_at: dict[object, float] = {}
 
 
 class NotPrimary(redis.ConnectionError):
-    """The server refused a write because it is a replica. A new connection may reach the primary."""
+    """The server refused a command because it is a replica. A new connection may reach the primary."""
 
 
 class WatchedConnection(redis.connection.AbstractConnection):
@@ -52,7 +52,10 @@ class WatchedConnection(redis.connection.AbstractConnection):
         except redis.TimeoutError:
             self._fail_all()
             raise
-        except redis.ReadOnlyError as error:
+        except redis.ResponseError as error:
+            # A primary that is demoted ends each blocking command with UNBLOCKED.
+            if not isinstance(error, redis.ReadOnlyError) and not str(error).startswith("UNBLOCKED"):
+                raise
             self._fail_all()
             raise NotPrimary(str(error)) from None
         finally:

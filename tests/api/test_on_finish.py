@@ -1,13 +1,17 @@
 """`on_finish`, heard by an application's own Celery worker on the fleet's Redis."""
 
 import dataclasses
+import json
 import runpy
 
 import celery
+import kombu
 import pytest
 import redis
 
 import celeriac
+from celeriac.settings.fleet import FleetSettings
+from celeriac.tasks.notify import Notifier
 from tests.support.fleets import PATIENCE, json_lines, until
 from tests.support.sites import pages
 
@@ -102,3 +106,49 @@ def test_it_goes_to_the_applications_own_database_of_the_redis(crew, site):
     with celery.Celery(broker=url, set_as_current=False) as app, redis.Redis.from_url(url) as database:
         crew.crawl(site(pages(1)).url, on_finish=app.signature("report", queue="apart")).wait(PATIENCE)
         assert (database.llen("apart"), crew.redis.client.llen("apart")) == (1, 0)
+
+
+def report(status): ...
+
+
+def only_message(url, queue):
+    with celery.Celery(broker=url, set_as_current=False).connection() as broker:
+        message = broker.default_channel.basic_get(queue, no_ack=True)
+    message.accept = None
+    return message
+
+
+@pytest.mark.parametrize(
+    ("settings", "of_task", "content_type", "compression"),
+    [
+        ({"task_serializer": "pickle"}, {}, "application/x-python-serialize", None),
+        ({"task_serializer": "yaml", "task_compression": "bzip2"}, None, "application/x-yaml", "application/x-bz2"),
+        ({}, {"serializer": "msgpack", "compression": "gzip"}, "application/x-msgpack", "application/x-gzip"),
+        ({"task_routes": {"report": {"serializer": "yaml"}}, "task_protocol": 1}, None, "application/x-yaml", None),
+    ],
+    ids=["pickle", "by name", "task option", "route and protocol 1"],
+)
+def test_the_message_is_written_as_the_application_would(crew, site, settings, of_task, content_type, compression):
+    app = celery.Celery(broker=crew.redis.url, set_as_current=False, changes={"task_default_queue": "q", **settings})
+    if of_task is not None:
+        app.task(name="report", shared=False, time_limit=70, **of_task)(report)
+    assert crew.crawl(site(pages(1)).url, on_finish=app.signature("report")).wait(PATIENCE).error is None
+    message = only_message(crew.redis.url, "q")
+    assert (message.content_type, message.headers.get("compression")) == (content_type, compression)
+    body = kombu.serialization.loads(message.body, content_type, message.content_encoding, accept=[content_type])
+    (status,) = body["args"] if "task_protocol" in settings else body[0]
+    assert status["pages"] == 1
+    assert of_task is None or message.headers["timelimit"] == [70, None]
+
+
+def test_one_that_the_first_release_stored_is_sent_and_imports_nothing(crew):
+    options = {"task_id": "7", "queue": "old", "exchange": "", "routing_key": "old", "priority": None}
+    signature = {"task": "report", "args": [], "kwargs": {}, "options": options, "subtask_type": None}
+    stored = {
+        "signature": json.dumps(signature | {"immutable": False}),
+        "queues": {"old": {"durable": True, "queue_arguments": None}},
+        "transport": {"queue_order_strategy": "no_such_module:Cycle"},
+        "database": 0,
+    }
+    Notifier(FleetSettings(redis_url=crew.redis.url)).send(stored, {"pages": 3})
+    assert only_message(crew.redis.url, "old").decode()[0] == [{"pages": 3}]

@@ -124,6 +124,8 @@ def test_a_data_folder_that_cannot_be_written_ends_the_command_and_loses_nothing
     assert f"cannot write to the data folder {folder.path}" in process.log
     assert "Traceback" not in process.log
     (folder.redis / "dump.rdb").rmdir()
+    (status,) = shell.ask("status", "c")
+    assert (status["state"], status["in_flight"], status["backlog"]["fetch"]) == ("paused", 0, 0)
     web.held.let_go()
     shell.crawl(web.url, "--name", "c", "-o", "out.jsonl")
     assert urls_in((shell.folder / "out.jsonl").read_text()) == web.urls

@@ -4,16 +4,20 @@ import getpass
 import os
 import shutil
 import subprocess
+import threading
 
 import pytest
 
-from tests.fleet.checks import assert_whole, await_visits
-from tests.support.databases import Server
+from tests.fleet.checks import assert_whole, await_visits, held
+from tests.support.databases import ROOT, Server
 from tests.support.fleets import until
 from tests.support.ports import free_port
 from tests.support.sites import pages
 
 pytestmark = pytest.mark.rabbitmq
+
+# conda-forge's is version 4. Debian's own script in sbin only switches to the system's user and folders.
+PATH = os.pathsep.join([f"{ROOT}/.tools/rabbitmq-server/bin", "/usr/lib/rabbitmq/bin", os.environ["PATH"]])
 
 
 class RabbitMQ(Server):
@@ -36,13 +40,14 @@ class RabbitMQ(Server):
             "RABBITMQ_NODENAME": f"{getpass.getuser()}{self.port}@localhost",
             "RABBITMQ_DIST_PORT": str(free_port()),
         }
-        self.identity = {"env": os.environ | env | {"HOME": str(self.folder), "ERL_EPMD_PORT": self.mapper_port}}
+        self.identity = {
+            "env": os.environ | env | {"HOME": str(self.folder), "ERL_EPMD_PORT": self.mapper_port, "PATH": PATH}
+        }
         # Erlang would otherwise start a port mapper that outlives the test.
-        self.mapper = subprocess.Popen(["epmd", "-address", "127.0.0.1", "-port", self.mapper_port])
+        self.mapper = subprocess.Popen(["epmd", "-address", "127.0.0.1", "-port", self.mapper_port], **self.identity)
 
     def command(self):
-        # Debian's own script in sbin only switches to the system's user and folders.
-        return [shutil.which("rabbitmq-server", path=f"/usr/lib/rabbitmq/bin{os.pathsep}{os.environ['PATH']}")]
+        return [shutil.which("rabbitmq-server", path=PATH)]
 
     def __exit__(self, *_):
         super().__exit__()
@@ -76,6 +81,25 @@ def test_a_shared_fleet_scales_and_outlives_the_brokers_restart(rabbit, fleet, s
     rabbit.start()
     assert_whole(fleet, crawl, web)
     assert fleet.redis.client.keys("celeriac:broker:*") == []
+
+
+@pytest.mark.parametrize("pool", ["threads", "gevent"])
+def test_every_added_slot_gets_work_in_each_of_two_workers_of_one_name(rabbit, fleet, shell, site, pool):
+    shell.env["CELERIAC_BROKER_URL"] = rabbit.url
+    for _ in range(2):
+        shell.start(
+            "worker", "--hostname", "twin@test", "--pool", pool, "--min-concurrency", 2, "--max-concurrency", 16
+        )
+    shell.start("beat", "--scale-cooldown", 0.5, "--scale-up-below", 100, "--scale-down-above", 100)
+    routes, release = pages(100, width=100), threading.Event()
+    web = site({path: page if path == "/" else held(page, release) for path, page in routes.items()})
+    crawl = fleet.crawl(web.url, domain_concurrency=100, timeout=80)
+    try:
+        until(lambda: web.busy >= 32, "32 requests in flight", timeout=60)
+    finally:
+        release.set()
+    assert_whole(fleet, crawl, web)
+    assert web.busiest == 32
 
 
 def test_a_wrong_login_is_named_without_its_password(rabbit, shell, site):

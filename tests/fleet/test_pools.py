@@ -4,6 +4,9 @@ import signal
 
 import pytest
 
+from celeriac.settings.fleet import FleetSettings
+from celeriac.tasks.app import App
+from celeriac.tasks.control import RESIZE
 from tests.fleet.checks import actions, assert_whole, held
 from tests.support.fleets import until
 from tests.support.sites import pages
@@ -55,7 +58,32 @@ def test_the_pool_follows_the_work(site, shared_fleet, beat, release, pool, most
 
 @pytest.mark.parametrize(("flags", "children"), [((), 0), (("--pool", "prefork"), 2)])
 def test_plain_celery_starts_threads_unless_asked_for_processes(fleet, shell, site, flags, children):
-    worker = shell.start("-A", "celeriac", "worker", "--concurrency", 2, *flags, command="celery")
+    limit = ("--max-memory-per-child", 10**6)
+    worker = shell.start("-A", "celeriac", "worker", "--concurrency", 2, *limit, *flags, command="celery")
     web = site(pages(3))
     assert_whole(fleet, fleet.crawl(web.url), web)
     assert len(worker.family()) - 1 == children
+    assert ("option=--max-memory-per-child" in worker.log) == (not children)
+    assert actions(worker).count("option-ignored") == (not children)
+
+
+def test_two_workers_of_one_name_are_counted_and_resized_apart(shared_fleet):
+    fleet = shared_fleet
+    twins = [fleet.shell.start("worker", "--hostname", "twin@test", "--concurrency", slots) for slots in (2, 3)]
+
+    def sizes():
+        return {worker.concurrency: worker.id for worker in fleet.client.fleet().workers}
+
+    until(lambda: sizes().keys() == {2, 3}, "both to join")
+    with App(FleetSettings(redis_url=fleet.redis.url)) as app:
+
+        def resized():
+            app.control.broadcast(RESIZE, arguments={"slots": 5, "worker_id": smaller}, destination=["twin@test"])
+            return sizes().keys() == {5, 3}
+
+        smaller = sizes()[2]
+        until(resized, "one of them to grow")
+    twins[0].popen.send_signal(signal.SIGTERM)
+    assert (twins[0].wait(), list(sizes())) == (0, [3])
+    twins[1].popen.send_signal(signal.SIGTERM)
+    twins[1].wait()

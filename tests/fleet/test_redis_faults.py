@@ -1,4 +1,4 @@
-"""Redis restarts, fails over, falls silent or fills up in mid-crawl."""
+"""Redis restarts, falls silent or fills up in mid-crawl."""
 
 import signal
 import time

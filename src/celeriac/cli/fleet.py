@@ -1,7 +1,7 @@
 """The commands that run a shared fleet, or look after one."""
 
 import argparse
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from typing import Any
 
@@ -20,7 +20,7 @@ broker_option = options_of(Launch, lambda name: name == "broker")
 
 
 def fleet_settings(values: Mapping[str, Any]) -> FleetSettings:
-    """For a process that joins a fleet: the shared one, or a private one that is running."""
+    """Returns the settings of the fleet to join: the shared one, or a private one that is running."""
     target = checked(Target, values)
     if not (url := shared_url(target)):
         try:
@@ -33,11 +33,16 @@ def fleet_settings(values: Mapping[str, Any]) -> FleetSettings:
     return FleetSettings.from_environment(redis_url=url, broker_url=values.get("broker"))
 
 
-def _check_for_celery(words: tuple[str, ...]) -> None:
+def celery_options(words: Sequence[str]) -> argparse.Namespace:
+    """Returns the `pool` and `detach` of a worker's command line, which matter before Celery reads it."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("-P", "--pool", nargs="?")
     parser.add_argument("-D", "--detach", action="store_true")
-    asked = parser.parse_known_args(words)[0]
+    return parser.parse_known_args(words)[0]
+
+
+def _check_for_celery(words: Sequence[str]) -> None:
+    asked = celery_options(words)
     if asked.detach:  # Celery would start this command line again as its own, with no app
         raise BadInput("--detach works only as celery -A celeriac worker --detach; a service manager is the better way")
     if asked.pool == "eventlet":
@@ -87,8 +92,6 @@ def beat_command(**values: Any) -> int:
     from ..tasks.beat import run_beat
 
     options = checked(BeatOptions, values)
-    if "checkpoint_interval" in options.model_fields_set and not options.checkpoints:
-        raise BadInput("--checkpoint-interval needs --checkpoints, a folder for the snapshots")
     return run_beat(App(fleet_settings(values)), options, loglevel="INFO")
 
 

@@ -27,7 +27,7 @@ def check_settings(**_: Any) -> list[CheckMessage]:
         for key in values
         if key not in _KEYS
     ]
-    return [*(errors or _check_values()), *_check_strays()]
+    return [*(errors or _check_values()), *_check_misplaced_settings()]
 
 
 def check_spiders(**_: Any) -> list[CheckMessage]:
@@ -70,7 +70,7 @@ def _check_values() -> Iterator[CheckMessage]:
         yield Warning("No Redis is named, so celeriac.connect() will fail.", hint=hint, id="celeriac.W001")
 
 
-def _check_strays() -> Iterator[CheckMessage]:
+def _check_misplaced_settings() -> Iterator[CheckMessage]:
     for key in _KEYS:
         if hasattr(settings, f"CELERIAC_{key}"):
             hint = f'Write CELERIAC = {{"{key}": ...}}.'

@@ -17,17 +17,17 @@ def manage_connections() -> None:
 def _on_worker_init(sender: Any, **_: Any) -> None:
     if sender.app.main == "celeriac":
         # A private fleet's worker is itself a fork of the program that started it.
-        _disown()
-        signals.worker_process_init.connect(_disown)
+        _forget_inherited()
+        signals.worker_process_init.connect(_forget_inherited)
         signals.task_postrun.connect(_after_task)
 
 
 def _pools(connection: Any) -> dict[str, Any]:
-    """PostgreSQL's and Oracle's are shared by all threads. The public `pool` would make one where there is none."""
+    """Returns PostgreSQL's or Oracle's pools. The public `pool` would make one where there is none."""
     return getattr(connection, "_connection_pools", {})
 
 
-def _disown(**_: Any) -> None:
+def _forget_inherited(**_: Any) -> None:
     for connection in connections.all():
         _inherited.extend([connection, *_pools(connection).values()])
         _pools(connection).clear()
@@ -38,11 +38,11 @@ def _disown(**_: Any) -> None:
 def _after_task(sender: Any, **_: Any) -> None:
     # An eager task of the host's runs inside one of ours, and perhaps inside its transaction.
     if sender.name.startswith("celeriac."):
-        release()
+        close_connections()
 
 
-def release() -> None:
-    """Whatever CONN_MAX_AGE says: a worker may have hundreds of threads, and a greenlet ends with its task."""
+def close_connections() -> None:
+    """Closes this thread's connections whatever CONN_MAX_AGE says, since a worker may have hundreds of threads."""
     reset_queries()
     connections.close_all()
     close_caches()

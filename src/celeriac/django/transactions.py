@@ -39,13 +39,13 @@ def crawl_on_commit(
     from ..crawler.frontier.client import RedisClient
 
     listed = list(seeds) if isinstance(seeds, Iterable) and not isinstance(seeds, str | bytes) else seeds
-    order = make_submission(listed, name, if_exists, on_finish, {"spider": spider, "args": args, **options})
+    submission = make_submission(listed, name, if_exists, on_finish, {"spider": spider, "args": args, **options})
     if not (listed or spider or options.get("persistent")):
         raise BadInput("there is nothing to crawl: give a URL, seeds or a spider")
     redis = RedisClient(FleetSettings.from_environment().redis)
 
     def start_crawl() -> None:
         with closing(redis):
-            order.place(redis)
+            submission.place(redis)
 
     transaction.on_commit(start_crawl, using=using, robust=robust)

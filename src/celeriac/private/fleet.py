@@ -11,17 +11,17 @@ from pathlib import Path
 from ..crawler.control.catalogue import records
 from ..crawler.frontier.client import RedisClient
 from ..crawler.spider import Spider
-from ..settings.errors import Error
+from ..settings.errors import Error, Unavailable
 from ..settings.fleet import Launch
 from .folder import DataFolder, Holder
 from .processes import Child
 from .recovery import pause_all, recover
-from .server import Server, clear_away, find_server, new_socket
+from .server import Server, find_servers, new_socket, shut_down_at
 from .supervisor import READY, Supervisor
 
 DRAIN_SECONDS = 10
 _PATIENCE = 10
-_ENDING_FLEET = 3
+_WAIT_FOR_LAST_FLEET = 3
 
 
 class PrivateFleet:
@@ -35,13 +35,10 @@ class PrivateFleet:
             raise Error(f"the private fleet has died; see {self.folder.log}. The same command resumes the crawl")
         if trouble := self.redis.disk_trouble():
             self.redis.patience = 0
-            raise Error(
-                f"cannot write to the data folder {self.folder.path}: {trouble}. "
-                "Once there is room, the same command resumes the crawl"
-            )
+            raise self.folder.cannot_write(trouble)
 
     def drain(self, on_delay: Callable[[], None] | None = None) -> None:
-        """Pauses every crawl, and gives what is in progress a while to be stored. `on_delay` hears if it is slow."""
+        """Pauses every crawl, and gives what is in progress a while to be stored. Calls `on_delay` if slow."""
         pause_all(self.redis)
         started = time.monotonic()
         while (waited := time.monotonic() - started) < DRAIN_SECONDS and _is_busy(self.redis):
@@ -57,10 +54,10 @@ def _is_busy(redis: RedisClient) -> bool:
 
 @contextmanager
 def private_fleet(path: Path, launch: Launch, spiders: dict[str, type[Spider]]) -> Iterator[PrivateFleet]:
-    find_server()
+    find_servers()
     folder = DataFolder(path)
     folder.create()
-    if folder.lock(_ENDING_FLEET):
+    if folder.lock(_WAIT_FOR_LAST_FLEET):
         raise folder.in_use()
     folder.migrate()
     holder, (link, far_end) = Holder(new_socket(), is_fleet=True), socket.socketpair()
@@ -77,7 +74,7 @@ def private_fleet(path: Path, launch: Launch, spiders: dict[str, type[Spider]]) 
             link.sendall(b"stop")
         was_dead = child.has_ended()
         child.end_within(30)
-        clear_away(holder.socket)
+        shut_down_at(holder.socket)
         # Whatever a spider or a browser has left in the fleet's process group.
         with suppress(OSError):
             os.killpg(child.pid, signal.SIGTERM if was_dead else signal.SIGKILL)
@@ -86,23 +83,29 @@ def private_fleet(path: Path, launch: Launch, spiders: dict[str, type[Spider]]) 
 
 @contextmanager
 def saved_data(path: Path, create: bool, brief: bool) -> Iterator[tuple[RedisClient, bool]]:
-    """The running private fleet's Redis, or one started for the while; and whether the fleet is running."""
+    """Yields the running private fleet's Redis and True, or else a Redis that is started for the block and False."""
     folder = DataFolder(path)
     folder.create() if create else folder.check()
     if running := folder.lock(0):
-        with folder.as_guest() if brief else nullcontext(), closing(RedisClient(running.url)) as redis:
+        with folder.reading() if brief else nullcontext(), closing(RedisClient(running.url)) as redis:
             yield redis, True
         return
     if create:
         folder.migrate()
-    was_killed, holder = folder.holder(), Holder(new_socket(), is_fleet=False)
+    needs_recovery, holder = bool(folder.holder()), Holder(new_socket(), is_fleet=False)
     server, redis = Server(folder, holder), RedisClient(holder.url)
     try:
-        server.start()
-        if was_killed:
-            recover(redis)
+        try:
+            server.start()
+            if needs_recovery:
+                recover(redis)
+        except (OSError, Unavailable) as error:
+            raise folder.cannot_write(redis.disk_trouble() or getattr(error, "strerror", error)) from None
+        needs_recovery = False
         yield redis, False
     finally:
         redis.close()
+        if not needs_recovery:
+            folder.announce(None)
         server.stop()
         folder.unlock()

@@ -14,7 +14,7 @@ from ..settings.errors import BadInput, Error, NotFound
 
 FORMAT = 2
 _LOCK_WAIT = 15
-_GUEST_WAIT = 3
+_READER_WAIT = 3
 _OWN_NAMES = frozenset({"redis", "redis.log", "fleet.log", "lock", "guests"})
 
 
@@ -88,21 +88,21 @@ class DataFolder:
             raise BadInput(f"cannot keep data in {self._shown}: {error.strerror}") from None
 
     def holder(self) -> Holder | None:
-        """The last to hold the lock, unless it ended in order."""
+        """Returns the last holder of the lock, unless it left the data in order."""
         try:
             return Holder(*json.loads((self.path / "lock").read_text()))
         except (OSError, ValueError, TypeError):
             return None
 
-    def lock(self, patience: float) -> Holder | None:
-        """Takes the lock; or returns the fleet that holds it, having given that `patience` seconds to end."""
+    def lock(self, wait: float) -> Holder | None:
+        """Takes the lock; or returns the fleet that holds it, having given that `wait` seconds to end."""
         descriptor, started = os.open(self.path / "lock", os.O_RDWR | os.O_CREAT, 0o600), time.monotonic()
         while True:
             try:
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 holder, waited = self.holder(), time.monotonic() - started
-                if waited > _LOCK_WAIT or (holder and holder.is_fleet and waited >= patience):
+                if waited > _LOCK_WAIT or (holder and holder.is_fleet and waited >= wait):
                     os.close(descriptor)
                     if holder and holder.is_fleet:
                         return holder
@@ -116,24 +116,31 @@ class DataFolder:
         return Error(f"another celeriac is using {self._shown}; wait for it, or give this one another --data-dir")
 
     @contextmanager
-    def as_guest(self) -> Iterator[None]:
+    def reading(self) -> Iterator[None]:
         """Asks the running fleet to keep its Redis up a little longer, should it end meanwhile."""
-        with (self.path / "guests").open("a") as guests:
-            fcntl.flock(guests, fcntl.LOCK_SH)
+        with (self.path / "guests").open("a") as readers:
+            fcntl.flock(readers, fcntl.LOCK_SH)
             yield
 
-    def see_guests_out(self) -> None:
-        deadline = time.monotonic() + _GUEST_WAIT
-        with (self.path / "guests").open("a") as guests:
+    def wait_for_readers(self) -> None:
+        deadline = time.monotonic() + _READER_WAIT
+        with (self.path / "guests").open("a") as readers:
             while time.monotonic() < deadline:
                 try:
-                    fcntl.flock(guests, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    fcntl.flock(readers, fcntl.LOCK_EX | fcntl.LOCK_NB)
                     return
                 except BlockingIOError:
                     time.sleep(0.02)
 
     def announce(self, holder: Holder | None) -> None:
-        (self.path / "lock").write_text(json.dumps(holder) if holder else "")
+        """Records who holds the lock. None says that the data is in order, and needs no recovery."""
+        # In place, since a full disk might not give back the block of a file that had been emptied.
+        with (self.path / "lock").open("r+") as lock:
+            lock.write(json.dumps(holder) if holder else "")
+            lock.truncate()
+
+    def cannot_write(self, why: object) -> Error:
+        return Error(f"cannot write to the data folder {self.path}: {why}. Make room, and run the same command again")
 
     def unlock(self) -> None:
         if self._lock is not None:

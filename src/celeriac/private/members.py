@@ -18,7 +18,7 @@ from ..settings.fleet import BeatOptions, FleetSettings
 from ..settings.secrets import redact
 from ..tasks.app import App
 from ..tasks.beat import run_beat
-from .processes import leave
+from .processes import exit_now
 
 
 def _app(settings: FleetSettings) -> App:
@@ -28,7 +28,7 @@ def _app(settings: FleetSettings) -> App:
 
 
 def check_broker(settings: FleetSettings) -> None:
-    """Workers would try for ever to reach it, and tell only their log."""
+    """Raises if the broker is out of reach. Workers would try it for ever, and say so only in their log."""
     try:
         with _app(settings).connection_for_write() as connection:
             connection.ensure_connection(max_retries=0)
@@ -45,7 +45,7 @@ def run_private_worker(settings: FleetSettings, spiders: dict[str, type[Spider]]
     def end(*_: object) -> None:
         # The fleet has been drained, and what is left is recovered, so Celery's slow way out would gain nothing.
         worker.end()
-        leave(0)
+        exit_now(0)
 
     signals.worker_ready.connect(lambda **_: signal.signal(signal.SIGTERM, end), weak=False)
     worker.install_platform_tweaks = lambda worker: None

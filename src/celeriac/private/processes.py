@@ -16,8 +16,8 @@ def flush() -> None:
             stream.flush()
 
 
-def leave(status: int) -> NoReturn:
-    """Without the exit handlers, which are the parent's."""
+def exit_now(status: int) -> NoReturn:
+    """Ends this process without running the exit handlers, which are the parent's."""
     flush()
     os._exit(status)
 
@@ -32,8 +32,8 @@ class Child:
                 work()
             except BaseException:
                 traceback.print_exc()
-                leave(1)
-            leave(0)
+                exit_now(1)
+            exit_now(0)
 
     def has_ended(self) -> bool:
         if self._status is None:

@@ -12,7 +12,7 @@ def pause_all(redis: RedisClient) -> None:
 
 
 def recover(redis: RedisClient) -> None:
-    """After a kill, nothing need wait for a lease to lapse. No crawl runs again until it is asked for."""
+    """Forgets the workers, gives their leases back and pauses every crawl. Raises if that cannot be saved."""
     redis.call("UNLINK", keys.WORKERS, keys.FLEET, keys.TICKETS, keys.QUEUES)
     pause_all(redis)
     for crawl_id, record in records(redis):
@@ -22,3 +22,5 @@ def recover(redis: RedisClient) -> None:
         for pattern in (BROKER_PREFIX, keys.TICK):
             for key in redis.raw.scan_iter(f"{pattern}*", 10_000):
                 redis.raw.unlink(key)
+    # Redis takes a write before it finds that the disk is full, and then refuses even this.
+    redis.call("PING")

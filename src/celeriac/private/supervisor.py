@@ -14,13 +14,14 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from ..crawler.autoscale.load import allowed_cores
 from ..crawler.common.log import log
 from ..crawler.frontier.client import RedisClient
 from ..crawler.spider import Spider
 from ..settings.errors import Error
-from ..settings.fleet import MAX_SLOTS, MIN_SLOTS, BeatOptions, FleetSettings, Launch
+from ..settings.fleet import MAX_SLOTS, MIN_SLOTS, BeatOptions, CheckpointOptions, FleetSettings, Launch
 from .folder import DataFolder, Holder
-from .processes import Child, leave
+from .processes import Child, exit_now
 from .recovery import pause_all, recover
 from .server import Server
 
@@ -31,10 +32,9 @@ _BEAT_AFTER = 1.0
 _POLL = 0.2
 
 
-def _sizes(concurrency: int | None) -> list[dict[str, int]]:
-    """One worker for each core, since threads share one."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    count = min(cores, _MAX_WORKERS, concurrency or _MAX_WORKERS)
+def _worker_sizes(concurrency: int | None) -> list[dict[str, int]]:
+    """Returns the size options of each worker. There is one for each core, since a worker's threads share one."""
+    count = min(len(allowed_cores()), _MAX_WORKERS, concurrency or _MAX_WORKERS)
     if concurrency:
         return [{"concurrency": concurrency // count + (n < concurrency % count)} for n in range(count)]
     return [{"min_concurrency": max(2, MIN_SLOTS // count), "max_concurrency": MAX_SLOTS // count}] * count
@@ -52,10 +52,10 @@ def _detach() -> None:
     logging.raiseExceptions = False  # on a full disk, each line for the log would put a traceback on the terminal
 
 
-def _end_with(parent: int) -> None:
+def _exit_with_parent(parent: int) -> None:
     while os.getppid() == parent:
         time.sleep(2 * _POLL)
-    leave(1)
+    exit_now(1)
 
 
 class Supervisor:
@@ -91,17 +91,19 @@ class Supervisor:
                 child.send(signal.SIGKILL if work is self._beat else signal.SIGTERM)
             for child in self._children:
                 child.end_within(3)
-            with suppress(Error):
+            # If the disk is full, the holder stays on record, and the next command to open the folder recovers it.
+            with suppress(Error, OSError):
+                self._folder.announce(self._holder._replace(is_fleet=False))
                 recover(redis)
-            self._folder.announce(self._holder._replace(is_fleet=False))
-            self._folder.see_guests_out()
+                self._folder.announce(None)
+            self._folder.wait_for_readers()
             server.stop()
 
     def _start(self, work: Callable[[], None]) -> None:
         supervisor = os.getpid()
 
         def watched() -> None:
-            threading.Thread(target=_end_with, args=(supervisor,), daemon=True).start()
+            threading.Thread(target=_exit_with_parent, args=(supervisor,), daemon=True).start()
             work()
 
         self._children[Child(watched)] = work
@@ -121,10 +123,10 @@ class Supervisor:
         launch = self._launch
         # The collector would otherwise go over all that was imported, again and again, and unshare its pages.
         gc.freeze()
-        for n, sizes in enumerate(_sizes(launch.concurrency), 1):
+        for n, sizes in enumerate(_worker_sizes(launch.concurrency), 1):
             options: dict[str, Any] = {"hostname": f"worker{n}@private", **sizes, **self._logging}
             self._start(partial(run_private_worker, settings, self._spiders, options))
-        beat = BeatOptions(checkpoints=launch.checkpoints, checkpoint_interval=launch.checkpoint_interval)
+        beat = BeatOptions(**launch.model_dump(include={*CheckpointOptions.model_fields}, exclude_unset=True))
         beat_at = time.monotonic() + (_BEAT_AFTER if launch.checkpoints or not launch.concurrency else float("inf"))
         while not select.select([link], [], [], _POLL)[0] and os.getppid() == self._parent:
             if time.monotonic() >= beat_at:

@@ -12,13 +12,13 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser, SystemCheckError
 
 from ....cli import run
-from ....settings.errors import missing_extra
+from ....cli.fleet import celery_options
 from ...checks import check_settings
-from ...connections import release
+from ...connections import close_connections
 
 
 def _split(words: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
-    """Django's own options, which may stand anywhere, and the rest. manage.py has acted on the first two."""
+    """Returns Django's own options, which may stand anywhere, and the other words."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--settings")
     parser.add_argument("--pythonpath")
@@ -28,9 +28,7 @@ def _split(words: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
 
 def _lacks_gevent(args: Sequence[str]) -> bool:
     """Whether this is a worker on the gevent pool, in a process that gevent has not patched."""
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    parser.add_argument("-P", "--pool", nargs="?")
-    if "worker" not in args[:1] or parser.parse_known_args(args)[0].pool != "gevent":
+    if "worker" not in args[:1] or celery_options(args).pool != "gevent" or not find_spec("gevent"):
         return False
     monkey = sys.modules.get("gevent.monkey")
     return not (monkey and monkey.is_module_patched("socket"))
@@ -38,8 +36,6 @@ def _lacks_gevent(args: Sequence[str]) -> bool:
 
 def _start_again_under_gevent() -> None:
     """Django is set up by now, and its thread locals, made before the patch, would be shared by all greenlets."""
-    if not find_spec("gevent"):
-        raise CommandError(missing_extra("the gevent pool", "gevent"))
     # Unlike Python itself, gevent does not put the script's folder on the path.
     path = os.pathsep.join(filter(None, [sys.path[0], os.environ.get("PYTHONPATH")]))
     command = [sys.executable, "-m", "gevent.monkey", *sys.argv]
@@ -69,7 +65,7 @@ class Command(BaseCommand):  # type: ignore[misc]
             self.stderr.write(str(error) if isinstance(error, SystemCheckError) else f"error: {error}")
             sys.exit(2)
         # What start-up has opened would stay idle for a worker's whole life.
-        release()
+        close_connections()
         sys.exit(run(args, f"{Path(argv[0]).name} {argv[1]}"))
 
     def handle(self, *args: str, **options: Any) -> None:
