@@ -22,6 +22,8 @@ export SEED := $(value URL)
 PYTEST = pytest -m "not rabbitmq" $(or $(ONLY),--numprocesses 4 --dist loadfile)
 # $(call for,WORD,PROGRAM) is PROGRAM if the chosen tests mention WORD, so that a part installs only what it uses.
 for = $(shell grep -rqi --include='*.py' $1 $(or $(wildcard $(subst ::, ,$(ONLY))),tests) && echo $2)
+# Those that users install. The test tools have no lower bounds, so `test-lowest` adds their newest versions.
+EXTRAS = $(shell sed -n 's/.*"celeriac\(\[.*\]\)".*/\1/p' pyproject.toml)
 PROGRAMS = redis-server
 PROGRAMS += $(call for,browser,chromium)
 PROGRAMS += $(call for,postgres,postgres)
@@ -50,7 +52,8 @@ test: $(if $(ONLY),,lint) .venv/installed-dev programs
 
 test-lowest: .tools/uv/bin/uv programs
 	$< venv --quiet --clear --python $(BIN)/python .tools/lowest
-	$< pip install --quiet --compile-bytecode --python .tools/lowest --resolution lowest-direct --editable '.[dev]'
+	$< pip install --quiet --python .tools/lowest --resolution lowest-direct --editable '.$(EXTRAS)'
+	$< pip install --quiet --compile-bytecode --python .tools/lowest --editable '.[dev]'
 	.tools/lowest/bin/$(PYTEST)
 
 test-newest: .tools/uv/bin/uv programs

@@ -7,8 +7,10 @@ So once one connection finds that out, the process replaces all that it had open
 # mypy: allow-untyped-calls
 
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import redis
@@ -19,8 +21,19 @@ CONNECT_TIMEOUT = 2
 REPLY_TIMEOUT = 10
 _CHECK_EVERY = 5
 
-_failed_at: dict[object, float] = {}
-"""For each address, when a connection to it last timed out or reached a replica."""
+
+@dataclass
+class _Address:
+    """What this process's connections have found out about one host and port."""
+
+    had_primary: bool = False
+    opened_at: float = 0
+    """When the newest connection to it was opened."""
+    failed_at: float = 0
+    """When a connection to it last timed out, or reached a demoted server."""
+
+
+_addresses: defaultdict[str, _Address] = defaultdict(_Address)
 
 
 class NotPrimary(redis.ConnectionError):
@@ -32,15 +45,20 @@ class WatchedConnection(redis.connection.AbstractConnection):
 
     opened_at = _checked_at = _heard_at = 0.0
     _asked_at: float | None = None
+    _is_greeted = False
+    _address = _Address()
     _sock: Any
 
     def greet(self) -> None:
         """Logs in on a new socket. A server that accepts and then says nothing fails as quickly as one that is down."""
-        self.opened_at = self._checked_at = self._heard_at = time.monotonic()
-        self._asked_at = None
+        self._address = _addresses[self._host_error()]
+        self.opened_at = self._address.opened_at = time.monotonic()
+        self._asked_at, self._is_greeted = None, False
         self._sock.settimeout(CONNECT_TIMEOUT)
         self.on_connect()
+        self._check_role()
         self._sock.settimeout(self.socket_timeout)
+        self._is_greeted = True
 
     def send_packed_command(self, *args: Any, **kwargs: Any) -> None:
         super().send_packed_command(*args, **kwargs)
@@ -50,7 +68,8 @@ class WatchedConnection(redis.connection.AbstractConnection):
         try:
             return super().read_response(*args, **kwargs)
         except redis.TimeoutError:
-            self._fail_all()
+            if self._is_greeted:  # a greeting's time-out is too short to say anything about other connections
+                self._fail_all()
             raise
         except redis.ResponseError as error:
             # A primary that is demoted ends each blocking command with UNBLOCKED.
@@ -63,13 +82,11 @@ class WatchedConnection(redis.connection.AbstractConnection):
 
     def refresh(self) -> None:
         """Opens the connection again if it is of no more use. It must have no command in progress."""
-        if not self._is_stale() and time.monotonic() - self._checked_at > _CHECK_EVERY:
-            # A replica answers reads and takes PUBLISH, so a process that never writes has to ask.
-            self._checked_at = time.monotonic()
-            with suppress(redis.RedisError):
-                self.send_command("HELLO")
-                if b"replica" in self.read_response():
-                    self._fail_all()
+        # A newer connection may have reached a new primary, and a reader must not go from there back to the old one.
+        is_due = self._checked_at < max(time.monotonic() - _CHECK_EVERY, self._address.opened_at)
+        if is_due and not self._is_stale():
+            with suppress(redis.ConnectionError, redis.TimeoutError):
+                self._check_role()
         if self._is_stale():
             self.disconnect()
             self.connect()
@@ -87,13 +104,24 @@ class WatchedConnection(redis.connection.AbstractConnection):
         if subscribe and not self._asked_at and now - self._heard_at > _CHECK_EVERY:
             subscribe()
 
+    def _check_role(self) -> None:
+        """Raises if the primary has become a replica, which would go on answering reads and taking PUBLISH."""
+        self._checked_at = time.monotonic()
+        with suppress(redis.ResponseError):  # some proxies lack HELLO
+            self.send_command("HELLO")
+            if b"replica" not in self.read_response():
+                self._address.had_primary = True
+            elif self._address.had_primary:
+                self._fail_all()
+                raise NotPrimary("it has become a replica")
+
     def _fail_all(self) -> None:
         # One that is stale already says nothing about the connections that were opened since.
         if not self._is_stale():
-            _failed_at[self._host_error()] = time.monotonic()
+            self._address.failed_at = time.monotonic()
 
     def _is_stale(self) -> bool:
-        return self.opened_at < _failed_at.get(self._host_error(), 0)
+        return self.opened_at < self._address.failed_at
 
 
 class ConnectionPool(redis.BlockingConnectionPool):

@@ -37,7 +37,7 @@ def fail_over(first):
             first.client.execute_command("FAILOVER")
             until(lambda: first.client.info("replication")["master_failover_state"] == "no-failover", "the failover")
             first.client.config_set("masterauth", "wrong")
-            second.client.client_kill_filter(_type="replica")
+            second.client.client_kill_filter(_type="slave")
             first.relay.to = second.port
             return second
 
@@ -87,6 +87,13 @@ def test_a_process_that_only_reads_and_listens_moves_too(first, fail_over, quick
         until(lambda: reader.call("GET", "news") == b"fresh", "the reader to move")
         with pytest.raises(redis.ConnectionError):
             listen(broker, PATIENCE)
+
+
+def test_a_reader_never_goes_back_from_the_new_primary_to_the_old(first, fail_over):
+    with closing(RedisClient(first.url)) as older, closing(RedisClient(first.url)) as newer:
+        older.call("PING")
+        fail_over().client.set("news", "fresh")
+        assert [reader.call("GET", "news") for reader in (newer, older)] == [b"fresh"] * 2
 
 
 def test_work_goes_on_when_open_connections_stay_silent_for_ever(fleet, first, web, release):
