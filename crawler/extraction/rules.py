@@ -18,6 +18,7 @@ from ..response import Response
 from ..urls.resolve import resolve
 from .numbers import read_number
 from .queries import Query, text_of
+from .tally import note
 
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 _JSON_START = re.compile(r"\s*[\[{]")
@@ -32,7 +33,7 @@ class Rules:
 
     def extract(self, response: Response) -> Iterator[dict[str, Any]]:
         """Yields the page's items. Raises Error, naming the rule, field and value, rather than misread a value."""
-        if rules := [rule for rule in self._rules if rule.matches(response.url)]:
+        if rules := [rule for rule in self._rules if rule.matches(response)]:
             page = _whole_page(response)
             for rule in rules:
                 yield from rule.items(page)
@@ -74,8 +75,9 @@ class _Rule:
     def __init__(self, rule: Rule, key: str) -> None:
         self._key = key
         self._match = re.compile(rule.match or "")
+        self._is_for_all = not rule.match
         self._each = Query(rule.each, f"{key}.each") if rule.each else None
-        self._fields = {name: _Field(field, f"{key}.fields.{name}") for name, field in rule.fields.items()}
+        self._fields = {name: _Field(field, f"{key}.fields.{name}", rule) for name, field in rule.fields.items()}
         queries = [self._each] if self._each else [field.query for field in self._fields.values()]
         self.reads_json = any(query.json and not query.reads_markup for query in queries)
         self._reads_markup = any(query.reads_markup for query in queries) or not self.reads_json
@@ -83,13 +85,19 @@ class _Rule:
             if field.query.reads_markup:
                 raise BadInput(f"{field.key}: each finds JSON here, so write the field as {{ json = ... }}")
 
-    def matches(self, url: str) -> bool:
-        return self._match.search(url) is not None
+    def matches(self, response: Response) -> bool:
+        is_match = self._match.search(response.url) is not None
+        if not self._is_for_all:
+            note(response, f"{self._key}.match", True, is_match)
+        return is_match
 
     def items(self, page: _Part) -> Iterator[dict[str, Any]]:
         if not (self.reads_json if page.markup is None else self._reads_markup):
             return
-        for part in self._parts(page):
+        parts = self._parts(page)
+        if self._each:
+            note(page.response, f"{self._key}.each", self._is_for_all, bool(parts))
+        for part in parts:
             # These go first, so that an item which is left out anyway cannot fail its page.
             required = {name: field.read(part) for name, field in self._fields.items() if field.required}
             if not any(value is None or value == [] for value in required.values()):
@@ -111,7 +119,9 @@ class _Rule:
 
 
 class _Field:
-    def __init__(self, field: RuleField, key: str) -> None:
+    def __init__(self, field: RuleField, key: str, rule: Rule) -> None:
+        # A required field is also how a rule without `match` picks its pages.
+        self._is_rare = field.default is not None or (field.required and not rule.match)
         self.key = key
         self.query = Query(field, key)
         self.required = field.required
@@ -125,6 +135,7 @@ class _Field:
             result = list(values) if self._field.all else next(values, None)
         except ValueError as error:
             raise Error(f"{self.key}: {error}") from None
+        note(part.response, self.key, self._is_rare, result not in (None, []))
         if result in (None, []) and self._field.default is not None:
             return copy.deepcopy(self._field.default)
         return result

@@ -109,7 +109,7 @@ class Page:
         self.ending: Ending = fetched.ending or "failed"
         self.reason = fetched.reason
         self.detail = fetched.error
-        self.follows_links = self.ending == "body" and self.entry.is_page
+        self.follows_links = self.is_kept
         """Whether the spider is run, and its requests are queued. Its items are kept only if the ending is `body`."""
         self.target: Entry | None = None
         """Where it redirects."""
@@ -124,6 +124,11 @@ class Page:
         self.notes: dict[str, Any] = dict(fetched.notes)
         """What features keep from one point to the next, each under its own name."""
         self._response: Response | None = None
+
+    @property
+    def is_kept(self) -> bool:
+        """Whether it is a page that came with a body, and whose items are to be stored."""
+        return self.ending == "body" and self.entry.is_page
 
     @property
     def response(self) -> Response:

@@ -9,11 +9,27 @@ from .archiving import Archiving
 from .base import Feature
 from .changed_only import ChangedOnly
 from .cookie_checks import CookieChecks
+from .empty_fields import EmptyFields
+from .fewer_items import FewerItems
 from .link_checking import LinkChecking
+from .logged_out import LoggedOut
+from .needs_browser import NeedsBrowser
+from .not_followed import NotFollowed
 from .sitemaps import Sitemaps
 from .warnings import CrawlWarning, Totals
 
-FEATURES: tuple[type[Feature], ...] = (Archiving, Sitemaps, LinkChecking, CookieChecks, ChangedOnly)
+FEATURES: tuple[type[Feature], ...] = (
+    Archiving,
+    Sitemaps,
+    LinkChecking,
+    CookieChecks,
+    ChangedOnly,
+    NotFollowed,
+    NeedsBrowser,
+    LoggedOut,
+    EmptyFields,
+    FewerItems,
+)
 """They are called in this order. One that skips pages comes before `ChangedOnly`, which would remember them."""
 
 

@@ -24,16 +24,16 @@ class RobotsCache:
         self.body_of = body_of
         self._agent_for = agent_for
         self._longest_delay = max(MAX_CRAWL_DELAY, delay)
-        self._cache: dict[str, tuple[int, Robots]] = {}
+        self._cache: dict[str, tuple[int | None, Robots]] = {}
         self._bytes = 0
 
     def parse(self, body: bytes, origin: str) -> Robots:
         return Robots(body, self._agent_for(origin))
 
-    def rules(self, origin: str, version: int = 0) -> Robots | None:
+    def rules(self, origin: str, version: int | None = None) -> Robots | None:
         """Returns the origin's rules, or None if the crawl has no copy. Another `version` has them read again."""
         cached = self._cache.get(origin)
-        if cached and cached[0] == version:
+        if cached and version in (None, cached[0]):
             return cached[1]
         if (body := self.body_of(origin)) is None:
             return None

@@ -42,6 +42,9 @@ class OriginHeaders:
 class CrawlView:
     """A crawl's options, with its scope, its address guard, its robots.txt files and the keys of its seen set."""
 
+    parses_by_default = True
+    """Whether the crawl follows a page's links by itself, and has no spider whose own `parse` chooses them."""
+
     def __init__(self, spec: Spec, grant: LookUp, robots_body: BodyOf) -> None:
         self.spec = spec
         self.grant = grant

@@ -47,6 +47,7 @@ class CrawlContext(CrawlView):
         """Makes the crawl's spider, or takes over one. It gets the `attributes` before its `__init__` runs."""
         self.spider = spider.__new__(spider) if isinstance(spider, type) else spider
         vars(self.spider).update(args=self.spec.arg, _celeriac_extractor=self.extractor, **attributes)
+        self.parses_by_default = not overrides(self.spider, "parse")
         if isinstance(spider, type):
             initialise(self.spider)
 

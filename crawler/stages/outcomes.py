@@ -19,7 +19,7 @@ def failure_of(page: Page) -> Failure:
 
 def outcome_of(seen: SeenKeys, page: Page) -> Outcome:
     entry, fetched, url = page.entry, page.fetched, page.entry.request.url
-    outcome = Outcome(seen.of_entry(entry), page=page.ending == "body" and entry.is_page)
+    outcome = Outcome(seen.of_entry(entry), page=page.is_kept)
     if page.ending == "again":
         outcome.again, outcome.wait = fetched.entry, round(fetched.wait * 1000)
     elif page.ending == "failed":

@@ -130,7 +130,7 @@ def test_sitemaps_are_read_within_scope_and_robots(command, site, name):
     }
     assert command.crawl(web.url, "--sitemaps", *LOOPBACK, "--name", name).titles == ["/", "/a", "/b"]
     assert command.reasons(name) == {"/shut": "robots", "/map.xml": "http-status"}
-    assert not far.everything
+    assert far.paths == ["/map.xml"]
     assert sorted(visit.path for visit in web.everything) == sorted(web.routes.keys() - {"/shut"})
 
 

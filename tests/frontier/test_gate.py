@@ -206,3 +206,11 @@ def test_robots_txt_is_leased_again_when_its_worker_dies(rig):
     job.lease()
     rig.after(LEASE)
     assert job.lease().lease.robots
+
+
+def test_robots_txt_is_read_again_after_a_day(rig):
+    job = rig.open(*urls(A, 2), ignore_robots=False)
+    job.lease().land(robots={"body": b"", "delay": 0})
+    job.lease().store()
+    rig.wait(86400)
+    assert job.lease().lease.robots

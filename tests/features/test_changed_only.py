@@ -1,10 +1,8 @@
-"""Refreshing a site, and checking its links."""
-
-import csv
+"""`--changed-only`."""
 
 import pytest
 
-from tests.command.support import LOOPBACK, Held
+from tests.command.support import Held
 from tests.support.fleets import until
 from tests.support.sites import Answer, html, moved, pages, plain
 
@@ -80,24 +78,6 @@ def test_the_memory_outlives_the_crawl_but_not_delete(command, site, night, name
     assert night(web) == {"/": "new", "/n/1": "new"}
 
 
-def test_broken_links_and_assets_are_reported_with_every_page_that_has_them(command, site, name):
-    far = site({"/ok": html("Far", "/further"), "/moved": moved("/lost"), "/robots.txt": Answer(status=404)})
-    links = ("/dead", f"{far.origin}/ok", f"{far.origin}/moved")
-    home = html("Home", "/a", *links, extra='<img src="/logo.png"><script src="/lost.js"></script>')
-    web = site({"/": home, "/a": html("A", "/dead#part"), "/logo.png": plain("png")})
-    ran = command.crawl(web.url, *LOOPBACK, "--check-links", "--fail-on", "any", "--name", name, status=3)
-    assert (ran.titles, sorted(far.paths)) == (["A", "Home"], ["/lost", "/moved", "/ok"])
-    assert f"linked from {web.origin}/a" in ran.err
-    expected = {
-        f"{web.origin}/dead": [web.url, f"{web.origin}/a"],
-        f"{web.origin}/lost.js": [web.url],
-        f"{far.origin}/lost": [web.url],
-    }
-    assert {each["url"]: each["referrers"] for each in command.ask("failures", name)} == expected
-    rows = csv.DictReader(command("failures", name, "--csv").out.lstrip("\ufeff").splitlines())
-    assert {row["url"]: row["referrers"].split() for row in rows} == expected
-
-
 def test_what_comes_into_reach_behind_an_unchanged_page_is_found(command, site, night):
     far = site({"/": html("Far"), "/x": html("X")})
     hidden = html("Hidden", "/d")
@@ -154,6 +134,9 @@ def test_a_restart_first_delivers_changes_that_could_not_be_written(site, night)
     assert night(web, "--restart") == {"/n/1": "changed"}
 
 
-def test_links_that_a_budget_left_unchecked_are_warned_of(command, site):
-    web = site({"/": html("Home", extra="<img src=/a.png><img src=/b.png>")})
-    assert "warning: 2 links not checked" in command.crawl(web.url, "--check-links", "--max-pages", 1).err
+def test_a_browser_sees_what_scripts_changed_behind_an_unchanged_shell(site, night):
+    shell = Answer('<body><script>fetch("/data").then(r => r.text()).then(t => document.title = t)</script>')
+    web = site({"/": validated(shell, "ETag", "If-None-Match", '"1"'), "/data": plain("Monday")})
+    assert night(web, "--fetcher", "browser") == {"/": "new"}
+    web.routes["/data"] = plain("Tuesday")
+    assert night(web, "--fetcher", "browser") == {"/": "changed"}

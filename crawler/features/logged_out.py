@@ -1,0 +1,58 @@
+"""The warning `logged-out`: pages give a login form, or send us to one, where content was expected."""
+
+import re
+from collections.abc import Iterator
+
+from ...settings.spec import Spec
+from ..parsing.main_part import is_login_form
+from ..parsing.media import is_html
+from ..urls.resolve import split
+from .base import Feature
+from .points import Page
+from .warnings import CrawlWarning, Totals
+
+_LOGIN = r"log[-_]?[io]n|sign[-_]?in|authenticate|authori[sz]e|sso|sessions?/new|anmeld(?:en|ung)|connexion"
+_IS_LOGIN = re.compile(rf"(?:(?<![a-z])|user)(?:{_LOGIN})(?![a-z])", re.IGNORECASE)
+# A public site has many such links too, and whoever follows one expects no content.
+_ACTIONS = r"log[-_]?out|register|sign[-_]?up|password|account|edit|reply|new|add|delete|vote|watch|subscribe"
+_IS_ACTION = re.compile(rf"(?<![a-z-])(?:{_ACTIONS})(?![a-z-])", re.IGNORECASE)
+_ADVICE = "give a valid session with --header 'Cookie: ...' or log in from a spider, or --exclude those pages"
+_LEAST = 5
+_SHARES = {"logins met": 0.25, "logins met in a session": 0.05}
+"""For each counter, the share of all pages from which it warns. A crawl that logs in should meet hardly any."""
+
+
+class LoggedOut(Feature):
+    @staticmethod
+    def is_on(spec: Spec) -> bool:
+        return True
+
+    def after_parse(self, page: Page) -> None:
+        entry, spec = page.entry, self.crawl.spec
+        if not entry.is_page or entry.request.method != "GET" or not _meets_login(page):
+            return
+        # A chain counts at its first sight of a login, and not at all if it set out for one.
+        paths = [split(url)[1] for url in (*entry.chain, entry.request.url)]
+        if any(map(_IS_LOGIN.search, paths)) or _IS_ACTION.search(paths[0]):
+            return
+        if entry.parent is None and not spec.spider:  # a spider may go there to log in
+            detail = f"the seed {entry.redirected_from or entry.request.url} asks for a login; {_ADVICE}"
+            page.batch.warn("logged-out", page.fetched.domain, detail)
+        has_session = spec.spider or any(name.lower() in ("cookie", "authorization") for name in spec.header)
+        page.batch.stats["logins met" + " in a session" * bool(has_session)] += 1
+
+    @staticmethod
+    def warnings(totals: Totals) -> Iterator[CrawlWarning]:
+        for counter, share in _SHARES.items():
+            if (met := totals.counters.get(counter, 0)) >= max(_LEAST, share * totals.pages):
+                yield CrawlWarning("logged-out", None, f"{met:,} pages asked for a login instead; {_ADVICE}")
+
+
+def _meets_login(page: Page) -> bool:
+    if page.fetched.ending == "redirect":
+        return bool(_IS_LOGIN.search(split(page.fetched.url or page.entry.request.url)[1].partition("?")[0]))
+    if page.fetched.ending != "body" or not is_html(page.response.headers):
+        return False
+    body = page.response.body
+    has_field = b'"password"' in body or b"'password'" in body or b"=password" in body
+    return has_field and is_login_form(page.response.text)
