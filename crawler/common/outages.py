@@ -12,6 +12,7 @@ DOUBTFUL_TRIES = 6
 
 # SQL drivers share the first three names, and so do Django and SQLAlchemy.
 _DATABASE_ERRORS = {"DatabaseError", "InterfaceError", "OperationalError", "PyMongoError", "DocumentTooLarge"}
+_ITEM_ERRORS = {"DataError", "IntegrityError", "DuplicateKeyError", "DocumentTooLarge"}
 _CONNECTION_ERRORS = {"InterfaceError", "OperationalError", "ConnectionFailure", "ConnectionError", "TimeoutError"}
 
 # SQLITE_BUSY, LOCKED, NOMEM, IOERR, FULL and PROTOCOL.
@@ -45,6 +46,11 @@ def _class_names(error: BaseException) -> set[str]:
 def is_database_error(error: BaseException) -> bool:
     """Whether a database driver raised the error, or Django or SQLAlchemy on a driver's behalf."""
     return not _DATABASE_ERRORS.isdisjoint(_class_names(error))
+
+
+def is_database_trouble(error: BaseException) -> bool:
+    """Whether it is a database's error that any item would meet, and not one about a single item's values."""
+    return is_database_error(error) and _ITEM_ERRORS.isdisjoint(_class_names(error))
 
 
 def mongodb_faults(error: BaseException) -> list[dict[str, object]]:

@@ -1,7 +1,9 @@
 """A database that goes down in mid-crawl holds the crawl back, and drops nothing."""
 
 import random
+import sqlite3
 import threading
+from contextlib import closing
 
 import psycopg
 import pytest
@@ -69,3 +71,19 @@ class IndexesInAPipeline(celeriac.Spider):
 def test_an_error_that_waiting_will_not_mend_stops_the_crawl(crew, postgres, site, spider):
     status = crew.crawl(site(pages(1)).url, spider=spider, args={"url": postgres.url()}).wait(PATIENCE)
     assert (status.reason, "index row" in status.error) == ("error", True)
+
+
+def insert_positive(item, spider):
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute("create table depths (depth int check (depth > 0))")
+        database.execute("insert into depths values (?)", (item["depth"],))
+    return item
+
+
+class Constrained(celeriac.Spider):
+    pipelines = [insert_positive]
+
+
+def test_a_constraint_that_one_item_breaks_in_a_pipeline_fails_only_its_page(crew, site):
+    status = crew.crawl(site(pages(3)).url, spider=Constrained).wait(PATIENCE)
+    assert (status.reason, status.pages, status.failed) == ("finished", 2, {"spider-error": 1})

@@ -1,7 +1,7 @@
 """The store task: takes a parsed batch's items through the pipelines to the databases, and commits the batch."""
 
 from ...common.exceptions import is_page_error
-from ...common.outages import is_database_error
+from ...common.outages import is_database_trouble
 from ...frontier import failures
 from ...frontier.batches import Batch
 from ...frontier.entries import Entry
@@ -35,7 +35,7 @@ def _run_pipelines(context: FleetContext, result: Result, stats: dict[str, int])
         kept = run_pipelines(context.spider, result.items)
     except BaseException as error:
         # Another server that fails a pipeline may be one that only this page names, and may never come back.
-        if not is_page_error(error) or is_database_error(error):
+        if not is_page_error(error) or is_database_trouble(error):
             raise
         _fail(result, *context.report_error(error, Entry.from_bytes(result.entry).request))
     else:
