@@ -53,7 +53,8 @@ test: $(if $(ONLY),,lint) .venv/installed-dev programs
 test-lowest: .tools/uv/bin/uv programs
 	$< venv --quiet --clear --python $(BIN)/python .tools/lowest
 	$< pip install --quiet --python .tools/lowest --resolution lowest-direct --editable '.$(EXTRAS)'
-	$< pip install --quiet --compile-bytecode --python .tools/lowest --editable '.[dev]'
+	$< pip freeze --quiet --exclude-editable --python .tools/lowest > .tools/lowest/versions.txt
+	$< pip install --quiet --compile-bytecode --python .tools/lowest --constraint .tools/lowest/versions.txt --editable '.[dev]'
 	.tools/lowest/bin/$(PYTEST)
 
 test-newest: .tools/uv/bin/uv programs
