@@ -9,6 +9,7 @@ from ...settings.errors import Unavailable
 from ..control.crawl import Crawl
 from ..frontier import keys
 from ..frontier.client import RedisClient
+from ..frontier.packing import unpack
 
 _HOLD_MS = 5000
 _ELEMENTS = 500
@@ -81,9 +82,9 @@ _READERS: dict[bytes, Callable[[RedisClient, str], Iterator[Command]]] = {
 }
 
 
-def _keys(redis: RedisClient, crawl: Crawl) -> Iterator[str]:
+def _keys(redis: RedisClient, crawl: Crawl, record: dict[str, Any]) -> Iterator[str]:
     yield keys.MEMORY + crawl.name
-    yield from (keys.part(crawl.id, part) for part in keys.PARTS)
+    yield from keys.keys_of(crawl.id, record)
     for _, batches in _set(redis, keys.part(crawl.id, "batches")):
         yield from (keys.BATCH + each.decode() for each in batches)
 
@@ -100,8 +101,9 @@ def dump(redis: RedisClient, crawl: Crawl) -> Generator[Any, None, None]:
 
     held, renewed = hold(0, _HOLD_MS), time.monotonic()
     try:
-        yield crawl.id, redis.call("GET", keys.CRAWL + crawl.id)
-        for key in _keys(redis, crawl):
+        packed = redis.call("GET", keys.CRAWL + crawl.id)
+        yield crawl.id, packed
+        for key in _keys(redis, crawl, unpack(packed)):
             reader = _READERS.get(redis.call("TYPE", key))
             for command, values in reader(redis, key) if reader else ():
                 yield command, key, values

@@ -10,9 +10,9 @@ import msgpack
 
 from ...settings.errors import BadInput
 from ..common.zstd import zstd
+from .migrations import FORMAT, migrate
 
-FORMAT = 1
-_HEAD = re.compile(rb"celeriac checkpoint (\d{1,9})\n")
+_HEAD = re.compile(rb"celeriac checkpoint ([1-9]\d{0,8})\n")
 _DIGEST_BYTES = 32
 _BLOCK = 1 << 18
 
@@ -37,7 +37,7 @@ def _blocks(file: IO[bytes], end: int) -> Iterator[bytes]:
 
 
 def read_rows(file: IO[bytes], name: str) -> Iterator[Any]:
-    """Checks the whole file before it returns."""
+    """Checks the whole file, and then returns its rows in the present format."""
     end = file.seek(0, os.SEEK_END) - _DIGEST_BYTES
     file.seek(0)
     head = _HEAD.fullmatch(first := file.readline(64))
@@ -51,7 +51,7 @@ def read_rows(file: IO[bytes], name: str) -> Iterator[Any]:
     if not head or file.read() != digest.digest():
         raise BadInput(f"{name} is damaged or cut off")
     file.seek(len(first))
-    return _rows(file, end)
+    return migrate(_rows(file, end), int(head[1]))
 
 
 def _rows(file: IO[bytes], end: int) -> Iterator[Any]:

@@ -18,12 +18,12 @@ _COMMANDS = ("HSET", "ZADD", "SADD", "RPUSH", "SETRANGE", "XADD")
 
 
 class _Draft:
-    def __init__(self, redis: RedisClient, crawl_id: str, name: str) -> None:
+    def __init__(self, redis: RedisClient, crawl_id: str, record: dict[str, Any]) -> None:
         self._redis = redis
         self._id = crawl_id
-        self._name = name
+        self._name = record["name"]
         self._memory = keys.part(crawl_id, "memory")
-        self._parts = [self._memory, *(keys.part(crawl_id, part) for part in keys.PARTS)]
+        self._parts = [self._memory, *keys.keys_of(crawl_id, record)]
         self._filled: set[str] = set()
 
     def clear(self) -> None:
@@ -59,10 +59,10 @@ class _Draft:
 
 
 def load(redis: RedisClient, name: str, rows: Iterator[Any]) -> str:
-    """Returns the crawl's id. `store` must not repeat a command whose reply was lost."""
+    """Returns the crawl's id. `redis` must not repeat a command whose reply was lost."""
     crawl_id, packed = next(rows)
     record = unpack(packed)
-    if record["format"] != keys.FORMAT:
+    if record["format"] > keys.FORMAT:
         raise BadInput(f"the checkpoint of {name} was written by a newer celeriac; upgrade this one to restore it")
     if record["name"] != name:
         raise BadInput(f"the checkpoint that is filed under {name!r} is of the crawl {record['name']!r}")
@@ -76,7 +76,7 @@ def load(redis: RedisClient, name: str, rows: Iterator[Any]) -> str:
                 f"this Redis still has the crawl {name}; to go back to its checkpoint, "
                 "delete it first with --keep-checkpoints"
             )
-        draft = _Draft(redis, crawl_id, name)
+        draft = _Draft(redis, crawl_id, record)
         draft.clear()  # of what a restore that was killed has left
         try:
             draft.fill(rows)

@@ -21,7 +21,7 @@ def records(redis: RedisClient) -> Iterator[tuple[str, dict[str, Any]]]:
     for start in range(0, len(ids), 500):
         some = ids[start : start + 500]
         for crawl_id, packed in zip(some, redis.call("MGET", *(keys.CRAWL + each for each in some)), strict=True):
-            if packed and (record := unpack(packed))["format"] == keys.FORMAT:
+            if packed and (record := unpack(packed))["format"] <= keys.FORMAT:
                 yield crawl_id, record
 
 

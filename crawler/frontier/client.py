@@ -127,7 +127,7 @@ class RedisClient:
         record = self.record(keys.CRAWL + crawl_id)
         if record is None:
             raise gone(crawl_id)
-        if record["format"] != keys.FORMAT:
+        if record["format"] > keys.FORMAT:
             raise wrong_format(crawl_id)
         return record
 

@@ -54,8 +54,14 @@ A crawl has a fixed set of keys however large it grows, so one script can expire
     ...:<table>          any     a feature's state (see `tables`); the record lists the crawl's tables
 """
 
-FORMAT = 1
-"""The version of this layout. Each crawl's record carries it."""
+from collections.abc import Mapping
+from typing import Any
+
+FORMAT = 2
+"""The version of this layout. Each crawl's record carries it, and `lua/lib/migrations.lua` moves older ones on."""
+
+FORMAT_1_TABLES = ("changes", "referrers")
+"""The tables that a crawl of format 1 may have, although its record does not list them."""
 
 MEMORY_DAYS = 400
 """A name's memory is dropped when it has not been used for this long."""
@@ -94,3 +100,8 @@ PARTS = (
 
 def part(crawl_id: str, name: str) -> str:
     return f"{CRAWL}{crawl_id}:{name}"
+
+
+def keys_of(crawl_id: str, record: Mapping[str, Any]) -> list[str]:
+    """Returns a crawl's keys beside its record: those that every crawl may have, and the tables that it lists."""
+    return [part(crawl_id, name) for name in (*PARTS, *record.get("tables", ()))]

@@ -13,8 +13,9 @@ BodyOf = Callable[[str], bytes | None]
 """Returns an origin's robots.txt, or None if the crawl has no copy of it."""
 
 
-def stored_robots(redis: RedisClient, crawl_id: str) -> BodyOf:
-    return lambda origin: redis.call("GET", f"{keys.ROBOTS}{crawl_id} {origin}")
+def stored_robots(redis: RedisClient, crawl_id: str, crawl_format: int = keys.FORMAT) -> BodyOf:
+    prefix = f"{keys.ROBOTS}{crawl_id} " if crawl_format > 1 else keys.ROBOTS  # format 1 has one copy for the fleet
+    return lambda origin: redis.call("GET", prefix + origin)
 
 
 class RobotsCache:

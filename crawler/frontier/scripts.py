@@ -36,7 +36,7 @@ def load(name: str) -> tuple[str, str]:
     """Returns the SHA-1 digest by which Redis knows a script, and its source."""
     shebang, *body = _read(LUA / f"{name}.lua")
     lines = [shebang, *(line for used in definitions_for(body) for line in library()[used]), *body]
-    source = re.sub(r"\bkeys\.([A-Z_]+)\b", lambda key: _literal(getattr(keys, key[1])), _text(lines))
+    source = re.sub(r"\bkeys\.([A-Z]\w*)\b", lambda key: _literal(getattr(keys, key[1])), _text(lines))
     digest = hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest()
     lines_by_digest[digest] = lines
     return digest, source

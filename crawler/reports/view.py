@@ -10,6 +10,6 @@ from ..frontier.view import CrawlView
 
 
 def view_of(redis: RedisClient, crawl_id: str) -> tuple[CrawlView, Features]:
-    spec = StoredOptions.read(redis, crawl_id).spec()
-    view = CrawlView(spec, Grants(redis, crawl_id).get, stored_robots(redis, crawl_id))
-    return view, features_of(view, Tables(redis, crawl_id, redis.crawl_record(crawl_id)["name"]))
+    record, spec = redis.crawl_record(crawl_id), StoredOptions.read(redis, crawl_id).spec()
+    view = CrawlView(spec, Grants(redis, crawl_id).get, stored_robots(redis, crawl_id, record["format"]))
+    return view, features_of(view, Tables(redis, crawl_id, record["name"]))

@@ -95,7 +95,7 @@ def test_keys_of_every_kind_come_back_whole_through_commands_of_bounded_size(fle
 def test_a_file_that_is_damaged_or_cut_anywhere_is_refused_and_changes_nothing(fleet, lost, folder):
     whole = lost.read_bytes()
     places = [*range(30), *random.Random(2).sample(range(len(whole)), 30), len(whole) - 1]
-    flipped = [whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :] for at in places]
+    flipped = [whole[:at] + bytes([whole[at] ^ 64]) + whole[at + 1 :] for at in places]
     for damaged in (*(whole[:at] for at in places), *flipped, whole + b"\n"):
         lost.write_bytes(damaged)
         with pytest.raises(BadInput, match=r"shop\.checkpoint in .* is damaged or cut off; --previous restores"):
@@ -105,9 +105,9 @@ def test_a_file_that_is_damaged_or_cut_anywhere_is_refused_and_changes_nothing(f
 
 
 def test_the_command_refuses_a_newer_format_in_one_line(fleet, shell, lost, folder):
-    lost.write_bytes(lost.read_bytes().replace(b"checkpoint 1\n", b"checkpoint 2\n"))
+    lost.write_bytes(lost.read_bytes().replace(b"checkpoint %d\n" % file.FORMAT, b"checkpoint 99\n"))
     (line,) = shell.run("restore", "shop", "--checkpoints", folder, status=2).err.splitlines()
-    assert "written by a newer celeriac (format 2)" in line
+    assert "written by a newer celeriac (format 99)" in line
     assert fleet.redis.client.keys() == []
     assert shell.ask("restore", "shop", "--checkpoints", folder, "--previous")[0]["state"] == "running"
 

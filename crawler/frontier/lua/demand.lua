@@ -15,7 +15,7 @@ end
 
 for _, id in ipairs(ids) do
   local crawl = find_crawl(id)
-  local room = crawl and crawl.record.format == keys.FORMAT and requests_allowed(crawl) or 0
+  local room = crawl and crawl.record.format <= keys.FORMAT and requests_allowed(crawl) or 0
   for _, index in ipairs(room > 0 and {'own', 'ready'} or {}) do
     local key, sample = crawl.prefix .. index, index == 'own' and 200 or SHARED_SAMPLE
     local unsampled = math.max(0, call('ZCOUNT', key, '-inf', now) - sample)

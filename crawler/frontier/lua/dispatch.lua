@@ -32,9 +32,10 @@ for _, id in ipairs(call('ZRANGE', keys.LEASES, '-inf', now, 'BYSCORE', 'LIMIT',
   if not crawl then
     call('ZREM', keys.LEASES, id)
     call('UNLINK', keys.BATCH .. id, keys.DATA .. id)
-  elseif is_frozen(crawl) or crawl.record.format ~= keys.FORMAT then
+  elseif is_frozen(crawl) or crawl.record.format > keys.FORMAT then
     call('ZADD', keys.LEASES, now + 1000, id)
   else
+    migrate(crawl)
     if batch.owner then lapsed[#lapsed + 1] = {crawl = crawl.record.name, stage = batch.stage} end
     if batch.stage == 'fetch' then moves_left = moves_left - batch.size end
     take_back(crawl, batch)
@@ -150,9 +151,10 @@ for _, id in ipairs(due) do
   local crawl = find_crawl(id)
   if not crawl then
     call('ZREM', keys.AGENDA, id)
-  elseif is_frozen(crawl) or crawl.record.format ~= keys.FORMAT then
+  elseif is_frozen(crawl) or crawl.record.format > keys.FORMAT then
     call('ZADD', keys.AGENDA, now + 100, id)
   else
+    migrate(crawl)
     local slots = crawl.record.spider and (fleet().spiders[crawl.record.spider] or 0) or NEVER
     move_due(crawl)
     trim_log(crawl)

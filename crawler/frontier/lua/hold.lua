@@ -5,9 +5,9 @@
 
 local batch = find_batch(args.batch)
 if not batch or batch.stage ~= args.stage or batch.owner and batch.owner ~= args.owner then return nil end
-local crawl = writable_crawl(batch.crawl)
+local crawl = migrate(writable_crawl(batch.crawl))
 if batch.size > 0 and call('EXISTS', keys.DATA .. batch.id) == 0 then
-  -- Redis lost the pages, in a restart say, so they are fetched again.
+  -- Redis lost the pages, in a restart say, or a migration dropped them, so they are fetched again.
   end_batch(crawl, batch)
   update_state(crawl)
   return save_and_reply(nil)

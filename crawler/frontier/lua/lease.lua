@@ -3,7 +3,7 @@
 -- Arguments: crawl, batch, ticket, report, domain, pinned, roams, more.
 -- Reply: {the packed lease, its entries...}, or nil if no request can start within AHEAD.
 
-local crawl = writable_crawl(args.crawl)
+local crawl = migrate(writable_crawl(args.crawl))
 local record, limits = crawl.record, crawl.limits
 local batch = find_batch(args.batch)
 if args.ticket then

@@ -50,6 +50,7 @@ function find_crawl(id)
   if not crawls[id] then
     local record, prefix = load_record(keys.CRAWL .. id), keys.CRAWL .. id .. ':'
     if not record then return nil end
+    add_missing_fields(record)
     crawls[id] = {id = id, record = record, limits = record.terms, prefix = prefix, to_schedule = {}, buckets = {}}
   end
   return crawls[id]
@@ -64,7 +65,7 @@ end
 function writable_crawl(id)
   local crawl = find_crawl(id)
   if not crawl then error(redis.error_reply('GONE ' .. id)) end
-  if crawl.record.format ~= keys.FORMAT then error(redis.error_reply('FORMAT ' .. id)) end
+  if crawl.record.format > keys.FORMAT then error(redis.error_reply('FORMAT ' .. id)) end
   if is_frozen(crawl) then error(redis.error_reply('HELD ' .. id)) end
   return crawl
 end
