@@ -22,12 +22,17 @@ _LOST_IN_TREE = re.compile(rf"<(?=[fstinx][cerotfmi])(?:frame|template|(?:{_RAW_
 _NOSCRIPT_OR_SELF_CLOSED = re.compile(rf"<(noscript|{_RAW_TEXT})(?:(?<=noscript)[^<>]*|[^<>]*/)>", re.I | re.ASCII)
 
 
+def fits_in_tree(html: str) -> bool:
+    """Tells whether a page has so few tags that its tree takes little memory."""
+    return html.count("<") <= _MAX_TAGS_IN_TREE
+
+
 def find_tags(html: str, names: frozenset[str]) -> tuple[Sequence[Tag], str]:
     """Returns the start tags that have these names, in the page's order, and the text of the page's title.
 
     Tags inside a `<template>` are left out, and the title of an SVG image is not the page's.
     """
-    if html.count("<") <= _MAX_TAGS_IN_TREE and not _LOST_IN_TREE.search(html):
+    if fits_in_tree(html) and not _LOST_IN_TREE.search(html):
         tree = parse(html, positions=False)
         tags = list(tree.iter_elements(names))
         if len(tags) * len(html) <= _MAX_COPIED_CHARACTERS:
