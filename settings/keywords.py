@@ -27,6 +27,7 @@ class Keywords(TypedDict, total=False):
     max_in_flight: int | None
     max_bytes: int | str
     timeout: Seconds
+    hook_timeout: Seconds
     retries: int
     delay: Seconds
     domain_concurrency: int

@@ -136,6 +136,9 @@ class Spec(Options):
     timeout: Annotated[
         PositiveSeconds, Flag(HOW_FAR, "SECONDS", "Time for a whole request: connect, headers and body.")
     ] = 30
+    hook_timeout: Annotated[
+        PositiveSeconds, Flag(HOW_FAR, "SECONDS", "Time for a spider's hook, a pipeline or the rules on one page.")
+    ] = 300
     retries: Annotated[
         int,
         Field(ge=0, le=100),
