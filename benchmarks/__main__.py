@@ -4,7 +4,7 @@ import argparse
 import resource
 from pathlib import Path
 
-from benchmarks import chaos, fleets, frontier, races
+from benchmarks import chaos, fleets, frontier, neighbours, races
 from benchmarks.bench import Setup
 
 BENCHMARKS = {
@@ -16,6 +16,11 @@ BENCHMARKS = {
     "long": fleets.long,
     "polite-cost": fleets.polite_cost,
     "idle": fleets.idle,
+    "rich-neighbour": neighbours.rich_neighbour,
+    "dead-seeds": neighbours.dead_seeds,
+    "small-crawls": neighbours.small_crawls,
+    "steady": neighbours.steady,
+    "waiting": neighbours.waiting,
     "seen": frontier.seen,
     "queued": frontier.queued,
     "chaos": chaos.chaos,

@@ -50,7 +50,7 @@ def slow(setup: Setup) -> Iterator[Row]:
     )
 
 
-def _workers(bench: Bench, url: str, count: int, *options: object) -> list[psutil.Process]:
+def start_workers(bench: Bench, url: str, count: int, *options: object) -> list[psutil.Process]:
     started = [bench.start(CELERIAC, "worker", "--hostname", f"w{n}@bench", *options) for n in range(count)]
     with celeriac.connect(url) as client:
         until(lambda: len(client.fleet().workers) == count)
@@ -62,7 +62,7 @@ def _shared_crawl(shape: Shape, delay: float = 0, slots: int = 8) -> tuple[float
     pages = shape.domains * shape.pages
     with serving(shape) as web, new_bench() as bench:
         url, server = bench.redis()
-        workers, largest = _workers(bench, url, os.cpu_count() or 1, "--concurrency", slots), 0
+        workers, largest = start_workers(bench, url, os.cpu_count() or 1, "--concurrency", slots), 0
         with celeriac.connect(url) as client:
             started = time.perf_counter()
             crawl = client.crawl(web.seeds, delay=delay, domain_concurrency=8, allow_network=["127.0.0.0/8"])
@@ -96,7 +96,7 @@ def polite_cost(setup: Setup) -> Iterator[Row]:
 
 def idle(setup: Setup) -> Iterator[Row]:
     with new_bench() as bench:
-        workers = _workers(bench, bench.redis()[0], 2)
+        workers = start_workers(bench, bench.redis()[0], 2)
         bench.start(CELERIAC, "beat")
         time.sleep(3)
 

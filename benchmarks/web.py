@@ -25,6 +25,8 @@ class Shape:
     """On each domain."""
     latency: float = 0
     size: int = 30_000
+    children: int = 10
+    """The links on a page that no earlier page had."""
 
 
 @dataclass
@@ -65,9 +67,10 @@ class _Server:
         return b"".join([b'<li><a href="/articles/%d.html">Read on</a></li>' % (n % pages) for n in numbers])
 
     def _page(self, n: int) -> bytes:
-        """50 links: a menu of 25, 10 children, 10 neighbours, and 5 from anywhere in the site."""
+        """A menu of 25 links, the children, 10 neighbours, and 5 from anywhere in the site."""
         anywhere = [n * 7919 + step * 104_729 for step in range(1, 6)]
-        links = self._links(itertools.chain(range(10 * n + 1, 10 * n + 11), range(n + 1, n + 11), anywhere))
+        children = range(self._shape.children * n + 1, self._shape.children * (n + 1) + 1)
+        links = self._links(itertools.chain(children, range(n + 1, n + 11), anywhere))
         body = b"<!doctype html><title>Page %d</title><ul>%b</ul>%b<ul>%b</ul>"
         body %= n, self._menu, self._prose[n % 16], links
         return _HEAD % len(body) + body
