@@ -6,6 +6,8 @@ So once one connection finds that out, the process replaces all that it had open
 
 # mypy: allow-untyped-calls
 
+import queue
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -124,6 +126,22 @@ class WatchedConnection(redis.connection.AbstractConnection):
         return self.opened_at < self._address.failed_at
 
 
+class _IdleConnections(queue.LifoQueue[Any]):
+    """Serves waiting threads in turn. Otherwise a running thread would take each connection before a waiter woke."""
+
+    def __init__(self, maxsize: int) -> None:
+        super().__init__(maxsize)
+        self._first_in_line = threading.Lock()
+
+    def get(self, block: bool = True, timeout: float | None = None) -> Any:
+        if not self._first_in_line.acquire(timeout=-1 if timeout is None else timeout):
+            raise queue.Empty
+        try:
+            return super().get(block, timeout)
+        finally:
+            self._first_in_line.release()
+
+
 class ConnectionPool(redis.BlockingConnectionPool):
     """Takes redis-py's keywords. When all of its connections are in use, a command waits for one."""
 
@@ -136,6 +154,7 @@ class ConnectionPool(redis.BlockingConnectionPool):
         }
         super().__init__(
             connection_class=type(connection_class.__name__, (WatchedConnection, connection_class), {}),
+            queue_class=_IdleConnections,
             redis_connect_func=self._greet,
             **defaults | options | {"protocol": 2, "retry": Retry(NoBackoff(), 0), "health_check_interval": 0},
         )
