@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.fleets import new_fleet, until
+from tests.support.fleets import PATIENCE, new_fleet, until
 from tests.support.sites import Answer, html, in_turn
 
 TITLE = "<img src=x onerror=alert(1)> [red]roots\x1b[2J"
@@ -17,6 +17,15 @@ def fleet(tmp_path_factory):
 def web(site):
     home = html(TITLE.replace("<", "&lt;"), "/late", "/a")
     return site({"/": home, "/a": html("A"), "/late": in_turn(Answer(status=404), html("Late"))})
+
+
+@pytest.fixture
+def warned(fleet, site):
+    """A finished crawl whose one page is an empty shell."""
+    made = fleet.crawl(site({"/": Answer('<div id="app"></div><script src="a.js"></script>')}).url, name="shell")
+    made.wait(PATIENCE)
+    yield made
+    made.delete()
 
 
 @pytest.fixture

@@ -140,3 +140,11 @@ def test_flowers_own_pages_show_the_tasks_and_a_domains_queue(flower, fleet, sit
     wanted = {"celeriac.fetch", "celeriac.parse", "celeriac.store"}
     until(lambda: wanted <= set(ask(f"{flower}/api/task/types").json()["task-types"]), "the tasks")
     crawl.delete()
+
+
+def test_warnings_are_on_both_pages_and_in_the_metrics(page, flower, warned):
+    page.goto(f"{flower}/crawls")
+    expect(page.locator("#crawls")).to_contain_text("needs-browser")
+    page.get_by_role("link", name="shell").click()
+    expect(page.locator("#warnings")).to_contain_text("--fetcher browser")
+    assert 'celeriac_warning{crawl="shell",kind="needs-browser"} 1.0' in ask(f"{flower}/metrics").text

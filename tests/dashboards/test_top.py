@@ -31,6 +31,13 @@ def test_all_of_it_fits_and_a_pages_text_stays_text(fleet, crawl, web, width, he
     assert "\x1b" not in text
 
 
+def test_a_warning_is_shown(fleet, warned):
+    with closing(RedisClient(fleet.redis.url)) as store:
+        board, console = Board(store), Console(file=io.StringIO(), width=120)
+        console.print(draw(board.crawls(), 0, board.watch(warned.id), board.fleet.get(), 120, 30))
+    assert "warning     needs-browser on " in console.file.getvalue()
+
+
 def test_keys_pause_resume_and_quit_and_the_terminal_is_given_back(fleet, crawl):
     ours, theirs = pty.openpty()
     before, shown = termios.tcgetattr(theirs), bytearray()
