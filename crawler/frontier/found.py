@@ -48,6 +48,7 @@ class Part(Record):
     refused: list[bytes] = []
     """Keys for the seen set, by which `explain` knows of a refusal."""
     skips: dict[bytes, bytes] = {}
+    """Listings of skipped URLs, by their keys for the seen set. One that has been seen is not listed."""
     writes: list[Write] = []
 
 
@@ -116,7 +117,7 @@ class Found:
             self._part().refused.append(self._seen.key(self._seen.fingerprint(url), reason))
 
     def skip(self, fingerprint: bytes, listing: bytes) -> None:
-        self._part().skips[fingerprint] = listing
+        self._part().skips[self._seen.key(fingerprint)] = listing
 
     def write(self, write: Write) -> None:
         """Adds a change to a table that does no harm if it is made early, or twice."""

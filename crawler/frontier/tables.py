@@ -14,11 +14,12 @@ from .packing import Record
 class Write(Record):
     """One change to a table, as `tables.lua` takes it."""
 
-    op: Literal["set", "claim", "delete", "increment", "add"]
+    op: Literal["set", "claim", "delete", "increment", "add", "append"]
     table: str
     key: bytes
     value: bytes = b""
     number: int | None = None
+    """What to increment by, the most members of a set, or how many bytes to keep at the end after an append."""
 
 
 class Writes(list[Write]):

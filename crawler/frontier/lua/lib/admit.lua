@@ -55,6 +55,9 @@ local function admit_group(crawl, group, queued_flags)
       call('ZADD', crawl.prefix .. 'queue', 0, prefix .. place .. '\0\0' .. group.paths[i] .. ' ' .. group.rest)
       if crawl.limits.levelled then call('HSET', crawl.prefix .. 'depths', fingerprint, place) end
       if group.revisits then call('HDEL', crawl.prefix .. 'redirects', group.revisits) end
+      if group.revisits or record.skips_links then
+        call('HDEL', crawl.prefix .. 'skips', group.revisits or fingerprint)
+      end
     end
     queued_flags[#queued_flags + 1] = is_new and '1' or '0'
   end
@@ -74,7 +77,13 @@ function admit(crawl, found)
   end
   for _, group in ipairs(found.groups or {}) do new = new + admit_group(crawl, group, queued_flags) end
   for _, key in ipairs(found.refused or {}) do add_seen(crawl, key) end
-  for fingerprint, skip in pairs(found.skips or {}) do call('HSET', crawl.prefix .. 'skips', fingerprint, skip) end
+  -- A URL that was queued has an outcome of its own, and one that is skipped here may yet be queued by another link.
+  for key, skip in pairs(found.skips or {}) do
+    if not is_seen(crawl, key) then
+      call('HSET', crawl.prefix .. 'skips', key:sub(1, 8), skip)
+      crawl.record.skips_links = true
+    end
+  end
   write_tables(crawl, found.writes)
   if new > 0 then call('HINCRBY', crawl.prefix .. 'stats', 'urls_enqueued', new) end
   if new < #queued_flags then call('HINCRBY', crawl.prefix .. 'stats', 'urls_filtered', #queued_flags - new) end

@@ -12,6 +12,8 @@ function write_tables(crawl, writes)
       call('HDEL', key, write.key)
     elseif write.op == 'increment' then
       call('HINCRBY', key, write.key, write.number)
+    elseif write.op == 'append' then
+      call('HSET', key, write.key, ((call('HGET', key, write.key) or '') .. write.value):sub(-write.number))
     elseif write.op ~= 'add' then
       call(COMMANDS[write.op], key, write.key, write.value or '')
     elseif call('ZLEXCOUNT', key, '[' .. write.key, '(' .. write.key .. '\255') < write.number then
