@@ -14,6 +14,7 @@ from parsel import Selector, css2xpath
 from ...settings.errors import BadInput, near_miss
 from ...settings.rules import Selection
 from ..parsing.json_text import load_json
+from .exslt import NAMESPACES
 
 _LITERAL = re.compile(r""""[^"]*"|'[^']*'""")
 _CALL = re.compile(r"(?<![\w.-])((?:[a-z_][\w-]*:)?[a-z_][\w-]*)\s*\(", re.IGNORECASE)
@@ -50,7 +51,7 @@ class Query:
     def select(self, within: Selector) -> list[Selector]:
         if self.css:
             return within.css(self.css)
-        return within.xpath(self.xpath) if self.xpath else [within]
+        return within.xpath(self.xpath, NAMESPACES) if self.xpath else [within]
 
     def search(self, data: Any) -> Any:
         return self.json.search(data) if self.json else data
@@ -116,7 +117,7 @@ def _check_xpath(xpath: str) -> None:
 
 def _xpath_error(page: Selector, xpath: str) -> str:
     try:
-        page.xpath(xpath)
+        page.xpath(xpath, NAMESPACES)
     except (ValueError, TypeError, IndexError, re.error) as error:
         return str(error).removeprefix("XPath error: ").removesuffix(f" in {xpath}")
     return ""

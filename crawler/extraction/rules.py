@@ -13,6 +13,7 @@ from parsel import Selector
 
 from ...settings.errors import BadInput, Error
 from ...settings.rules import Rule, RuleField
+from ..common.patterns import Pattern, PatternTimeout, compile_pattern
 from ..parsing.json_text import load_json
 from ..response import Response
 from ..urls.resolve import resolve
@@ -74,7 +75,7 @@ def _whole_page(response: Response) -> _Part:
 class _Rule:
     def __init__(self, rule: Rule, key: str) -> None:
         self._key = key
-        self._match = re.compile(rule.match or "")
+        self._match = compile_pattern(rule.match or "")
         self._is_for_all = not rule.match
         self._each = Query(rule.each, f"{key}.each") if rule.each else None
         self._fields = {name: _Field(field, f"{key}.fields.{name}", rule) for name, field in rule.fields.items()}
@@ -86,7 +87,10 @@ class _Rule:
                 raise BadInput(f"{field.key}: each finds JSON here, so write the field as {{ json = ... }}")
 
     def matches(self, response: Response) -> bool:
-        is_match = self._match.search(response.url) is not None
+        try:
+            is_match = self._match.search(response.url) is not None
+        except PatternTimeout as error:
+            raise Error(f"{self._key}.match: {error}") from None
         if not self._is_for_all:
             note(response, f"{self._key}.match", True, is_match)
         return is_match
@@ -126,7 +130,7 @@ class _Field:
         self.query = Query(field, key)
         self.required = field.required
         self._field = field
-        self._regex = re.compile(field.regex) if field.regex else None
+        self._regex = compile_pattern(field.regex) if field.regex else None
 
     def read(self, part: _Part) -> Any:
         try:
@@ -189,9 +193,9 @@ def _flattened(results: list[Any]) -> list[Any]:
     return [one for result in results for one in (result if isinstance(result, list) else [result]) if one is not None]
 
 
-def _matches(regex: re.Pattern[str], text: str) -> Iterator[str | None]:
+def _matches(regex: Pattern, text: str) -> Iterator[str | None]:
     for match in regex.finditer(text):
-        yield next((group for group in match.groups() if group is not None), None) if regex.groups else match[0]
+        yield next((group for group in match.groups() if group is not None), None) if match.groups() else match[0]
 
 
 def _xpath_value(value: bool | float) -> bool | float | None:

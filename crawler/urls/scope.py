@@ -1,18 +1,14 @@
 """Which URLs belong to a crawl."""
 
-import re
 from collections.abc import Callable
-from urllib.parse import unquote
 
 from ...settings.spec import Spec
+from ..common.patterns import PatternTimeout
 from .domains import domain_of
 from .resolve import host_port, split
+from .url_patterns import UrlPatterns
 
-
-def _matches(patterns: list[re.Pattern[str]], url: str) -> bool:
-    """People write /café as the address bar shows it, and not as it is sent."""
-    forms = (url, unquote(url)) if patterns and "%" in url else (url,)
-    return any(pattern.search(form) for pattern in patterns for form in forms)
+_UNDECIDED_KEPT = 10_000
 
 
 class Scope:
@@ -21,8 +17,10 @@ class Scope:
     def __init__(self, spec: Spec, look_up: Callable[[str], str | None]) -> None:
         self._kind = spec.scope
         self._look_up = look_up
-        self._include = [re.compile(pattern) for pattern in spec.include]
-        self._exclude = [re.compile(pattern) for pattern in spec.exclude]
+        self._include = UrlPatterns(spec.include)
+        self._exclude = UrlPatterns(spec.exclude)
+        self.undecided: dict[str, str] = {}
+        """Recent URLs that are left out because a pattern took too long over them, each with the message."""
         self.by_origin = spec.scope != "prefix" and not (spec.include or spec.exclude)
         """Whether all URLs of one origin get the same answer."""
 
@@ -40,13 +38,25 @@ class Scope:
         return self._kind == "any" or self._look_up(self._site(origin)) is not None
 
     def excludes(self, url: str) -> bool:
-        return _matches(self._exclude, url)
+        return self._matches(self._exclude, url) is not False
+
+    def _matches(self, patterns: UrlPatterns, url: str) -> bool | None:
+        """Returns None if there is no telling in time."""
+        if url in self.undecided:
+            return None
+        try:
+            return patterns.match(url)
+        except PatternTimeout as error:
+            if len(self.undecided) >= _UNDECIDED_KEPT:
+                self.undecided.clear()
+            self.undecided[url] = str(error)
+            return None
 
     def holds(self, url: str) -> bool:
         origin, rest = split(url)
         if not self.has_site(origin) or self.excludes(url):
             return False
-        if self._include and not _matches(self._include, url):
+        if self._include and not self._matches(self._include, url):
             return False
         if self._kind != "prefix":
             return True
