@@ -1,7 +1,7 @@
 """Signals. Attach a receiver with `@signal.connect`; it takes `(sender, **kwargs)` and runs in the worker.
 
 The sender is the spider, or for the two engine signals the worker's name. A receiver that raises is logged, and
-harms nothing else.
+harms nothing else. One that takes longer than `--hook-timeout` fails the page that is being worked on, if there is one.
 """
 
 import inspect
@@ -13,6 +13,7 @@ import blinker
 
 from ..settings.errors import BadInput
 from .common.exceptions import describe, is_page_error, traceback_if_new
+from .common.hook_timer import HookTimeout, timed
 from .common.log import log
 
 __all__ = [
@@ -35,6 +36,9 @@ _Receiver = TypeVar("_Receiver", bound=Callable[..., Any])
 
 
 class _Signal(blinker.NamedSignal):
+    fails_page = False
+    """Whether `emit` raises HookTimeout for a receiver that is late, instead of logging that."""
+
     def connect(self, receiver: _Receiver, sender: Any = blinker.ANY, weak: bool = False) -> _Receiver:
         """With a spider's class as `sender`, the receiver hears that spider alone.
 
@@ -52,17 +56,22 @@ class _Signal(blinker.NamedSignal):
         senders = (sender, *type(sender).__mro__)
         for receiver in {id(each): each for one in senders for each in self.receivers_for(one)}.values():
             try:
-                receiver(sender, **kwargs)
-            except BaseException as error:
-                if not isinstance(error, Exception) and not is_page_error(error):
+                timed(self._call, receiver, sender, kwargs)
+            except HookTimeout as error:
+                if self.fails_page:
                     raise
-                log(
-                    "receiver-failed",
-                    logging.ERROR,
-                    traceback_if_new("", error),
-                    signal=self.name,
-                    error=describe(error),
-                )
+                self._log(error)
+
+    def _call(self, receiver: Callable[..., Any], sender: Any, kwargs: dict[str, Any]) -> None:
+        try:
+            receiver(sender, **kwargs)
+        except BaseException as error:
+            if not isinstance(error, Exception) and not is_page_error(error):
+                raise
+            self._log(error)
+
+    def _log(self, error: BaseException) -> None:
+        log("receiver-failed", logging.ERROR, traceback_if_new("", error), signal=self.name, error=describe(error))
 
 
 engine_started = _Signal("engine_started", "A worker is ready.")
@@ -78,3 +87,5 @@ response_received = _Signal("response_received", "A response came, whatever its 
 item_scraped = _Signal("item_scraped", "An item was committed: `item`.")
 item_dropped = _Signal("item_dropped", "A pipeline dropped an item: `item`, and the pipeline's name as `reason`.")
 item_error = _Signal("item_error", "A pipeline raised: `item`, `error`.")
+
+request_error.fails_page = response_received.fails_page = True

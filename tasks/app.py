@@ -9,7 +9,8 @@ from celery import Celery
 
 from ..crawler.frontier.client import RedisClient
 from ..crawler.spider import Spider
-from ..crawler.worker.engine import Engine
+from ..crawler.worker.engine import Engine, SharedFlag
+from ..crawler.worker.replacement import Replacement
 from ..settings.celery_config import celery_config
 from ..settings.fleet import BeatOptions, FleetSettings
 from . import routing
@@ -36,6 +37,9 @@ class App(Celery):  # type: ignore[misc]
         self._engine_lock = threading.Lock()
         self.spiders: dict[str, type[Spider]] = {}
         self.pins: list[str] = []
+        self.draining = SharedFlag()
+        self.restart_commands: dict[int, list[str]] = {}
+        """The command that starts this worker again, under the id of the process that it started."""
         self.beat_options = BeatOptions.model_construct()
         self.add_defaults(self._defaults)
         # Celery would bind each queue to an exchange that is named after the default queue.
@@ -75,7 +79,8 @@ class App(Celery):  # type: ignore[misc]
             with self._engine_lock:
                 if pid not in self._engines:
                     redis = RedisClient(self.settings.redis, _PATIENCE, _CONNECTIONS_FOR_SLOTS)
-                    self._engines[pid] = Engine(redis, self.spiders, Notifier(self.settings).send)
+                    notify, replacement = Notifier(self.settings).send, Replacement(self.restart_commands.get(pid, []))
+                    self._engines[pid] = Engine(redis, self.spiders, notify, self.draining, replacement)
         return self._engines[pid]
 
     @cached_property

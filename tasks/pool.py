@@ -1,25 +1,40 @@
 """Celery's threads and gevent pools, made resizable, and quick to refill their slots."""
 
+import atexit
 import ctypes
 import os
 import platform
+import signal
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from types import FrameType
 from typing import Any
 
 from celery.concurrency import base, gevent, thread
 from celery.worker import state
 
+from ..crawler.common.hook_timer import hook_seconds
+
 _M_ARENA_MAX = -8
+_TIME_SLICE = 0.01
+_BUSY_HOOK_SECONDS = 0.25
 
 
 def _share_one_heap() -> None:
     """glibc gives threads heaps of their own, each of which would grow to fit the largest batch that it ever held."""
     if platform.libc_ver()[0] == "glibc" and "MALLOC_ARENA_MAX" not in os.environ:
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+
+
+def _preempt_hook(number: int, frame: FrameType | None) -> None:
+    """Makes a hook that computes for long let the other greenlets run, among them the one that times it."""
+    is_in_gevent = frame is None or str(frame.f_globals.get("__name__")).startswith("gevent")
+    if hook_seconds() > _BUSY_HOOK_SECONDS and not is_in_gevent:
+        time.sleep(0.001)
 
 
 class _Resizable(base.BasePool):  # type: ignore[misc]
@@ -88,6 +103,10 @@ class ResizableGreenlets(_Resizable, gevent.TaskPool):  # type: ignore[misc]
         super().on_start()
         # gevent's own limit cannot be changed safely, and would block the consumer.
         self._quick_put = self.Pool().spawn
+        signal.signal(signal.SIGVTALRM, _preempt_hook)
+        signal.setitimer(signal.ITIMER_VIRTUAL, _TIME_SLICE, _TIME_SLICE)
+        # Python removes the handler as it exits, and the signal would then kill the process.
+        atexit.register(signal.setitimer, signal.ITIMER_VIRTUAL, 0)
 
 
 RESIZABLE = {thread.TaskPool: ResizableThreads, gevent.TaskPool: ResizableGreenlets}

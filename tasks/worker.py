@@ -19,6 +19,7 @@ from ..crawler.autoscale.load import Limits
 from ..crawler.common.log import log
 from ..crawler.spiders.discovery import SpiderRef, registry
 from ..crawler.urls.domains import domain_of
+from ..crawler.worker.engine import SharedFlag
 from ..settings.errors import BadInput, Unavailable
 from ..settings.fleet import WorkerOptions
 from . import routing
@@ -27,7 +28,7 @@ from .dispatcher import Dispatcher
 from .heartbeat import Heartbeat
 from .logs import quiet_celery
 from .pool import RESIZABLE, shorten_waits
-from .worker_flags import has_default_value, ignored_options
+from .worker_flags import has_default_value, ignored_options, restart_command
 
 _PROCESSES_PER_CORE = 4
 
@@ -102,6 +103,7 @@ class CrawlWorker(Worker):  # type: ignore[misc]
         self.has_processes = pool_name == "prefork"
         self.bounds = self._bounds(pool_name, options)
         self.worker_id = secrets.token_hex(4)
+        app.draining, app.restart_commands = SharedFlag(), {os.getpid(): restart_command()}
         if options.get("autoscale") or options.get("beat"):
             raise BadInput(
                 "in place of --autoscale and --beat, use --min-concurrency, --max-concurrency and celeriac beat"
@@ -151,7 +153,7 @@ class CrawlWorker(Worker):  # type: ignore[misc]
         self._host.set_default()
 
     def _drain(self, **_: Any) -> None:
-        self.app.engine.draining = True
+        self.app.draining.set()
 
     def _shut_down_engine(self, **_: Any) -> None:
         self.app.engine.shut_down()

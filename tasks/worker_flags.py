@@ -1,5 +1,6 @@
 """The options that celeriac adds to `celery worker`, and those of Celery's that have no effect."""
 
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -36,6 +37,13 @@ def has_default_value(option: str) -> bool:
     """Whether `celery worker` filled the option in itself. It passes its defaults on as if they had been given."""
     context = get_current_context(silent=True)
     return context is not None and context.get_parameter_source(option) is ParameterSource.DEFAULT
+
+
+def restart_command() -> list[str]:
+    """Returns the command line of this process if that is a worker's. Any other program must not be run twice."""
+    context = get_current_context(silent=True)
+    is_worker = context is not None and context.command.name == "worker" and "worker" in sys.orig_argv
+    return [sys.executable, *sys.orig_argv[1:]] if is_worker else []
 
 
 def ignored_options(options: Mapping[str, Any], pool: str) -> dict[str, str]:

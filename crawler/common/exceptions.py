@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from ...settings.errors import Error, Unavailable
 from ...settings.secrets import redact
+from .runners import Abandoned
 
 TRACEBACKS_OF_A_KIND = 3
 _MAX_MESSAGE = 600
@@ -61,7 +62,7 @@ def is_page_error(error: BaseException) -> bool:
     if isinstance(error, SystemExit):
         # A prefork child is ended by a SystemExit with a negative code, raised from its signal handler.
         return not (isinstance(error.code, int) and error.code < 0)
-    return not isinstance(error, KeyboardInterrupt | Unavailable) and type(error).__name__ != "GreenletExit"
+    return not isinstance(error, KeyboardInterrupt | Unavailable | Abandoned) and type(error).__name__ != "GreenletExit"
 
 
 def _place(filename: str, line: int | None, function: str | None = None) -> str:

@@ -20,6 +20,7 @@ class Extractor:
 
     def __init__(self, spec: Spec, agent_for: Callable[[str], str] | None = None) -> None:
         self._rules = Rules(spec.rules) if spec.rules else None
+        self.has_rules = bool(spec.rules)
         self._extract = spec.extract
         self._ignore_robots = spec.ignore_robots
         self._agent_for = agent_for or (lambda origin: spec.user_agent)

@@ -62,7 +62,7 @@ class FetchBatch:
         made = self._redis.run("hand_on", batch=self.id, owner=self.owner, new=new, indexes=list(pages), **ending)
         return new if made else None
 
-    def put_back(self, error: str, fatal: bool) -> None:
+    def put_back(self, error: str | None, fatal: bool) -> None:
         """Returns the entries to the frontier after an error. If that is `fatal`, the crawl stops."""
         self._redis.run("put_back", batch=self.id, owner=self.owner, error=error, fatal=fatal)
 

@@ -13,6 +13,7 @@ from redis.exceptions import NoScriptError, RedisError, ResponseError
 from ...settings.errors import Error, NotFound, Unavailable
 from ...settings.redis_url import connection_options
 from ...settings.secrets import redact
+from ..common.hook_timer import end_if_abandoned
 from ..common.log import log
 from . import keys, scripts
 from .connections import ConnectionPool
@@ -83,6 +84,7 @@ class RedisClient:
 
     def call(self, *command: Any) -> Any:
         """Sends one command, and returns the reply as redis-py shapes it."""
+        end_if_abandoned()
         give_up, pause = None, 0.05
         while True:
             try:

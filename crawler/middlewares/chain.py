@@ -6,6 +6,7 @@ from typing import Any
 
 from ...settings.errors import BadInput
 from ..common.exceptions import calls_user_code, defined_at
+from ..common.hook_timer import timed, untimed
 from ..request import Request
 from ..response import Response
 
@@ -35,6 +36,14 @@ def _step(middleware: Middleware, send: Send, spider: object, request: Request) 
 
 def through(middlewares: Sequence[Middleware], send: Send, spider: object) -> Send:
     """Returns a `send` that goes through the middlewares first. The first of them is the outermost."""
+    is_timed = bool(getattr(spider, "middlewares", None))
+    if is_timed:
+        send = partial(_send_untimed, send)
     for middleware in reversed(middlewares):
         send = partial(_step, middleware, send, spider)
-    return send
+    return partial(timed, send) if is_timed else send
+
+
+def _send_untimed(send: Send, request: Request) -> Response:
+    with untimed():
+        return send(request)

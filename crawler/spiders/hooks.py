@@ -3,6 +3,7 @@
 from urllib3 import HTTPHeaderDict
 
 from ..common.exceptions import calls_user_code
+from ..common.hook_timer import timed
 from ..extraction.extractor import Extractor
 from ..parsing.media import looks_like_html
 from ..request import Request
@@ -14,14 +15,16 @@ from .outputs import Outputs
 
 @calls_user_code
 def accepts_url(spider: Spider, url: str) -> bool:
-    return bool(spider.check_url(url))
+    return bool(timed(spider.check_url, url))
 
 
 @calls_user_code
 def accepts_headers(spider: Spider, request: Request, status: int, headers: HTTPHeaderDict) -> bool:
     token = names_callback.set(bool(request.callback))
     try:
-        return bool(spider.check_headers(request.url, status, headers))
+        if overrides(spider, "check_headers"):
+            return bool(timed(spider.check_headers, request.url, status, headers))
+        return spider.check_headers(request.url, status, headers)
     finally:
         names_callback.reset(token)
 
@@ -33,7 +36,15 @@ def is_no_page(spider: Spider, response: Response) -> bool:
 
 
 def run_callback(spider: Spider, extractor: Extractor, response: Response, outputs: Outputs) -> None:
-    """Collects what the spider makes of a page. The default `parse` is done here, to spare a Request for each link."""
+    """Collects what the spider and the rules make of a page, within the time that hooks have."""
+    if type(spider) is Spider and not extractor.has_rules:
+        _run_callback(spider, extractor, response, outputs)
+    else:
+        timed(_run_callback, spider, extractor, response, outputs)
+
+
+def _run_callback(spider: Spider, extractor: Extractor, response: Response, outputs: Outputs) -> None:
+    """The default `parse` is done here, to spare a Request for each link."""
     callback = response.request.callback or "parse"
     if callback != "parse" or overrides(spider, "parse"):
         outputs.call(getattr(spider, callback), response)

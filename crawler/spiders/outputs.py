@@ -2,7 +2,6 @@
 
 import dataclasses
 import inspect
-import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
@@ -14,6 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from ...settings.errors import BadInput
 from ..common.exceptions import calls_user_code, defined_at
+from ..common.hook_timer import OPENING_FACTOR, end_if_abandoned
 from ..fetching.registry import check_fetcher
 from ..request import Request, check, fields_of
 from ..response import Response
@@ -22,7 +22,6 @@ from ..urls.seed import parse_seed
 
 MAX_YIELDS = 100_000
 MAX_YIELD_BYTES = 64 << 20
-MAX_YIELD_SECONDS = 300
 
 
 class TooManyOutputs(BadInput):
@@ -80,9 +79,9 @@ class Outputs:
     def __init__(self, spider: Spider, seeds: int | None = None) -> None:
         self._spider = spider
         self._opening = seeds is not None
-        self._scale = 1 if seeds is None else 10 + seeds // MAX_YIELDS + 1
+        self.scale = 1 if seeds is None else OPENING_FACTOR + seeds // MAX_YIELDS + 1
+        """How many times the usual limits the hook gets."""
         self._count = self._bytes = 0
-        self._deadline = time.monotonic() + MAX_YIELD_SECONDS * self._scale
         self.items: list[bytes] = []
         self.requests: list[Request] = []
         self.urls: list[str] = []
@@ -123,6 +122,7 @@ class Outputs:
                 _raise_in(links, BadInput(f"find_links gives links as strings, not {link!r:.60}{where}"))
 
     def _add(self, output: Any) -> None:
+        end_if_abandoned()
         if isinstance(output, Request):
             self._bytes += _request_size(self._spider, output)
             if self._opening:
@@ -136,9 +136,7 @@ class Outputs:
             self.items.append(encode_item(output))
             self._bytes += len(self.items[-1])
         self._count += 1
-        if self._count > MAX_YIELDS * self._scale:
-            raise TooManyOutputs(f"it yielded more than {MAX_YIELDS * self._scale:,} items and requests at one go")
-        if self._bytes > MAX_YIELD_BYTES * self._scale:
-            raise TooManyOutputs(f"it yielded more than {MAX_YIELD_BYTES * self._scale >> 20} MiB at one go")
-        if time.monotonic() > self._deadline:
-            raise TooManyOutputs(f"it was still yielding after {MAX_YIELD_SECONDS * self._scale} seconds")
+        if self._count > MAX_YIELDS * self.scale:
+            raise TooManyOutputs(f"it yielded more than {MAX_YIELDS * self.scale:,} items and requests at one go")
+        if self._bytes > MAX_YIELD_BYTES * self.scale:
+            raise TooManyOutputs(f"it yielded more than {MAX_YIELD_BYTES * self.scale >> 20} MiB at one go")

@@ -7,14 +7,19 @@ import orjson
 from ...settings.errors import BadInput
 from .. import signals
 from ..common.exceptions import calls_user_code, defined_at
+from ..common.hook_timer import end_if_abandoned, timed
 from ..frontier.payloads import Items
 from ..spider import Spider
 from .first_time import asking_as
 from .outputs import encode_item, is_item
 
 
-def run_pipelines(spider: Spider, items: Items) -> Items:
-    """Returns the items that the spider's pipelines keep, as they leave them."""
+def run_pipelines(spider: Spider, items: Items, factor: int = 1) -> Items:
+    """Returns the items that the pipelines keep, as they leave them. They have `factor` times a hook's time for all."""
+    return timed(_run_all, spider, items, factor=factor)
+
+
+def _run_all(spider: Spider, items: Items) -> Items:
     kept = []
     for item_id, encoded in items:
         with asking_as(item_id):
@@ -29,6 +34,7 @@ def _run_one(spider: Spider, encoded: bytes) -> bytes | None:
     try:
         for pipeline in spider.pipelines:
             after = pipeline(item, spider)
+            end_if_abandoned()
             if after is None:
                 name = getattr(pipeline, "__name__", type(pipeline).__name__)
                 signals.item_dropped.emit(spider, item=item, reason=name)

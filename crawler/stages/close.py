@@ -8,6 +8,7 @@ from typing import Any
 from .. import signals
 from ..common.clock import timestamp
 from ..common.exceptions import calls_user_code, describe, is_page_error, traceback_if_new
+from ..common.hook_timer import timed
 from ..common.log import log
 from ..common.outages import is_outage
 from ..frontier.batches import Batch, LeaseExpired
@@ -16,6 +17,7 @@ from ..frontier.options import StoredOptions
 from ..frontier.payloads import Parsed
 from ..frontier.tables import Writes
 from ..reports.status import read_status
+from ..spider import overrides
 from ..spiders.discovery import MissingCode
 from .fleet_context import FleetContext
 from .store.commit import commit, save_items
@@ -97,7 +99,8 @@ def _close_spider(context: FleetContext, batch: Batch) -> bool:
     for on_close in context.features.on_close:
         on_close(reason)
     try:
-        context.spider.close(reason)
+        if overrides(context.spider, "close"):
+            timed(context.spider.close, reason)
     finally:
         signals.spider_closed.emit(context.spider, reason=reason)
     return True

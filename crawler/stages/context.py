@@ -2,10 +2,12 @@
 
 import logging
 import threading
+from functools import partial
 
 from ...settings.spec import Spec
 from .. import signals
 from ..common.exceptions import describe, is_our_bug, traceback_if_new
+from ..common.hook_timer import OPENING_FACTOR, set_hook_timeout, timed
 from ..common.log import log
 from ..extraction.extractor import Extractor
 from ..features.registry import Features
@@ -48,8 +50,9 @@ class CrawlContext(CrawlView):
         self.spider = spider.__new__(spider) if isinstance(spider, type) else spider
         vars(self.spider).update(args=self.spec.arg, _celeriac_extractor=self.extractor, **attributes)
         self.parses_by_default = not overrides(self.spider, "parse")
-        if isinstance(spider, type):
-            initialise(self.spider)
+        set_hook_timeout(self.spec.hook_timeout)
+        if isinstance(spider, type) and overrides(spider, "__init__"):
+            timed(initialise, self.spider, factor=OPENING_FACTOR)
 
     @property
     def plain_fetcher(self) -> str:
@@ -61,7 +64,9 @@ class CrawlContext(CrawlView):
         key = name, with_session and overrides(self.spider, "session")
         with self._lock:
             if key not in self._fetchers:
-                setup = FetcherSetup(self.guard, self.spec.ca_bundle, self.spider.session if key[1] else None)
+                setup = FetcherSetup(
+                    self.guard, self.spec.ca_bundle, partial(timed, self.spider.session) if key[1] else None
+                )
                 self._fetchers[key] = make_fetcher(name, setup)
             return self._fetchers[key]
 

@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import partial
 
 from .. import signals
+from ..common.hook_timer import timed
 from ..features.points import BatchOutput, Links
 from ..frontier import failures
 from ..frontier.entries import Entry
@@ -42,12 +44,15 @@ class LinkCollector:
         """Returns the reason for which the crawl does not follow a link, or None if it does."""
         scope, max_depth = self._context.scope, self._context.spec.max_depth
         if not (scope.has_site(origin) if scope.by_origin else scope.holds(url)):
-            return "scope"
+            return "trap" if url in scope.undecided else "scope"
         if max_depth is not None and depth > max_depth:
             return "depth"
         if trap(url):
             return "trap"
         return "rejected" if self._asks_spider and not accepts_url(self._context.spider, url) else None
+
+    def _refusals(self, urls: list[str], depth: int) -> list[tuple[str, str | None]]:
+        return [(url := origin + path, self.refusal(url, origin, depth)) for origin, path in map(split, urls)]
 
     def offer(self, template: Entry, urls: list[str]) -> None:
         context, request, fresh = self._context, template.request, urls
@@ -57,8 +62,10 @@ class LinkCollector:
             fresh = [url for url in context.known.unknown(urls, level) if self.levels.get(url, _UNKNOWN) > level]
             self._announce_dropped(request, set(urls) - set(fresh) if signals.request_dropped.receivers else (), "seen")
         links = Links(template, urls, [], {}, self, self._batch)
-        for origin, path in map(split, fresh):
-            if reason := self.refusal(url := origin + path, origin, template.depth):
+        # The spider is asked about all of them in one timed call, since a call costs more than most answers.
+        judge = partial(self._refusals, fresh, template.depth)
+        for url, reason in timed(judge) if self._asks_spider and fresh else judge():
+            if reason:
                 links.refused[url] = reason
                 self._refuse(template, url, reason)
             else:
@@ -72,12 +79,17 @@ class LinkCollector:
     def _refuse(self, template: Entry, url: str, reason: str) -> None:
         self._announce_dropped(template.request, [url], reason)
         if reason == "trap":
-            self.skip(Entry(Request(url), template.depth, template.parent), reason, trap(url))
+            detail = trap(url) or self._context.scope.undecided.get(url)
+            self.skip(Entry(Request(url), template.depth, template.parent), reason, detail)
         elif reason != "scope":
             self.found.refuse(url, reason)
 
     def _announce_dropped(self, template: Request, urls: Iterable[str], reason: str) -> None:
-        for url in urls if signals.request_dropped.receivers else ():
+        if urls and signals.request_dropped.receivers:
+            timed(self._emit_dropped, template, urls, reason)
+
+    def _emit_dropped(self, template: Request, urls: Iterable[str], reason: str) -> None:
+        for url in urls:
             request = copy_of(template)
             request.url = url
             signals.request_dropped.emit(self._context.spider, request=request, reason=reason)

@@ -4,6 +4,7 @@ import logging
 
 from ...settings.errors import BadInput
 from .. import signals
+from ..common.hook_timer import OPENING_FACTOR, timed
 from ..common.log import log
 from ..control.configuring import write_options
 from ..features.points import BatchOutput, Opening
@@ -50,7 +51,8 @@ def open_batch(context: FleetContext, batch: Batch) -> None:
         seeds = seeds if deliveries else _spiders_seeds(context, links)
         outputs = _open_spider(context, links, seeds)
         urls, requests = outputs.urls, requests + outputs.requests
-        items = run_pipelines(context.spider, [(f"open-{n}", item) for n, item in enumerate(outputs.items)])
+        items = [(f"open-{n}", item) for n, item in enumerate(outputs.items)]
+        items = run_pipelines(context.spider, items, outputs.scale) if items else []
         output.stats["items_dropped"] += len(outputs.items) - len(items)
         save_items(context, items)
     links.add_all(Entry(Request("")), urls)
@@ -67,7 +69,7 @@ def open_batch(context: FleetContext, batch: Batch) -> None:
 
 
 def _spiders_seeds(context: FleetContext, links: LinkCollector) -> list[str]:
-    seeds = seeds_of(context.spider)
+    seeds = timed(seeds_of, context.spider, factor=OPENING_FACTOR) if context.spec.spider else []
     if not (seeds or context.spec.persistent or overrides(context.spider, "open")):
         raise BadInput("there is nothing to crawl: neither the crawl nor its spider has seeds")
     for seed in seeds:
@@ -79,7 +81,7 @@ def _open_spider(context: FleetContext, links: LinkCollector, seeds: list[str]) 
     context.save_seeds(seeds)
     outputs = Outputs(context.spider, len(seeds))
     if overrides(context.spider, "open"):
-        outputs.call(context.spider.open)
+        timed(outputs.call, context.spider.open, factor=outputs.scale)
         for url in (*outputs.urls, *(request.url for request in outputs.requests)):
             links.grant_seed(url, trusted=False)
     else:

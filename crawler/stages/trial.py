@@ -8,6 +8,7 @@ import orjson
 from ...settings.errors import Error
 from ...settings.spec import Spec
 from ..common.exceptions import describe, is_page_error
+from ..common.hook_timer import HookTimer
 from ..features.points import BatchOutput, Page
 from ..frontier.entries import Entry
 from ..frontier.leases import Lease, RobotsRequest, RobotsResult
@@ -41,7 +42,7 @@ class TrialFailed(Error):
 
 def try_page(spec: Spec, kind: type[Spider], seed: str, callback: str | None) -> Tried:
     url = without_login(seed)[0]
-    with closing(_Trial(spec)) as trial:
+    with HookTimer(), closing(_Trial(spec)) as trial:
         try:
             trial.set_spider(kind)
             return trial.run(seed, Entry(Request(url, callback)))

@@ -1,12 +1,14 @@
 """A worker process's way into the stages. It holds each batch, and puts it back if the stage cannot be finished."""
 
 import logging
+import mmap
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 
 from ...settings.errors import BadInput, Error, NotFound, Unavailable
 from ..common.exceptions import describe, is_our_bug, is_page_error, traceback_if_new
+from ..common.hook_timer import HookInterrupted, HookTimeout, set_hook_timeout
 from ..common.log import log
 from ..common.outages import is_database_error, is_outage
 from ..frontier.batches import Batch, FetchBatch, LeaseExpired
@@ -22,6 +24,8 @@ from ..stages.parse.batch import parse_batch
 from ..stages.store.batch import store_batch
 from .contexts import ContextCache
 from .renewer import LeaseRenewer
+from .replacement import Replacement
+from .stalls import StallWatcher
 
 MAX_ERRORS = 3
 _LONGEST_WAIT = 15
@@ -41,43 +45,55 @@ def _dropping_errors(stage: str) -> Iterator[None]:
         log("stage-dropped", logging.WARNING, stage=stage, error=error)
 
 
-class Engine:
-    """Has one method for each Celery task. All of a process's slots share it."""
+class SharedFlag:
+    """A flag that a process shares with the children that it forks."""
 
-    def __init__(self, redis: RedisClient, spiders: Mapping[str, type[Spider]], notify: Notify) -> None:
+    def __init__(self) -> None:
+        self._memory = mmap.mmap(-1, 1)
+
+    def set(self) -> None:
+        self._memory[0] = 1
+
+    def is_set(self) -> bool:
+        return bool(self._memory[0])
+
+
+class Engine:
+    """Has one method for each Celery task. All of a process's slots share it.
+
+    Once `draining` is set, each fetch batch ends after its present request, and slow hooks are given up.
+    """
+
+    def __init__(
+        self,
+        redis: RedisClient,
+        spiders: Mapping[str, type[Spider]],
+        notify: Notify,
+        draining: SharedFlag,
+        replacement: Replacement,
+    ) -> None:
         self._redis = redis
         self._notify = notify
+        self._draining = draining
+        self._replacement = replacement
+        self._is_ending = False
         self._contexts = ContextCache(redis, spiders)
-        self._renewer: LeaseRenewer = LeaseRenewer(
-            redis.reserved, lambda: self._contexts.close_idle(self._renewer.holds_any_of)
-        )
-        self.draining = False
-        """Once set, each fetch batch ends after its present request."""
+        self._stalls = StallWatcher(redis.reserved, replacement, self._is_draining)
+        jobs = self._close_idle, self._stalls.check, replacement.show_life, self._replace_if_needed
+        self._renewer = LeaseRenewer(redis.reserved, *jobs)
 
     def fetch(self, ticket_text: str, pins: Collection[str]) -> str | None:
         """Returns the batch to parse, if there is one. `pins` are the domains that are pinned to this worker."""
         ticket = Ticket.read(ticket_text)
-
-        def context_for(lease: Lease) -> FleetContext:
-            context = self._contexts.get(ticket.crawl, lease.revision)
-            context.catch_up(lease.marks)
-            return context
-
         with _dropping_errors("fetch"):
             try:
                 self._contexts.spider_class(ticket.crawl)
             except MissingCode:
                 self._redis.run("return_ticket", ticket=ticket_text, crawl=ticket.crawl, wait=_MISSING_CODE_WAIT * 1000)
                 return None
-            batch = FetchBatch(self._redis, ticket, ticket.domain in pins)
-            loop = FetchLoop(batch, context_for, self._renewer.send_times, lambda: self.draining)
-            with self._renewer.renewing(batch, loop.hand_on_if_stalled):
-                try:
-                    return loop.run()
-                except BaseException as error:
-                    said = self._report("fetch", ticket.crawl, error)
-                    time.sleep(1 if is_outage(error) else 0)
-                    batch.put_back(said, fatal=not is_outage(error))
+            if not self._is_ending:
+                batch = FetchBatch(self._redis, ticket, ticket.domain in pins)
+                return self._stalls.run(batch, "fetch", lambda: self._fetch(batch))
         return None
 
     def parse(self, batch_id: str) -> bool:
@@ -96,11 +112,28 @@ class Engine:
         )
 
     def shut_down(self) -> None:
+        self._is_ending = True
+        self._stalls.wait_for_batches(background_only=True)
         self._contexts.close()
+        self._is_ending = False
+
+    def _is_draining(self) -> bool:
+        return self._is_ending or self._draining.is_set()
+
+    def _close_idle(self) -> None:
+        self._contexts.close_idle(self._renewer.holds_any_of)
+
+    def _replace_if_needed(self) -> None:
+        if (reason := self._replacement.reason()) and not self._is_draining():
+            self._is_ending = True
+            self._stalls.wait_for_batches()
+            if not self._draining.is_set():
+                self._replacement.replace(reason)
 
     def _context(self, batch: Batch) -> FleetContext:
         context = self._contexts.get(batch.crawl, batch.state.revision, batch.state.opened)
         context.catch_up(batch.state.marks, batch.state.epoch)
+        set_hook_timeout(context.spec.hook_timeout)
         return context
 
     def _open(self, batch: Batch) -> None:
@@ -110,21 +143,45 @@ class Engine:
             batch.state.revision = adopt_options(self._redis, batch.crawl, self._contexts.spider_class(batch.crawl))
         open_batch(self._context(batch), batch)
 
+    def _fetch(self, batch: FetchBatch) -> str | None:
+        def context_for(lease: Lease) -> FleetContext:
+            context = self._contexts.get(batch.crawl, lease.revision)
+            context.catch_up(lease.marks)
+            set_hook_timeout(context.spec.hook_timeout)
+            return context
+
+        loop = FetchLoop(batch, context_for, self._renewer.send_times, self._is_draining)
+        with _dropping_errors("fetch"), self._renewer.renewing(batch, loop.hand_on_if_stalled):
+            try:
+                return loop.run()
+            except HookInterrupted:
+                batch.put_back(None, fatal=False)
+            except BaseException as error:
+                said = self._report("fetch", batch.crawl, error)
+                time.sleep(1 if is_outage(error) else 0)
+                batch.put_back(said, fatal=not is_outage(error))
+        return None
+
     def _work(self, stage: str, batch_id: str, work: Callable[[Batch], None]) -> bool:
         """Holds the batch while `work` runs, and returns whether that went through."""
         with _dropping_errors(stage):
-            if batch := Batch.hold(self._redis, batch_id, stage):
-                with self._renewer.renewing(batch):
-                    try:
-                        work(batch)
-                        return True
-                    except MissingCode:
-                        batch.put_back(_MISSING_CODE_WAIT)
-                    except BaseException as error:
-                        said, errors = self._report(stage, batch.crawl, error), batch.state.errors
-                        is_final = isinstance(error, BadInput) or errors + 1 >= MAX_ERRORS
-                        wait = min(_LONGEST_WAIT, 2 ** min(errors, 10) / 2)
-                        batch.put_back(wait, said, fatal=is_final and not is_outage(error, errors))
+            if not self._is_ending and (batch := Batch.hold(self._redis, batch_id, stage)):
+                return bool(self._stalls.run(batch, stage, lambda: self._work_on(batch, stage, work)))
+        return False
+
+    def _work_on(self, batch: Batch, stage: str, work: Callable[[Batch], None]) -> bool:
+        with _dropping_errors(stage), self._renewer.renewing(batch):
+            try:
+                work(batch)
+                return True
+            except (MissingCode, HookInterrupted):
+                batch.put_back(_MISSING_CODE_WAIT)
+            except BaseException as error:
+                said, errors = self._report(stage, batch.crawl, error), batch.state.errors
+                is_hopeless = isinstance(error, BadInput) or (isinstance(error, HookTimeout) and stage == "open")
+                is_final = is_hopeless or errors + 1 >= MAX_ERRORS
+                wait = min(_LONGEST_WAIT, 2 ** min(errors, 10) / 2)
+                batch.put_back(wait, said, fatal=is_final and not is_outage(error, errors))
         return False
 
     def _report(self, stage: str, crawl_id: str, error: BaseException) -> str:

@@ -20,19 +20,19 @@ _CHECK_EVERY = 0.25
 class LeaseRenewer:
     """Runs a process's background threads. They start with the first batch, and so after any fork.
 
-    `close_idle` is called every few seconds.
+    Each of the `other_jobs` is called every second.
     """
 
-    def __init__(self, redis: RedisClient, close_idle: Callable[[], None]) -> None:
+    def __init__(self, redis: RedisClient, *other_jobs: Callable[[], None]) -> None:
         self._redis = redis
         self._held: dict[Batch | FetchBatch, Callable[[], None] | None] = {}
         self.send_times = SendTimeReporter(redis)
-        # Each has a thread of its own: the last two can wait on a checkpoint or a database, and renewing must not.
+        # Each has a thread of its own: some can wait on a checkpoint or a database, and renewing must not.
         self._jobs = [
             (_RENEW_EVERY, self._renew),
             (LOOK_EVERY, self.send_times.confirm),
             (_CHECK_EVERY, self._check),
-            (_RENEW_EVERY, close_idle),
+            *((1.0, job) for job in other_jobs),
         ]
 
     @contextmanager

@@ -1,6 +1,7 @@
 """The way of one fetched entry through the parse stage: features, the spider, its links, and its outcome."""
 
 from ...common.exceptions import is_page_error
+from ...common.hook_timer import timed
 from ...features.points import Page
 from ...frontier.entries import Entry
 from ...frontier.payloads import Result
@@ -91,7 +92,7 @@ def _fail_for(error: BaseException, context: CrawlContext, page: Page) -> None:
 def _call_on_error(context: CrawlContext, page: Page, links: LinkCollector) -> None:
     outputs, failure = Outputs(context.spider), failure_of(page)
     try:
-        outputs.call(context.spider.on_error, failure)
+        timed(outputs.call, context.spider.on_error, failure)
         page.urls, page.requests = outputs.urls, outputs.requests
         _queue_links(page, failure.url, links)
         page.items = outputs.items

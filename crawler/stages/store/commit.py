@@ -4,6 +4,7 @@ import orjson
 
 from ... import signals
 from ...common.exceptions import calls_user_code
+from ...common.hook_timer import timed
 from ...frontier.batches import Batch
 from ...frontier.found import Part, admitted
 from ...frontier.payloads import Items, Parsed
@@ -23,7 +24,7 @@ def save_items(context: FleetContext, items: Items) -> None:
         for sink in context.sinks():
             sink.write(_decoded(items))
         if overrides(context.spider, "store"):
-            context.spider.store(_decoded(items))
+            timed(context.spider.store, _decoded(items))
 
 
 def admit_ahead(context: FleetContext, batch: Batch, parts: list[Part]) -> None:

@@ -6,6 +6,8 @@ from celery import signals
 from django.core.cache import close_caches
 from django.db import connections, reset_queries
 
+from ..crawler.common import runners
+
 _inherited: list[object] = []
 """Kept for ever: closing one of these, as collecting it may, would end the session of the process that opened it."""
 
@@ -19,7 +21,7 @@ def _on_worker_init(sender: Any, **_: Any) -> None:
         # A private fleet's worker is itself a fork of the program that started it.
         _forget_inherited()
         signals.worker_process_init.connect(_forget_inherited)
-        signals.task_postrun.connect(_after_task)
+        runners.clean_ups.append(close_connections)
 
 
 def _pools(connection: Any) -> dict[str, Any]:
@@ -33,12 +35,6 @@ def _forget_inherited(**_: Any) -> None:
         _pools(connection).clear()
         del connections[connection.alias]
     close_caches()
-
-
-def _after_task(sender: Any, **_: Any) -> None:
-    # An eager task of the host's runs inside one of ours, and perhaps inside its transaction.
-    if sender.name.startswith("celeriac."):
-        close_connections()
 
 
 def close_connections() -> None:
