@@ -151,8 +151,6 @@ def _check_launch(plan: Plan) -> None:
     for name in _PRIVATE_ONLY if plan.redis else ():
         if name in launch.model_fields_set:
             raise BadInput(f"{name}: it is for a private fleet; on a shared one, give it to celeriac worker or beat")
-    if "checkpoint_interval" in launch.model_fields_set and not launch.checkpoints:
-        raise BadInput("checkpoint_interval: it needs --checkpoints, a folder for the snapshots")
     if launch.detach and not plan.redis:
         raise BadInput("--detach needs a shared fleet: give --redis URL, or set CELERIAC_REDIS_URL")
     if launch.detach and plan.options.given.get("output") and plan.files:
