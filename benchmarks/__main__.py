@@ -4,7 +4,7 @@ import argparse
 import resource
 from pathlib import Path
 
-from benchmarks import chaos, fleets, frontier, neighbours, races
+from benchmarks import chaos, fleets, frontier, memory, neighbours, races
 from benchmarks.bench import Setup
 
 BENCHMARKS = {
@@ -21,6 +21,8 @@ BENCHMARKS = {
     "small-crawls": neighbours.small_crawls,
     "steady": neighbours.steady,
     "waiting": neighbours.waiting,
+    "large-items": memory.large_items,
+    "runaways": memory.runaways,
     "seen": frontier.seen,
     "queued": frontier.queued,
     "chaos": chaos.chaos,

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_validator, mod
 from .errors import BadInput
 from .model import Flag, Options
 from .spec import RESULTS, WHAT, WHERE, FailureReason, WarningKind
-from .values import OneOrMore, PositiveSeconds, Seconds, Words
+from .values import OneOrMore, PositiveSeconds, Seconds, Size, Words
 
 DEFAULT_DATA_DIR = ".celeriac"
 MIN_SLOTS = 8
@@ -64,6 +64,7 @@ class FleetSettings(Options):
     broker_url: BrokerUrl | None = None
     spiders: Annotated[list[str], OneOrMore] = []
     max_queues: Annotated[int, Field(ge=0, le=1000)] = 32
+    redis_maxmemory: Size | None = None
 
     @classmethod
     def from_environment(cls, **given: Any) -> Self:

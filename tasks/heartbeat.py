@@ -9,6 +9,7 @@ from celery.worker import state
 
 from ..crawler.autoscale.load import Limits, Load
 from ..crawler.frontier import workers
+from ..crawler.frontier.memory import MemoryWatch
 from ..crawler.frontier.workers import WorkerInfo
 from ..settings.errors import Unavailable
 from ..settings.secrets import redact
@@ -20,6 +21,7 @@ class Heartbeat:
     def __init__(self, worker: Any) -> None:
         self._worker = worker
         self._load = Load(not worker.has_processes, Limits())
+        self._memory = MemoryWatch(worker.app.redis, worker.app.settings.redis_maxmemory)
         self._lock = threading.Lock()
         self._signed_off = False
         self._size = 0
@@ -42,6 +44,7 @@ class Heartbeat:
             with self._lock:
                 if not self._signed_off:
                     workers.beat(self._worker.app.redis, info, changed=size != self._size)
+            self._memory.check()
             self._slot_seconds, self._sent_at, self._size = 0, now, size
         return self._sent_at + _INTERVAL - now
 

@@ -57,5 +57,9 @@ def read_rows(file: IO[bytes], name: str) -> Iterator[Any]:
 def _rows(file: IO[bytes], end: int) -> Iterator[Any]:
     decompressor, unpacker = zstd.ZstdDecompressor(), msgpack.Unpacker(max_buffer_size=0)
     for block in _blocks(file, end):
-        unpacker.feed(decompressor.decompress(block))
+        # A block of items that repeat themselves can hold gigabytes.
+        unpacker.feed(decompressor.decompress(block, _BLOCK))
         yield from unpacker
+        while not (decompressor.needs_input or decompressor.eof):
+            unpacker.feed(decompressor.decompress(b"", _BLOCK))
+            yield from unpacker

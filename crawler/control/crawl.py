@@ -9,7 +9,7 @@ from typing import get_args
 from ...settings.errors import BadInput, Error, Timeout, near_miss
 from ...settings.spec import FailureReason
 from ..common.log import log
-from ..frontier import failures, inbox, keys
+from ..frontier import failures, inbox, keys, memory
 from ..frontier.client import RedisClient
 from ..frontier.entries import Entry
 from ..frontier.explanation import Explanation
@@ -127,6 +127,7 @@ class Crawl:
 
 
 def add_seeds(redis: RedisClient, crawl: Crawl, chunks: list[bytes], reopen: bool = False) -> None:
+    memory.check_room(redis, sum(map(len, chunks)))
     for start in range(0, len(chunks), 20):
         if not redis.run("add", crawl=crawl.id, chunks=chunks[start : start + 20], reopen=reopen):
             way = "start a new crawl" if is_spent(redis.crawl_record(crawl.id)) else "resume it first"

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from ...settings.errors import BadInput, Error
+from ..frontier import memory
 from ..frontier.client import RedisClient
 from ..frontier.log import Position, Subscriber, saved_cursors
 from ..frontier.options import StoredOptions
@@ -178,7 +179,8 @@ class Exporter:
         if self._keeping and (went_well or (has_begun and self._has_enough(self._subscriber.position.items))):
             self._stop_keeping()
         # `retry` can reopen the crawl, and a trimmed log could not give the file's first items again.
-        final = not self._resume or (is_spent(record) and not (record["trimmed_items"] and status.failed))
+        may_be_trimmed = record["trimmed_items"] or memory.has_limit(self._redis)
+        final = not self._resume or (is_spent(record) and not (may_be_trimmed and status.failed))
         if not self._keeping and (went_well or has_begun or self._sink):
             self._open().finish(final)
         elif final and self._sink:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from ...settings.errors import BadInput, NotFound
 from ...settings.spec import FIXED_AT_START, Spec
 from ..extraction.extractor import Extractor
-from ..frontier import keys
+from ..frontier import keys, memory
 from ..frontier.client import RedisClient
 from ..frontier.options import StoredOptions, domain_options, layered
 from ..frontier.seen import SeenKeys
@@ -120,6 +120,8 @@ def _resume(
 def _create(
     redis: RedisClient, name: str, previous: str | None, options: StoredOptions, seeds: list[bytes]
 ) -> Crawl | None:
+    spider, limits = options.given.get("spider"), limits_of(options)
+    memory.check_room_for_crawl(redis, seeds, (limits.bloom or 0) // 8)
     crawl_id = secrets.token_hex(8)
     inbox, spec = keys.part(crawl_id, "inbox"), keys.part(crawl_id, "spec")
     pipeline = redis.raw.pipeline(transaction=False)
@@ -131,7 +133,6 @@ def _create(
         pipeline.expire(inbox, _DRAFT_LIFE)
     with redis.reporting():
         pipeline.execute()
-    spider, limits = options.given.get("spider"), limits_of(options)
     if redis.run("create", id=crawl_id, name=name, previous=previous or "", spider=spider, terms=limits):
         return Crawl(redis, crawl_id, name)
     redis.call("UNLINK", inbox, spec)

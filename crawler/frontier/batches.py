@@ -11,7 +11,8 @@ from . import keys
 from .client import RedisClient
 from .found import Part, split_overflow
 from .leases import Lease, Report, Ticket
-from .packing import Record, encode, read_reply
+from .memory import batch_bytes
+from .packing import Record, decode, encode, read_reply
 from .payloads import Fetched, Items, Parsed
 
 PAGE_STRIKES = 2
@@ -38,6 +39,7 @@ class FetchBatch:
         self._where = {"domain": ticket.domain or None, "pinned": pinned}
         self.crawl = ticket.crawl
         self.id = self.owner = _new_id()
+        self.byte_limit = batch_bytes(redis)
 
     def lease(self, report: Report, more: int = 0, roams: bool = False) -> Lease | None:
         """Ends the last request as `report` says, and leases the next if one can start now.
@@ -84,6 +86,8 @@ class BatchState(Record):
     """How many of them died on each page, by its index."""
     errors: int = 0
     """How often this stage has failed."""
+    size: int = 0
+    """How many entries it has."""
 
 
 class Batch:
@@ -97,6 +101,7 @@ class Batch:
         self.owner = owner
         self.state = state
         self.crawl = state.crawl
+        self.byte_limit = batch_bytes(redis)
 
     @classmethod
     def hold(cls, redis: RedisClient, batch_id: str, stage: str) -> Self | None:
@@ -113,12 +118,28 @@ class Batch:
             raise LeaseExpired
         return reply
 
-    def load(self) -> bytes:
-        """Returns what the stage before left."""
+    def _load(self) -> bytes:
         data: bytes | None = self._redis.call("GET", keys.DATA + self.id)
         if data is None:
             raise LeaseExpired
         return data
+
+    def load_fetched(self) -> list[Fetched]:
+        """Returns what the fetch stage left, without the pages that have been split off since."""
+        return decode(self._load(), list[Fetched])[: self.state.size]
+
+    def load_parsed(self) -> Parsed:
+        """Returns what the parse stage left, without the pages that have been split off since."""
+        parsed = decode(self._load(), Parsed)
+        del parsed.results[self.state.size :]
+        return parsed
+
+    def split(self, keep: int, rest: list[Fetched] | Parsed) -> None:
+        """Keeps the first `keep` entries. The others become a new batch in this stage, with `rest` as its data."""
+        new = _new_id()
+        self._redis.call("SET", keys.DATA + new, encode(rest), "PX", _DRAFT_LIFE_MS)
+        self._must("split", keep=keep, new=new)
+        self.state.size = keep
 
     def is_deadly(self, index: int) -> bool:
         """Tells whether so many workers have died on that page that it is to be given up."""

@@ -7,6 +7,7 @@ import msgspec
 from ..urls.domains import domain_of
 from ..urls.resolve import host_port
 from .entries import Entry
+from .memory import QUEUED_URL_BYTES
 from .packing import Record, pack
 from .seen import SeenKeys
 from .tables import Write
@@ -68,6 +69,8 @@ class Found:
         self._size = 0
         self._last: list[Group] = []
         self._parts = [Part()]
+        self.bytes = 0
+        """About how much of Redis's memory the URLs will take."""
 
     def _part(self, size: int = 1) -> Part:
         if self._size >= PART_SIZE:
@@ -86,6 +89,7 @@ class Found:
         """Adds an origin's URLs, each as a copy of `template`. Unless `force` is set, the seen set may refuse them."""
         for start in range(0, len(paths), _GROUP_SIZE):
             group = self._group(template, origin, paths[start : start + _GROUP_SIZE])
+            self.bytes += sum(map(len, group.paths)) + (len(group.rest) + QUEUED_URL_BYTES) * len(group.paths)
             group.force, group.outside, group.revisits = force, outside, group.keys[0] if force else None
             if self._seen.bloom or not template.is_page:
                 group.keys = [self._seen.key(key, template.kind) for key in group.keys]

@@ -9,6 +9,7 @@ The fleet's keys:
     deleted              hash    id of a deleted crawl whose checkpoints are still to be removed -> its name and folder
     workers              hash    worker name -> its last heartbeat
     fleet                string  the workers' slots, spiders and pinned domains, added up
+    usage                string  how full Redis is, if it has a memory limit
     queues               hash    domain with a Celery queue of its own -> the crawl that asked for it
     tickets              zset    "<crawl> <domain> <id>" of each unanswered ticket, by when it expires
     leases               zset    batch that is held, or whose message is out, by when it lapses
@@ -73,6 +74,7 @@ AGENDA = PREFIX + "agenda"
 DELETED = PREFIX + "deleted"
 WORKERS = PREFIX + "workers"
 FLEET = PREFIX + "fleet"
+USAGE = PREFIX + "usage"
 QUEUES = PREFIX + "queues"
 TICKETS = PREFIX + "tickets"
 LEASES = PREFIX + "leases"

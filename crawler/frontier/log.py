@@ -15,6 +15,8 @@ from .packing import unpack
 CURSOR_LIFE = 3600
 """Seconds without a sign of life after which a subscriber no longer holds the log back."""
 _RENEW = 60
+_READ_ENTRIES = 32
+_READ_BYTES = 8 << 20
 _NOTHING = msgpack.packb([])
 
 
@@ -40,8 +42,15 @@ def _chunk(entry_id: bytes, fields: dict[bytes, bytes]) -> Chunk:
     return Chunk(items, [Exchange(*row[:known]) for row in exchanges], Position(*map(int, entry_id.split(b"-"))))
 
 
+def _entries_per_read(record: dict[str, Any]) -> int:
+    """Returns how many of the log's entries are sure to fit in one read, or 1."""
+    largest: int = record.get("largest_entry", record.get("log_bytes", 0))
+    return max(1, min(_READ_ENTRIES, _READ_BYTES // max(largest, 1)))
+
+
 def latest(redis: RedisClient, crawl_id: str, entries: int) -> list[Chunk]:
-    """The newest entries first, with no cursor."""
+    """Returns the newest entries first, and fewer if they are large. It takes no cursor."""
+    entries = min(entries, _entries_per_read(redis.record(keys.CRAWL + crawl_id) or {}))
     return [_chunk(*entry) for entry in redis.call("XREVRANGE", keys.part(crawl_id, "log"), "+", "-", "COUNT", entries)]
 
 
@@ -64,7 +73,7 @@ class Subscriber:
     def _trimmed(self, record: dict[str, Any]) -> Trimmed:
         return Trimmed(
             f"the first {record['trimmed_items']:,} items of {record['name']} have been trimmed from its log; "
-            "a larger log_budget keeps more"
+            "a larger log_budget keeps more, unless Redis is short of memory"
         )
 
     def seek(self, items: int) -> None:
@@ -92,11 +101,14 @@ class Subscriber:
     def leave(self) -> None:
         self._redis.run("save_cursor", crawl=self._crawl_id, name=self._name)
 
-    def read(self, wait: float = 0) -> list[Chunk]:
-        """The next few entries. The caller moves `position` on as it deals with them."""
+    def read(self, wait: float = 0, record: dict[str, Any] | None = None) -> list[Chunk]:
+        """Returns the next few megabytes of entries. The caller moves `position` on as it deals with them."""
+        record = record or self._record()
+        # Nothing is known of the size of entries that are newer than the record.
+        count = max(1, min(_entries_per_read(record), record["entries"] - self.position.entries))
         block = ("BLOCK", round(wait * 1000)) if wait else ()
         after = "{}-{}".format(*self.position)
-        streams = self._redis.call("XREAD", "COUNT", 32, *block, "STREAMS", keys.part(self._crawl_id, "log"), after)
+        streams = self._redis.call("XREAD", "COUNT", count, *block, "STREAMS", keys.part(self._crawl_id, "log"), after)
         chunks = [_chunk(*entry) for entry in streams[0][1]] if streams else []
         if chunks and chunks[0].end.entries != self.position.entries + 1:
             raise self._trimmed(self._record())
@@ -106,7 +118,7 @@ class Subscriber:
         """Reads to the present end of the log or, with `follow`, of the crawl. While it waits, a round is empty."""
         record = self._record()
         while (going := follow and record["state"] != "stopped") or self.position.entries < record["entries"]:
-            chunks = self.read(0.2 if going else 0)
+            chunks = self.read(0.2 if going else 0, record)
             if not chunks and not going:
                 raise self._trimmed(self._record())
             yield chunks

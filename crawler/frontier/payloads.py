@@ -14,6 +14,10 @@ Items = list[tuple[str, bytes]]
 """Each item's id and its JSON."""
 
 
+def size_of(items: Items) -> int:
+    return sum(len(encoded) for _, encoded in items)
+
+
 class Fetched(Record):
     """A leased entry, and how its request went."""
 

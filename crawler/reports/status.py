@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from ..common.clock import timestamp
 from ..features.registry import warnings_of
 from ..features.warnings import CrawlWarning, Totals, recorded_warnings
-from ..frontier import keys
+from ..frontier import keys, memory
 from ..frontier.client import RedisClient
 from ..frontier.options import StoredOptions
 from ..frontier.seen import Bloom
@@ -113,6 +113,7 @@ def read_status(redis: RedisClient, crawl_id: str) -> Status:
     counters["active_workers"] = 0 if state == "stopped" else fleet.get("workers", 0)
     failed = {unquote(name[7:]): count for name, count in counters.items() if name.startswith("failed ") and count}
     totals = Totals(counters, record["pages"], record.get("reason"))
+    held = [CrawlWarning("redis-full", None, memory.ADVICE)] if memory.is_waiting(record) else []
     return Status(
         id=crawl_id,
         name=record["name"],
@@ -132,5 +133,5 @@ def read_status(redis: RedisClient, crawl_id: str) -> Status:
         stats=Stats(**{each.name: counters.get(each.name, 0) for each in dataclasses.fields(Stats)}),
         bloom=_bloom(redis, crawl_id, record["seen"]) if record["terms"].get("bloom") else None,
         checkpoint_at=timestamp(counters[CHECKPOINT_AT]) if CHECKPOINT_AT in counters else None,
-        warnings=[*warnings_of(totals), *recorded_warnings(redis, crawl_id, record)],
+        warnings=[*held, *warnings_of(totals), *recorded_warnings(redis, crawl_id, record)],
     )

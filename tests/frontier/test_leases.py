@@ -5,7 +5,6 @@ import pytest
 from celeriac.crawler.frontier import keys
 from celeriac.crawler.frontier.batches import Batch, LeaseExpired
 from celeriac.crawler.frontier.leases import Report
-from celeriac.crawler.frontier.packing import encode
 from celeriac.crawler.frontier.payloads import Parsed
 from celeriac.settings.errors import Error
 from tests.frontier.rig import LEASE, A, B, fetched, urls
@@ -81,7 +80,7 @@ def test_a_lost_message_is_sent_again_and_is_nobodys_fault(rig):
     orders = rig.after(5)
     assert (stages(orders), orders["lapsed"]) == (["parse"], [])
     batch = flight.hold("parse")
-    assert (batch.state.faults, batch.load()) == (0, encode([*fetched(1).values()]))
+    assert (batch.state.faults, batch.load_fetched()) == (0, [*fetched(1).values()])
 
 
 def test_a_lease_whose_reply_was_lost_loses_no_url_and_counts_no_report_twice(rig):
@@ -148,7 +147,7 @@ def test_recovery_keeps_fetched_pages_and_requeues_the_rest(rig):
     fetched, _ = job.lease_all()
     fetched.land().hold("parse")
     rig.store.run("recover", crawl=job.id)
-    assert fetched.hold("parse").load()
+    assert fetched.hold("parse").load_fetched()
     assert job.drain() == [f"{A}/1"]
 
 

@@ -74,7 +74,7 @@ if batch.stage == 'open' then
 end
 end_batch(crawl, batch)
 clear_old_error(crawl)
-trim_log(crawl)
+update_room(crawl)
 update_state(crawl)
 local is_idle = record.state == 'running' and record.open == 0 and record.batches == 0
 return save_and_reply({queued_flags, is_idle and 'idle' or record.state, record.marks})

@@ -157,7 +157,7 @@ for _, id in ipairs(due) do
     migrate(crawl)
     local slots = crawl.record.spider and (fleet().spiders[crawl.record.spider] or 0) or NEVER
     move_due(crawl)
-    trim_log(crawl)
+    update_room(crawl)
     update_state(crawl)
     if slots > 0 then send_parked(crawl) end
     local room = math.min(requests_allowed(crawl), slots - crawl.record.backlog.fetch) - (live[id] or 0)

@@ -1,7 +1,8 @@
 #!lua flags=allow-oom
 -- Gives a waiting batch to a worker. A repeated or late message finds it held, moved on or gone, and gets nothing.
+-- So does one for a batch that must wait for room in Redis.
 -- Arguments: batch, stage, owner.
--- Reply: packed {crawl, revision, epoch, marks, opened, reason, faults, strikes, errors}, or nil.
+-- Reply: packed {crawl, revision, epoch, marks, opened, reason, faults, strikes, errors, size}, or nil.
 
 local batch = find_batch(args.batch)
 if not batch or batch.stage ~= args.stage or batch.owner and batch.owner ~= args.owner then return nil end
@@ -12,11 +13,12 @@ if batch.size > 0 and call('EXISTS', keys.DATA .. batch.id) == 0 then
   update_state(crawl)
   return save_and_reply(nil)
 end
+if not batch.owner and not claim_room(crawl, batch) then return save_and_reply(nil) end
 batch.owner, batch.stuck = args.owner, nil
 call('ZREM', crawl.prefix .. 'parked', batch.id)
 call('ZADD', keys.LEASES, now + LEASE, batch.id)
 local record = crawl.record
 return save_and_reply(cmsgpack.pack({
   crawl = crawl.id, revision = record.revision, epoch = record.epoch, marks = record.marks, opened = record.opened,
-  reason = record.reason, faults = batch.faults, strikes = batch.strikes, errors = batch.errors,
+  reason = record.reason, faults = batch.faults, strikes = batch.strikes, errors = batch.errors, size = batch.size,
 }))

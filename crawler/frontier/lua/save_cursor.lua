@@ -4,13 +4,14 @@
 -- Reply: 1.
 
 local crawl = writable_crawl(args.crawl)
-local key = crawl.prefix .. 'cursors'
+local key, record = crawl.prefix .. 'cursors', crawl.record
 if args.cursor then
   args.cursor.live_until = now + args.life
   call('HSET', key, args.name, cmsgpack.pack(args.cursor))
-  if crawl.record.expires then call('PEXPIREAT', key, crawl.record.expires) end
+  if record.expires then call('PEXPIREAT', key, record.expires) end
 else
+  record.read_entries = math.max(record.read_entries or 0, entries_read(crawl) or 0)
   call('HDEL', key, args.name)
 end
-if crawl.record.state ~= 'stopped' then trim_log(crawl) end
+update_room(crawl)
 return save_and_reply(1)

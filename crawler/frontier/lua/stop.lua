@@ -6,6 +6,7 @@
 local crawl = writable_crawl(args.crawl)
 -- Work that came while it was finishing is left undone, so it has not finished.
 if crawl.record.reopen and crawl.record.reason == 'finished' then crawl.record.reason = 'requested' end
+if crawl.record.waits_for_room and crawl.record.reason == 'max-requests' then crawl.record.reason = 'requested' end
 crawl.record.reopen = nil
 begin_stop(crawl, 'requested')
 if fleet().workers == 0 then

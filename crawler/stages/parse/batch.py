@@ -6,8 +6,7 @@ import msgpack
 
 from ...features.points import BatchOutput, Page
 from ...frontier.batches import Batch
-from ...frontier.packing import decode
-from ...frontier.payloads import Fetched, Parsed
+from ...frontier.payloads import Fetched, Parsed, size_of
 from ...reports.status import latency_bucket
 from ...spiders.discovery import MissingCode
 from ..context import CrawlContext
@@ -20,7 +19,7 @@ def parse_batch(context: CrawlContext, batch: Batch) -> None:
     output, parsed = BatchOutput(), Parsed()
     links = LinkCollector(context, output)
     pages = []
-    for index, fetched in enumerate(decode(batch.load(), list[Fetched])):
+    for index, fetched in enumerate(batch.load_fetched()):
         if batch.is_deadly(index):
             fetched.end("failed", "worker-lost", WORKER_LOST)
             fetched.packed_body = None
@@ -29,11 +28,16 @@ def parse_batch(context: CrawlContext, batch: Batch) -> None:
             raise MissingCode(f"callback {callback!r}")
     for before_batch in context.features.before_batch:
         before_batch(pages)
-    for page in batch.in_turn(pages):
+    item_bytes = 0
+    for done, page in enumerate(batch.in_turn(pages), 1):
         parsed.results.append(parse_page(context, page, links))
         page.release()
         if page.fetched.latency is not None:
             _count(page.fetched, page.fetched.latency, output.stats, parsed.domains)
+        item_bytes += size_of(parsed.results[-1].items)
+        if item_bytes + links.found.bytes >= batch.byte_limit and done < len(pages):
+            batch.split(done, batch.load_fetched()[done:])  # read again, since features have changed these pages
+            break
     batch.advance(complete(parsed, output, links))
 
 

@@ -6,8 +6,7 @@ from ...frontier import failures
 from ...frontier.batches import Batch
 from ...frontier.entries import Entry
 from ...frontier.failures import Failure
-from ...frontier.packing import decode
-from ...frontier.payloads import Outcome, Parsed, Result
+from ...frontier.payloads import Outcome, Parsed, Result, size_of
 from ...spiders.pipelines import run_pipelines
 from ..fleet_context import FleetContext
 from ..outcomes import WORKER_LOST, with_fields
@@ -15,14 +14,21 @@ from .commit import commit, save_items
 
 
 def store_batch(context: FleetContext, batch: Batch) -> None:
-    known, parsed = context.known, decode(batch.load(), Parsed)
+    known, parsed = context.known, batch.load_parsed()
+    growth = 0
     for index, result in enumerate(batch.in_turn(parsed.results)):
         if batch.is_deadly(index):
             _fail(result, "worker-lost", WORKER_LOST)
         elif context.spider.pipelines and result.items:
+            growth -= size_of(result.items)
             _run_pipelines(context, result, parsed.stats)
+            growth += size_of(result.items)
         if batch.state.faults:  # one page at a time, so that another death points at one
             save_items(context, result.items)
+        if growth >= batch.byte_limit and (rest := parsed.results[index + 1 :]):
+            batch.split(index + 1, Parsed(rest))
+            del parsed.results[index + 1 :]
+            break
     items = [item for result in parsed.results for item in result.items]
     if not batch.state.faults:
         save_items(context, items)

@@ -62,6 +62,9 @@ local function admit_group(crawl, group, queued_flags)
     queued_flags[#queued_flags + 1] = is_new and '1' or '0'
   end
   if added > 0 then
+    -- A running mean of the entries' sizes, by which the queue's is judged.
+    local bytes, mean = #group.paths[1] + #group.rest, record.entry_bytes or 0
+    record.entry_bytes = mean + (bytes - mean) * added / (record.open + added)
     count_queued(crawl, group.domain, added)
     count_open(crawl, group.domain, group.origin, struct.unpack('>I3', group.order), added)
     unblock(crawl, group.domain, group.origin)

@@ -1,34 +1,60 @@
 -- The item log.
 
 local TRIM_BYTES = 8 * 2 ^ 20 -- in one script: an entry has to be read for its size
+local TRIM_ENTRIES = 200
 
 function append_log(crawl, count, items, exchanges)
   local record = crawl.record
+  -- Readers size their reads by the largest entry. In a log from before it was recorded, one entry may be all of it.
+  record.largest_entry = math.max(record.largest_entry or record.log_bytes, #items + #exchanges)
   record.items, record.entries = record.items + count, record.entries + 1
   record.log_bytes = record.log_bytes + #items + #exchanges
   local id = string.format('%d-%d', record.items, record.entries)
   call('XADD', crawl.prefix .. 'log', id, 'items', items, 'exchanges', exchanges)
 end
 
--- Past the budget, drops what every subscriber has read. What cannot be dropped holds the crawl back.
-function trim_log(crawl)
-  local record = crawl.record
-  if record.log_bytes > crawl.limits.log_budget then
-    local read = crawl.limits.stores and record.entries or nil
-    for _, raw in ipairs(call('HVALS', crawl.prefix .. 'cursors')) do
-      local cursor = cmsgpack.unpack(raw)
-      if cursor.live_until > now then read = math.min(read or NEVER, cursor.entry) end
-    end
-    local target = math.max(crawl.limits.log_budget, record.log_bytes - TRIM_BYTES)
-    for _ = 1, math.min(200, (read or 0) - record.trimmed_entries) do
-      if record.log_bytes <= target then break end
-      local id, fields = unpack(call('XRANGE', crawl.prefix .. 'log', '-', '+', 'COUNT', 1)[1])
-      record.log_bytes = record.log_bytes - #fields[2] - #fields[4]
-      record.trimmed_items, record.trimmed_entries = tonumber(id:match('^%d+')), record.trimmed_entries + 1
-      call('XTRIM', crawl.prefix .. 'log', 'MAXLEN', record.entries - record.trimmed_entries)
-    end
+-- Returns how many entries every live subscriber has read, or nil if there is none. Then how many are in every file
+-- that a command has yet to complete, and how many in the longest that is whole.
+function entries_read(crawl)
+  local read, written, whole = crawl.limits.stores and crawl.record.entries or nil, NEVER, 0
+  local cursors = call('HGETALL', crawl.prefix .. 'cursors')
+  for i = 1, #cursors, 2 do
+    local cursor = cmsgpack.unpack(cursors[i + 1])
+    if cursor.live_until > now then read = math.min(read or NEVER, cursor.entry) end
+    if cursors[i]:find('^file ') and not cursor.whole then written = math.min(written, cursor.entry) end
+    if cursor.whole then whole = math.max(whole, cursor.entry) end
   end
-  local full = record.log_bytes > crawl.limits.log_budget or nil
+  return read, written, whole
+end
+
+-- Drops some of the first `read` entries, until the log takes `size` bytes. Returns whether more could be dropped.
+local function drop_entries(crawl, read, size)
+  local record = crawl.record
+  local target = math.max(size, record.log_bytes - TRIM_BYTES)
+  for _ = 1, math.min(TRIM_ENTRIES, read - record.trimmed_entries) do
+    if record.log_bytes <= target then break end
+    local id, fields = unpack(call('XRANGE', crawl.prefix .. 'log', '-', '+', 'COUNT', 1)[1])
+    record.log_bytes = record.log_bytes - #fields[2] - #fields[4]
+    record.trimmed_items, record.trimmed_entries = tonumber(id:match('^%d+')), record.trimmed_entries + 1
+    call('XTRIM', crawl.prefix .. 'log', 'MAXLEN', record.entries - record.trimmed_entries)
+  end
+  return record.log_bytes > size and read > record.trimmed_entries
+end
+
+-- Past the budget, drops what every subscriber has read. What cannot be dropped holds the crawl back.
+-- When Redis is short of memory, `keep` is a smaller budget, which holds for a stopped crawl too, and under which
+-- subscribers that have left still count as having read. Returns whether more could be dropped at once.
+function trim_log(crawl, keep)
+  local record, budget, has_more = crawl.record, crawl.limits.log_budget, false
+  if record.log_bytes > budget and record.state ~= 'stopped' then
+    has_more = drop_entries(crawl, entries_read(crawl) or 0, budget)
+  end
+  if keep and record.log_bytes > keep and not has_more then
+    local read, written, whole = entries_read(crawl)
+    has_more = drop_entries(crawl, math.min(read or math.max(record.read_entries or 0, whole), written), keep)
+  end
+  local full = record.log_bytes > budget or nil
   if full ~= record.log_full then dispatch_by(crawl, now) end
   record.log_full = full
+  return has_more
 end

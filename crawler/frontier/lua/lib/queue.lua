@@ -132,6 +132,7 @@ function requests_allowed(crawl)
   local record, limits = crawl.record, crawl.limits
   -- Until it has opened, the scope lacks some seeds and the spider may not have logged in.
   if record.state ~= 'running' or not record.opened or record.log_full then return 0 end
+  if lacks_room(record) then return 0 end
   if record.overflow then return 0 end -- it may hold what must go first
   if record.backlog.parse + record.backlog.store >= math.max(16, fleet().slots) then return 0 end
   return math.min(

@@ -8,6 +8,7 @@ let order = "activity";
 
 const OBSTACLES = {
   "no-worker": "No live worker can run this crawl. Start one with celeriac worker, and the crawl's spider if it has one.",
+  "redis-full": "Redis is short of memory. The crawl goes on by itself when there is room.",
   "log-full": "The item log is full. The crawl goes on once its items are read, with celeriac export --follow.",
 };
 
