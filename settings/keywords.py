@@ -22,6 +22,7 @@ class Keywords(TypedDict, total=False):
     persistent: bool
     max_depth: int | None
     max_pages: int | None
+    max_pages_per_domain: int | None
     max_requests: int | None
     max_time: Seconds | None
     max_in_flight: int | None
@@ -31,6 +32,7 @@ class Keywords(TypedDict, total=False):
     retries: int
     delay: Seconds
     domain_concurrency: int
+    adapt: bool
     breaker_threshold: int
     breaker_cooldown: Seconds
     ignore_robots: bool

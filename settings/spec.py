@@ -41,6 +41,7 @@ FailureReason = Literal[
     "redirect-loop",
     "robots-unreachable",
     "host-down",
+    "blocked",
     "spider-error",
     "internal-error",
     "worker-lost",
@@ -56,6 +57,7 @@ SkipReason = Literal[
     "noindex",
     "duplicate",
     "soft-404",
+    "domain-budget",
 ]
 Junk = Literal["noindex", "duplicate", "soft-404", "trap"]
 WarningKind = Literal[
@@ -127,6 +129,9 @@ class Spec(Options):
         Annotated[int, Field(ge=0, le=10**6)] | None, Flag(HOW_FAR, "N", "Links to follow from a seed, at most.")
     ] = None
     max_pages: Annotated[Count | None, Flag(HOW_FAR, "N", "Stop once exactly this many pages are stored.")] = None
+    max_pages_per_domain: Annotated[
+        Count | None, Flag(HOW_FAR, "N", "Store exactly this many pages of a domain, and skip its other URLs.")
+    ] = None
     max_requests: Annotated[Count | None, Flag(HOW_FAR, "N", "Stop after this many requests.")] = None
     max_time: Annotated[PositiveSeconds | None, Flag(HOW_FAR, "SECONDS", "Start no request after this long.")] = None
     max_in_flight: Annotated[Count | None, Flag(HOW_FAR, "N", "Most requests in flight for the whole crawl.")] = None
@@ -149,11 +154,14 @@ class Spec(Options):
         DEFAULT_DELAY
     )
     domain_concurrency: Annotated[Count, Flag(MANNERS, "N", "Most requests in flight on one domain.")] = 4
+    adapt: Annotated[
+        bool, Flag(MANNERS, None, "Slow down when a site answers 429 or 503, or cannot bear the requests at once.")
+    ] = True
     breaker_threshold: Annotated[
         int, Field(ge=0, le=10**6), Flag(MANNERS, "N", "Failures in a row that open an origin's circuit; 0 for never.")
     ] = 5
     breaker_cooldown: Annotated[
-        PositiveSeconds, Flag(MANNERS, "SECONDS", "Wait before each probe of an open circuit.")
+        PositiveSeconds, Flag(MANNERS, "SECONDS", "Wait before each probe of an open circuit, a block or a dead proxy.")
     ] = 30
     ignore_robots: Annotated[bool, Flag(MANNERS, None, "Ignore robots.txt, and nofollow in meta tags and headers.")] = (
         False

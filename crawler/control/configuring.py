@@ -26,6 +26,7 @@ class Limits(Record):
     log_budget: int
     keep: int | None = None
     max_pages: int | None = None
+    max_per_domain: int | None = None
     max_requests: int | None = None
     max_time: int | None = None
     max_in_flight: int | None = None
@@ -33,6 +34,8 @@ class Limits(Record):
     """The bits of the Bloom filter."""
     overrides: bool = False
     """Whether some domains have limits of their own."""
+    fixed_pace: bool = False
+    """Whether the crawl ignores the pace that is stored at a gate."""
     robots: bool = False
     levelled: bool = False
     persistent: bool = False
@@ -55,11 +58,13 @@ def limits_of(options: StoredOptions) -> Limits:
         log_budget=int(spec.log_budget),
         keep=milliseconds(spec.keep) if spec.keep else None,
         max_pages=spec.max_pages,
+        max_per_domain=spec.max_pages_per_domain,
         max_requests=spec.max_requests,
         max_time=milliseconds(spec.max_time) if spec.max_time else None,
         max_in_flight=spec.max_in_flight,
         bloom=Bloom(spec.expected_urls, spec.error_rate).bits if spec.dedup == "bloom" else None,
         overrides=bool(spec.domains),
+        fixed_pace=not spec.adapt,
         robots=not spec.ignore_robots,
         levelled=spec.max_depth is not None,
         persistent=spec.persistent,

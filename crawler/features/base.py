@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
-from ...settings.spec import Spec
+from ...settings.spec import Spec, WarningKind
+from ..fetching.protocol import FetchError
 from ..frontier.explanation import Explanation
 from ..frontier.failures import Failure
+from ..frontier.leases import Lease, Report
 from ..frontier.payloads import Items
 from ..frontier.tables import Tables, Writes
 from ..frontier.view import CrawlView
-from .points import Fetch, LinkQueue, Links, Opening, Page
+from .points import BatchOutput, Fetch, LinkQueue, Links, Opening, Page
 from .warnings import CrawlWarning, Totals
 
 
@@ -34,6 +36,11 @@ class Feature:
         self.crawl = crawl
         self.tables = tables
 
+    def warn_now(self, kind: WarningKind, domain: str, detail: str, about: str = "") -> None:
+        """Records a warning as `BatchOutput.warn` does, but at once, for where there is no batch to commit it."""
+        (output := BatchOutput()).warn(kind, domain, detail, about)
+        self.tables.write_now(output.writes)
+
     def on_seed_origin(self, origin: str, links: LinkQueue) -> None:
         """Is told of the origin of a seed, or of where a seed redirects. It may hear of one origin again."""
 
@@ -45,6 +52,9 @@ class Feature:
 
     def after_response(self, fetch: Fetch) -> None:
         """Sees how a request went, also if it failed. It can leave notes in `fetch.result` for the parse stage."""
+
+    def after_robots(self, lease: Lease, error: FetchError | None, report: Report) -> None:
+        """Sees how a request for robots.txt went, and may change what the frontier is told of it."""
 
     def before_batch(self, pages: Sequence[Page]) -> None:
         """Reads from the tables what a batch's pages need, in one go, and leaves that in each page's `notes`."""
@@ -73,6 +83,10 @@ class Feature:
     def explain(self, explanation: Explanation, kind: str | None) -> Explanation:
         """Returns a better explanation of a URL, or the same. `kind` is that of the entry that it was queued as."""
         return explanation
+
+    def more_skips(self) -> Iterable[Failure]:
+        """Returns the skipped URLs that the feature keeps itself, and that the crawl's own list therefore lacks."""
+        return ()
 
     def describe_failure(self, failure: Failure, fingerprint: bytes) -> Failure:
         """Returns a listed failure or skip, with whatever the feature can add."""

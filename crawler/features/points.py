@@ -10,6 +10,7 @@ from urllib3 import HTTPHeaderDict
 
 from ...settings.secrets import redact
 from ...settings.spec import WarningKind
+from ..fetching.protocol import FetchError
 from ..frontier.entries import Entry
 from ..frontier.leases import Lease, Report
 from ..frontier.payloads import Ending, Fetched
@@ -70,12 +71,22 @@ class Fetch:
     obeys_robots: bool = True
     is_done: Callable[[int], bool] | None = None
     """Tells whether a status says all that was wanted. The body is then left unread, and the ending is `done`."""
+    reads_anyway: frozenset[int] = frozenset()
+    """Statuses whose body is read into `response` even if it will not be kept."""
     sent: Request | None = None
     """The request as it left, after all middlewares."""
     response: Response | None = None
     """The response as the fetcher gave it."""
+    error: FetchError | None = None
+    """Why there is none."""
     report: Report = field(default_factory=lambda: Report(unsent=True))
     """What the domain's gate will be told."""
+
+    def try_again(self, wait: float = 0) -> None:
+        """Has the entry queued again after `wait` seconds. The attempt that it has just had uses up no retry."""
+        self.entry.probes += not self.lease.probe
+        self.result.end("again")
+        self.result.entry, self.result.wait = self.entry.to_bytes(), wait
 
 
 @dataclass(slots=True)

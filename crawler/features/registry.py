@@ -7,18 +7,26 @@ from ..frontier.tables import Tables
 from ..frontier.view import CrawlView
 from .archiving import Archiving
 from .base import Feature
+from .blocks import Blocks
 from .changed_only import ChangedOnly
 from .cookie_checks import CookieChecks
+from .domain_budget import DomainBudget
 from .empty_fields import EmptyFields
 from .fewer_items import FewerItems
 from .link_checking import LinkChecking
 from .logged_out import LoggedOut
 from .needs_browser import NeedsBrowser
 from .not_followed import NotFollowed
+from .pace import AdaptivePace
+from .proxy_outages import ProxyOutages
 from .sitemaps import Sitemaps
 from .warnings import CrawlWarning, Totals
 
 FEATURES: tuple[type[Feature], ...] = (
+    ProxyOutages,
+    Blocks,
+    AdaptivePace,
+    DomainBudget,
     Archiving,
     Sitemaps,
     LinkChecking,
@@ -54,6 +62,7 @@ class Features:
         self.on_open = [each.on_open for each in at("on_open")]
         self.before_request = [each.before_request for each in at("before_request")]
         self.after_response = [each.after_response for each in at("after_response")]
+        self.after_robots = [each.after_robots for each in at("after_robots")]
         self.before_batch = [each.before_batch for each in at("before_batch")]
         self.before_parse = [each.before_parse for each in at("before_parse")]
         self.after_parse = [each.after_parse for each in at("after_parse")]
@@ -61,6 +70,7 @@ class Features:
         self.final_items = [each.final_items for each in at("final_items")]
         self.on_close = [each.on_close for each in at("on_close")]
         self.explain = [each.explain for each in at("explain")]
+        self.more_skips = [each.more_skips for each in at("more_skips")]
         self.describe_failure = [each.describe_failure for each in at("describe_failure")]
 
 

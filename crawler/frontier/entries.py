@@ -44,11 +44,13 @@ class Entry:
     """The URLs that redirected here, first to last."""
     attempts: int = 0
     probes: int = 0
-    """The attempts that probed an open circuit, which use up no retry."""
+    """The attempts that use up no retry, such as those that probed an open circuit."""
     form: bytes = b""
     """The fingerprint of the POST that redirected here. Each form may get another answer from the same URL."""
     head: bytes = b""
     """Order and arrival, once it has been queued."""
+    notes: dict[str, Any] = field(default_factory=dict)
+    """What features keep from one attempt to the next, each under its own name."""
 
     @property
     def redirected_from(self) -> str | None:
@@ -86,6 +88,8 @@ class Entry:
             rare["headers"] = list(request.headers.items())
         if request.meta:
             rare["meta"] = as_json(request.meta, "meta")
+        if self.notes:
+            rare["notes"] = self.notes
         if self.kind != "page" or self.chain or self.attempts or self.form:
             rare["history"] = [self.kind, self.chain, self.attempts, self.probes, self.form]
         parent: str | tuple[int, str] | None = self.parent
@@ -132,4 +136,6 @@ class Entry:
                 setattr(request, name, value)
         if isinstance(parent, list):
             parent = origin + path[: parent[0]] + parent[1]
-        return cls(request, depth, parent, *history)
+        entry = cls(request, depth, parent, *history)
+        entry.notes = rare.get("notes") or entry.notes
+        return entry

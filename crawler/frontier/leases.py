@@ -52,6 +52,35 @@ class RobotsResult(Record):
     failure: Verdict | None = None
 
 
+class Pace(Record):
+    """A pace for a whole domain, below what its crawls' options allow. Times are in milliseconds.
+
+    The gate keeps the one with the highest `cut`, and then `step`. So of the decisions that come from requests which
+    were in flight together only the first counts, and none that speeds up can undo one that slows down.
+    """
+
+    cut: int
+    step: int
+    memory: str
+    """What the next decision needs to know. The gate does not read it."""
+    delay: int = 0
+    cap: int | None = None
+    pause: int = 0
+    """How long nothing starts, from when the gate gets it."""
+
+
+class Hold(Record):
+    """A reason to keep the crawl off an origin until a request shows that it has passed."""
+
+    cause: str
+    message: str
+    """What the origin's URLs fail with if it does not pass."""
+    witness: bytes | None = None
+    """An entry that has worked before, to test the hold with."""
+    stops_crawl: bool = False
+    """If it does not pass, the crawl stops with an error instead, and keeps its URLs."""
+
+
 class Lease(Record):
     """Permission to make one request, which has a start reserved at its domain's gate.
 
@@ -66,6 +95,13 @@ class Lease(Record):
     """Milliseconds from `granted` to its start."""
     delay: int = 0
     """The domain's delay in milliseconds."""
+    pace: Pace | None = None
+    in_flight: int = 1
+    """The requests that the domain has in flight, with this one."""
+    answered: int = 0
+    first_start: int = 0
+    start: int = 0
+    """How many of its requests were answered since the first one started, and when this one does, by Redis's clock."""
     queued: int = 0
     """How many more URLs the domain has queued."""
     revision: int = 0
@@ -73,12 +109,16 @@ class Lease(Record):
     cookies: int = 0
     """The versions of the crawl's options, of its grants, and of the domain's cookie jars."""
     index: int = 0
-    """The entry's place in the batch."""
+    """The entry's place in the batch. A witness has none, since it has had its outcome."""
     probe: bool = False
     """Whether the request tests an open circuit."""
-    has_good: bool = False
+    held: str | None = None
+    tests_hold: bool = False
+    """The cause of the origin's hold, if it has one, and whether the request tests that."""
+    holds: int = 0
+    """How many holds of the origin have failed a test."""
     good_path: str | None = None
-    """The path of a page that once worked. `has_good` says whether the origin has one."""
+    """The path of a page of the origin that once worked."""
     robots_until: int | None = None
     """When the origin's robots.txt expires, if it has rules to obey."""
     robots: RobotsRequest | None = None
@@ -90,6 +130,14 @@ class Lease(Record):
     sent_at: Callable[[], float | None] | None = None
     """Tells when the request left. Whoever makes the request sets it."""
 
+    @property
+    def has_good(self) -> bool:
+        return self.good_path is not None
+
+    @property
+    def is_witness(self) -> bool:
+        return self.tests_hold and not self.index
+
 
 class Report(Record):
     """How a lease's request went. With no `serial`, nothing is known of it."""
@@ -100,11 +148,20 @@ class Report(Record):
     """Milliseconds since the request left."""
     quiet: int | None = None
     """Milliseconds that the server's Retry-After asks for."""
-    health: Literal["up", "down"] | None = None
-    """What the request shows of its origin, for the circuit."""
+    health: Literal["up", "down", "unclear"] | None = None
+    """What the request shows of its origin, for the circuit. A probe counts as `down` if it says nothing."""
+    pace: Pace | None = None
+    hold: Hold | None = None
+    releases: bool = False
+    """The request shows that the cause of the origin's hold has passed."""
     good_path: str | None = None
     unused: int = 0
     """How many entries of the streak go back to the frontier."""
     robots: RobotsResult | None = None
     robots_lost: bool = False
     """The crawl's copy of robots.txt is gone, so it must be read again before the entry is fetched."""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the gate has nothing to learn from it."""
+        return self.health == "up" and not (self.quiet or self.pace or self.hold)

@@ -1,10 +1,12 @@
 """Chooses a request's proxy: its own, or one of its domain's, or one of the crawl's."""
 
 import itertools
+import time
 import zlib
 
 from ...settings.secrets import fill
 from ...settings.spec import Spec
+from ..fetching.protocol import FetchError
 from ..frontier.options import domain_options
 from ..request import Request
 from ..response import Response
@@ -12,22 +14,56 @@ from ..urls.domains import domain_of
 from ..urls.resolve import host_of
 from .chain import Send
 
+_FORBIDDEN = "response 403"
+"""What libcurl says of a proxy that works, but will not open a tunnel to this one site."""
+
+
+class ProxyDown(FetchError):
+    """One of the crawl's proxies could not be used. It `is_last` if all that could stand in for it have failed too."""
+
+    def __init__(self, message: str, is_last: bool) -> None:
+        super().__init__("proxy", message)
+        self.is_last = is_last
+
 
 class Proxies:
-    """Several take turns. A named jar keeps one, since a site may tie a session to an address."""
+    """Several take turns. A named jar keeps one, since a site may tie a session to an address.
+
+    One that fails is left out, and gets a single request in each `breaker_cooldown` until it works again.
+    """
 
     def __init__(self, spec: Spec) -> None:
         self._usual = list(map(fill, spec.proxy))
         self._by_domain = {name: list(map(fill, own.proxy)) for name, own in domain_options(spec).items() if own.proxy}
+        self._cooldown = spec.breaker_cooldown
         self._turns = itertools.count()
+        self._down: dict[str, float] = {}
+        """When each proxy that has failed is to be tried again."""
 
     def __call__(self, request: Request, send: Send, spider: object) -> Response:
         proxies = self._usual
         if self._by_domain:
             proxies = self._by_domain.get(domain_of(host_of(request.url)), proxies)
-        if request.proxy:
-            request.proxy = fill(request.proxy)
-        elif proxies:
-            turn = zlib.crc32(request.jar.encode()) if request.jar else next(self._turns)
-            request.proxy = proxies[turn % len(proxies)]
-        return send(request)
+        if request.proxy or not proxies:
+            request.proxy = request.proxy and fill(request.proxy)
+            return send(request)
+        request.proxy = proxy = self._choose(proxies, request.jar)
+        try:
+            response = send(request)
+        except FetchError as error:
+            if error.reason != "proxy" or _FORBIDDEN in str(error):
+                raise
+            self._down[proxy] = time.monotonic() + self._cooldown
+            raise ProxyDown(str(error), is_last=all(each in self._down for each in proxies)) from error
+        self._down.pop(proxy, None)
+        return response
+
+    def _choose(self, proxies: list[str], jar: str | None) -> str:
+        turn = zlib.crc32(jar.encode()) if jar else next(self._turns)
+        proxy, down, now = proxies[turn % len(proxies)], self._down.copy(), time.monotonic()
+        if down.get(proxy, now) > now:
+            working = [each for each in proxies if each not in down]
+            proxy = working[turn % len(working)] if working else min(proxies, key=down.__getitem__)
+        if proxy in down:
+            self._down[proxy] = now + self._cooldown
+        return proxy

@@ -3,13 +3,18 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 from ..common.clock import timestamp
 from ..frontier import keys
 from ..frontier.client import RedisClient
 from ..frontier.packing import unpack
-from .waiting import domain_waits_on, fleet_wait, gates_of, has_open_circuit
+from .waiting import domain_waits_on, fleet_wait, gates_of, has_open_circuit, pace_of
+
+
+class _Limits(NamedTuple):
+    delay: float
+    concurrency: int
 
 
 @dataclass(frozen=True)
@@ -25,17 +30,37 @@ class DomainStatus:
     queued: int
     circuit: Literal["closed", "open"]
     waiting_on: str | None
+    delay: float = 0
+    concurrency: int = 0
+    """The seconds between starts, and the most requests in flight, as they are in force."""
+
+
+def _in_force(domain: dict[str, Any], own: dict[str, int], gate: dict[str, Any], record: dict[str, Any]) -> _Limits:
+    """Returns the strictest of the crawl's options, robots.txt, the adapted pace, and the crawls with a request out."""
+    terms = record["terms"]
+    delay = own.get("delay", max(terms["delay"], terms["outside_delay"] if domain.get("outside") else 0))
+    others = [pace_of(gate, record), *(party for party in dict(gate.get("parties", ())).values() if party["flight"])]
+    delay = max(delay, domain.get("crawl_delay", 0), *(other.get("delay", 0) for other in others))
+    cap = own.get("cap") or terms["cap"]
+    return _Limits(delay / 1000, min(cap, *(other.get("cap", cap) for other in others)))
+
+
+def _given(overrides: bytes | None) -> dict[str, int]:
+    return {name: value for name, value in unpack(overrides).items() if value is not None} if overrides else {}
 
 
 def read_domains(redis: RedisClient, crawl_id: str) -> Iterator[DomainStatus]:
-    """In no order, and read in parts."""
+    """Yields each of the crawl's domains, in no order. They are read in parts."""
     record, now = redis.crawl_record(crawl_id), redis.now()
     is_running = record["state"] == "running"
     fleet = redis.record(keys.FLEET) or {}
     shared_cause = fleet_wait(record, fleet)
     rows = redis.scan(keys.part(crawl_id, "domains"))
     while part := {name.decode(): unpack(packed) for name, packed in itertools.islice(rows, 500)}:
-        for (name, domain), gate in zip(part.items(), gates_of(redis, crawl_id, list(part)), strict=True):
+        overrides = redis.call("HMGET", keys.part(crawl_id, "spec"), *(f"terms {name}" for name in part))
+        gates = gates_of(redis, crawl_id, list(part))
+        for (name, domain), own, gate in zip(part.items(), overrides, gates, strict=True):
+            limits = _in_force(domain, _given(own), gate, record)
             requests, waits = domain.get("requests", 0), is_running and domain["queued"]
             yield DomainStatus(
                 domain=name,
@@ -46,5 +71,7 @@ def read_domains(redis: RedisClient, crawl_id: str) -> Iterator[DomainStatus]:
                 last_fetch=timestamp(domain["last_fetch"]) if "last_fetch" in domain else None,
                 queued=domain["queued"],
                 circuit="open" if has_open_circuit(gate, record) else "closed",
-                waiting_on=(shared_cause or domain_waits_on(name, gate, record, fleet, now)) if waits else None,
+                waiting_on=(shared_cause or domain_waits_on(name, domain, gate, record, fleet, now)) if waits else None,
+                delay=limits.delay,
+                concurrency=limits.concurrency,
             )

@@ -17,3 +17,5 @@ def read_failures(redis: RedisClient, crawl_id: str, skipped: bool) -> Iterator[
             for describe_failure in features.describe_failure:
                 failure = describe_failure(failure, fingerprint)
             yield failure
+    for more_skips in features.more_skips if skipped else ():
+        yield from more_skips()

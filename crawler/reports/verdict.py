@@ -21,5 +21,6 @@ def exit_status(status: Status, min_items: int | None, fail_on: Sequence[str]) -
     if status.reason == "error" or fetched_nothing(status):
         return 1
     has_warned = status.warnings and not {"warning", *status.warning_kinds}.isdisjoint(fail_on)
-    has_failed = status.failed and ("any" in fail_on or status.failed.keys() & set(fail_on))
+    reasons = {*fail_on, "blocked"} if "http-status" in fail_on else set(fail_on)
+    has_failed = status.failed and ("any" in fail_on or status.failed.keys() & reasons)
     return 3 if has_failed or has_warned or has_too_few(status, min_items) else 0

@@ -8,6 +8,8 @@ from ..frontier.packing import unpack
 
 _SAMPLE = 8
 _LEAST_BACKLOG = 16  # as in `requests_allowed`, in queue.lua
+_CAUSES = ("proxy", "delay", "slowed", "retry-after", "blocked", "circuit", "no-worker")
+"""If a crawl's domains wait for several of these, its status gives the first."""
 
 Record = dict[str, Any]
 
@@ -27,20 +29,30 @@ def has_open_circuit(gate: Record, record: Record) -> bool:
     return bool(gate.get("circuits") and record["terms"]["threshold"])
 
 
-def domain_waits_on(name: str, gate: Record, record: Record, fleet: Record, now: int) -> str | None:
+def pace_of(gate: Record, record: Record) -> Record:
+    """Returns the pace that is stored at the gate, unless the crawl ignores it."""
+    return {} if record["terms"].get("fixed_pace") else gate.get("pace", {})
+
+
+def domain_waits_on(name: str, domain: Record, gate: Record, record: Record, fleet: Record, now: int) -> str | None:
     """For a domain with URLs queued, in a fleet that has workers."""
     if not fleet["slots"] and name not in fleet["pinned"]:
         return "no-worker"
     spider, pin = record.get("spider"), name if name in fleet["pinned"] else ""
     if spider and f"{pin} {spider}" not in fleet["served"]:
         return "no-worker"
+    if "held" in domain:
+        return str(domain["held"])
     if not gate:
         return None
     if gate.get("quiet", 0) > now:
         return "retry-after"
     if has_open_circuit(gate, record):
         return "circuit"
-    delay = max([gate["gap"], *(party["delay"] for party in dict(gate["parties"]).values())])
+    pace, delay = pace_of(gate, record), max((party["delay"] for party in dict(gate["parties"]).values()), default=0)
+    if "cap" in pace or pace.get("delay", 0) > delay:
+        return "slowed"
+    delay = max(delay, gate["gap"])
     return "delay" if delay and gate["last"] + delay + 100 > now else None
 
 
@@ -68,8 +80,8 @@ def crawl_waits_on(redis: RedisClient, crawl_id: str, record: Record, fleet: Rec
     domains = redis.call("HMGET", keys.part(crawl_id, "domains"), *names) if names else []
     now = redis.now()
     causes = {
-        domain_waits_on(name, gate, record, fleet, now)
+        domain_waits_on(name, unpack(domain), gate, record, fleet, now)
         for name, domain, gate in zip(names, domains, gates_of(redis, crawl_id, names), strict=True)
         if domain and unpack(domain)["queued"]
     }
-    return next((cause for cause in ("delay", "retry-after", "circuit", "no-worker") if cause in causes), None)
+    return next((cause for cause in _CAUSES if cause in causes), None)

@@ -56,6 +56,8 @@ for index, outcome in ipairs(args.outcomes) do
     local origin, depth = read_entry(entry)
     count_open(crawl, domain, origin, depth, -1)
     record_outcome(outcome)
+    if outcome.page then load_domain(crawl, domain).pages = (load_domain(crawl, domain).pages or 0) + 1 end
+    if crawl.limits.max_per_domain then reschedule(crawl, domain) end
   end
 end
 batch.size = 0

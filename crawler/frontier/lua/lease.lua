@@ -18,16 +18,26 @@ if batch then end_request(crawl, batch, args.report or {}) end
 local function claim_gate(domain)
   local gate = load_gate(domain)
   local party = join_gate(gate, crawl.id, politeness(crawl, domain))
-  local opens, room, delay = next_start(crawl, domain)
+  local opens, room, delay, flight = next_start(crawl, domain)
   if room == 0 or opens > now + AHEAD then return nil, opens end
   local yield_until = wait_for_turn(gate, domain, crawl.id, opens)
   if yield_until then return nil, yield_until + AHEAD end
   local claim = {gate = domain, start = math.max(now, opens), last = gate.last, gap = gate.gap}
+  claim.flight, gate.first_start = flight + 1, gate.first_start or claim.start
   pass_gate(gate, domain, crawl.id, claim.start, delay)
   if delay > 0 then gate.unconfirmed = claim.start + UNCONFIRMED end
   keep_gate_until(gate, claim.start + limits.timeout)
   party.flight, record.flight = party.flight + 1, record.flight + 1
   return claim
+end
+
+-- Tells the slot what it needs to judge the domain's pace and the origin's hold.
+local function describe_claim(lease, claim, origin_record)
+  local gate, hold = load_gate(claim.gate), origin_record.hold
+  lease.delay, lease.pace, lease.in_flight, lease.holds = gate.gap, gate.pace, claim.flight, origin_record.holds
+  lease.answered, lease.first_start, lease.start = gate.answered, gate.first_start, claim.start
+  if hold then lease.held, claim.reports, claim.tests_hold = hold.cause, origin_record.reports, lease.tests_hold end
+  if lease.tests_hold then hold.testing = claim.start + limits.timeout + LEASE end
 end
 
 -- Gives the batch a claim and its entry, if there is one, and returns the script's reply.
@@ -46,7 +56,8 @@ local function make_lease(domain, origin, claim, lease, entry)
   end
   local domain_record = load_domain(crawl, domain)
   claim.domain, claim.origin, batch.claim, batch.claims = domain, origin, claim, (batch.claims or 0) + 1
-  lease.serial, lease.delay = batch.claims, claim.gate and load_gate(claim.gate).gap
+  lease.serial = batch.claims
+  if claim.gate then describe_claim(lease, claim, load_origin(crawl, domain, origin)) end
   lease.domain, lease.origin, lease.wait = domain, origin, (claim.start or now) - now
   lease.queued, lease.cookies = domain_record.queued, domain_record.cookies
   lease.marks, lease.revision = record.marks, record.revision
@@ -54,7 +65,7 @@ local function make_lease(domain, origin, claim, lease, entry)
 end
 
 -- robots.txt is leased like a URL while its origin waits.
-local function lease_robots(domain, origin, origin_record)
+local function lease_robots(domain, origin, origin_record, tests_hold)
   local job = origin_record.job or {tries = 0, hops = 0}
   if job.busy then return block(crawl, domain, origin) end
   if (job.due or 0) > now then return block(crawl, domain, origin, job.due) end
@@ -63,7 +74,7 @@ local function lease_robots(domain, origin, origin_record)
   if not claim then return nil, opens end
   job.busy, origin_record.job, claim.robots = true, job, true
   block(crawl, domain, origin)
-  return make_lease(domain, origin, claim, {robots = job})
+  return make_lease(domain, origin, claim, {robots = job, tests_hold = tests_hold})
 end
 
 -- Says whether all of the origin's entries that are less deep have ended.
@@ -95,10 +106,11 @@ local function add_streak(reply, domain, origin)
   local domain_record, gate = load_domain(crawl, domain), load_gate(domain)
   local is_shared = next(gate.parties, (next(gate.parties))) ~= nil
   local is_troubled = gate.circuits[origin] or (gate.quiet or 0) + GATE_IDLE > now
+    or gate.pace and gate.pace.cap and not limits.fixed_pace or load_origin(crawl, domain, origin).hold
   if gate.gap > 0 or is_troubled or is_shared or (domain_record.responses or 0) < PROVEN then return end
   if limits.max_requests then return end -- nobody would know how much of a dead worker's streak to count
   local fair_share = math.floor(domain_record.queued / (2 * gate.parties[crawl.id].cap))
-  local most = math.min(args.more, requests_allowed(crawl), fair_share)
+  local most = math.min(args.more, requests_allowed(crawl), budget_left(crawl, domain), fair_share)
   if most < 1 then return end
   local from, to = prefix_range(member_of(crawl, domain, reply[2]):sub(1, 11)) -- of the same priority and depth
   local members, rows = {}, {}
@@ -116,34 +128,47 @@ local function add_streak(reply, domain, origin)
   count_queued(crawl, domain, -#members)
 end
 
-local function lease_entry(domain, origin, origin_record, entry, probe)
+local function lease_entry(domain, origin, origin_record, entry, probe, tests_hold)
   local claim, opens = claim_gate(domain)
   if not claim then return nil, opens end
-  local lease = {probe = probe, has_good = origin_record.good_path ~= nil}
+  local lease = {probe = probe, tests_hold = tests_hold, good_path = origin_record.good_path}
+  local witness = tests_hold and origin_record.hold.witness
   if not origin_record.no_rules then lease.robots_until = origin_record.robots_until end
-  if probe then
-    local circuit, untried = load_gate(domain).circuits[origin], untried_entry(origin, member_of(crawl, domain, entry))
-    circuit.probing = claim.start + limits.timeout + LEASE
+  if probe then load_gate(domain).circuits[origin].probing = claim.start + limits.timeout + LEASE end
+  if witness then
+    -- Untried entries take turns with the witness, which may have stopped working for a reason of its own.
+    entry = origin_record.hold.failed % 2 == 1 and untried_entry(origin, member_of(crawl, domain, entry)) or nil
+  elseif probe then
+    local untried = untried_entry(origin, member_of(crawl, domain, entry))
     -- A page that once worked tells a dead host from broken pages. It is asked for only when no untried URL is left:
     -- a cache may go on serving it while all else is down.
     if origin_record.good_path and not untried then
-      entry, lease.good_path = nil, origin_record.good_path
+      entry = nil
     else
       entry = untried or entry
     end
   end
   claim.counted, claim.probe, claim.tried = true, probe, entry and select(4, read_entry(entry)) or nil
   record.requests = record.requests + 1
-  return make_lease(domain, origin, claim, lease, entry)
+  local reply = make_lease(domain, origin, claim, lease, entry)
+  reply[2] = entry or witness or nil
+  return reply
 end
+
+local SET_ASIDE_AT_ONCE = 2000
+local were_set_aside = 0
 
 -- Returns a lease; or nil and when the domain's gate opens; or nothing if it is only this origin that must wait.
 local function try_origin(domain, origin)
   local from, to = prefix_range(queue_prefix(crawl, domain, origin))
   local first, second = unpack(call('ZRANGE', crawl.prefix .. 'queue', from, to, 'BYLEX', 'LIMIT', 0, 2))
   if not first then return block(crawl, domain, origin) end
+  if is_budget_spent(crawl, domain) then
+    were_set_aside = were_set_aside + set_aside(crawl, domain, origin, SET_ASIDE_AT_ONCE - were_set_aside)
+    return nil, were_set_aside == SET_ASIDE_AT_ONCE and now or nil
+  end
   local origin_record, entry = load_origin(crawl, domain, origin), entry_of(origin, first)
-  local _, depth, arrival, _, strikes = read_entry(entry)
+  local _, depth, arrival, tried, strikes = read_entry(entry)
   local verdict = origin_record.doom and arrival <= origin_record.doom.through and origin_record.doom
   local state, at
   if not verdict then state, at = circuit_state(crawl, load_gate(domain), origin, origin_record) end
@@ -157,12 +182,15 @@ local function try_origin(domain, origin)
   if verdict then return make_lease(domain, origin, {}, {verdict = verdict}, entry) end
   if state == 'open' then return block(crawl, domain, origin, at) end
   local needs_robots = limits.robots and (origin_record.robots_until or 0) <= now
-  if needs_robots then return lease_robots(domain, origin, origin_record) end
+  local hold, held_until = hold_state(crawl, origin_record.hold, tried or needs_robots)
+  if hold == 'held' then return block(crawl, domain, origin, held_until) end
+  local tests_hold = hold == 'test' or nil
+  if needs_robots then return lease_robots(domain, origin, origin_record, tests_hold) end
   if limits.levelled and not level_is_open(origin_record, depth) then return block(crawl, domain, origin) end
 
   load_domain(crawl, domain).crawl_delay = limits.robots and origin_record.crawl_delay or nil
-  local lease, opens = lease_entry(domain, origin, origin_record, entry, state == 'probe' or nil)
-  if lease and lease[2] and not second then block(crawl, domain, origin) end
+  local lease, opens = lease_entry(domain, origin, origin_record, entry, state == 'probe' or nil, tests_hold)
+  if lease and lease[2] and not second and not tests_hold then block(crawl, domain, origin) end
   if lease and lease[2] and args.more and strikes == 0 then add_streak(lease, domain, origin) end
   return lease, opens
 end
@@ -207,11 +235,12 @@ local function find_lease()
       schedule(crawl, domain, 'exact')
     else
       local lease = try_domain(domain)
-      if lease then return lease end
+      if lease or were_set_aside == SET_ASIDE_AT_ONCE then return lease end
     end
   end
 end
 
 local lease = requests_allowed(crawl) > 0 and find_lease() or nil
+if were_set_aside > 0 then update_state(crawl) end
 if not lease and not batch then announce_free_slot(crawl) end
 return save_and_reply(lease)

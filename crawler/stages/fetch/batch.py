@@ -78,8 +78,7 @@ class FetchLoop:
         report = self._fetch_one(context, lease)
         for done, entry in enumerate(lease.streak):
             self._most_pages = _STREAKY_BATCH_PAGES
-            is_plain = report.health == "up" and not report.quiet
-            if not is_plain or time.monotonic() - lease.granted > _STREAK_SECONDS or self._is_over():
+            if not report.is_plain or time.monotonic() - lease.granted > _STREAK_SECONDS or self._is_over():
                 report.unused = len(lease.streak) - done
                 break
             lease.entry, lease.index = entry, lease.index + 1
@@ -93,7 +92,7 @@ class FetchLoop:
         if lease.entry is None:
             return _probe(context, lease)
         page, report = fetch_page(context, lease, lease.entry)
-        if page:
+        if page and not lease.is_witness:
             with self._lock:
                 self._pages[lease.index] = page
                 self._bytes += page.size
@@ -129,7 +128,7 @@ def _probe(context: CrawlContext, lease: Lease) -> Report:
 
 
 def _log_trouble(context: CrawlContext, lease: Lease, report: Report) -> None:
-    if lease.probe and report.health:
+    if lease.probe and report.health in ("up", "down"):
         action = "circuit-closed" if report.health == "up" else "circuit-open"
         log(action, logging.WARNING, crawl=context.name, origin=lease.origin)
     if report.quiet:

@@ -9,7 +9,8 @@ from ....settings.errors import BadInput
 from ...common.exceptions import calls_user_code
 from ...fetching.protocol import FetchError, Terms
 from ...frontier.leases import Lease, Report
-from ...middlewares.chain import Middleware, through
+from ...middlewares.chain import Middleware, Send, through
+from ...middlewares.proxies import ProxyDown
 from ...middlewares.retries import retry_after
 from ...request import Request
 from ...response import Response
@@ -46,7 +47,14 @@ class Download:
         context, self._url = self._context, request.url
         own = context.domains.get(domain_of(host_of(request.url))) if context.domains else None
         self._terms.insecure = own.insecure if own and own.insecure is not None else context.spec.insecure
-        return through([*middlewares, context.proxies], self._send, context.spider)(copy_of(request))
+        return through([*middlewares, self._choose_proxy], self._send, context.spider)(copy_of(request))
+
+    def _choose_proxy(self, request: Request, send: Send, spider: object) -> Response:
+        try:
+            return self._context.proxies(request, send, spider)
+        except ProxyDown as error:
+            self.error = error
+            raise
 
     def _check_rewrite(self, request: Request) -> None:
         url, lease = resolve(request.url, self._url), self._lease

@@ -82,7 +82,7 @@ class _Attempt:
         self._asked: tuple[HTTPHeaderDict, int, bool] | None = None
         self._hook_error: Exception | None = None
         self._cookies = Cookies(context.jars, fetch.lease.domain, fetch.lease.cookies)
-        terms = Terms(context.spec.timeout, fetch.max_bytes, self._wants_body, fetch.truncate, self._robots_allow)
+        terms = Terms(context.spec.timeout, fetch.max_bytes, self._reads_body, fetch.truncate, self._robots_allow)
         self._download = Download(context, fetch.lease, terms, self._may_use_session())
 
     def run(self) -> None:
@@ -118,6 +118,7 @@ class _Attempt:
     def _record_download(self) -> None:
         fetch, result, download, spider = self._fetch, self._fetch.result, self._download, self._context.spider
         fetch.sent, fetch.response, fetch.report = download.sent, download.response, download.report()
+        fetch.error = download.error
         fetch.lease.cookies = self._cookies.version  # for the rest of a streak
         result.latency, result.fetched_at = download.latency, timestamp()
         if download.error:
@@ -177,8 +178,11 @@ class _Attempt:
         else:
             self._hook_error = self._hook_error or retry
 
+    def _reads_body(self, status: int, headers: HTTPHeaderDict) -> bool:
+        return self._wants_body(status, headers) or status in self._fetch.reads_anyway
+
     def _wants_body(self, status: int, headers: HTTPHeaderDict) -> bool:
-        """Tells whether to read the body. The spider is asked once, unless a middleware brings another response."""
+        """Tells whether to keep the body. The spider is asked once, unless a middleware brings another response."""
         fetch, entry = self._fetch, self._fetch.entry
         if status in REDIRECTS or (fetch.is_done and fetch.is_done(status)):
             return False

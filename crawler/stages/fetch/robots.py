@@ -29,6 +29,8 @@ def fetch_robots(context: CrawlContext, lease: Lease, step: RobotsRequest) -> Re
         result = _read(context, lease, step, response)
     report = download.report()
     report.robots = result
+    for after_robots in context.features.after_robots:
+        after_robots(lease, download.error, report)
     return report
 
 

@@ -92,6 +92,9 @@ function end_request(crawl, batch, report)
       gate.quiet = math.max(gate.quiet or 0, now + report.quiet)
       keep_gate_until(gate, gate.quiet)
     end
+    if report.pace then set_pace(gate, report.pace) end
+    if claim.counted and report.health == 'up' then gate.answered = (gate.answered or 0) + 1 end
+    if report.hold or claim.reports then update_hold(crawl, claim, report) end
     local may_go_on = claim.counted and update_circuit(crawl, gate, claim, health_of(claim, report))
     if may_go_on then unblock(crawl, claim.domain, claim.origin) end
     wake_other_crawls(gate, claim.gate, crawl.id)

@@ -12,7 +12,7 @@ local function evict_circuit(circuits)
   if count >= MAX_CIRCUITS then circuits[stalest] = nil end
 end
 
--- Returns 'up', 'down' or nil for a request. A probe that was sent must give one of the two, or probes would never end.
+-- Returns a request's health. A probe that was sent and says nothing of it counts as 'down', or probes would never end.
 function health_of(claim, report)
   if report.health or not claim.probe or not report.serial or report.unsent then return report.health end
   return report.quiet and 'up' or 'down' -- a host that sends Retry-After is alive

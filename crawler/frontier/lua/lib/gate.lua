@@ -155,14 +155,30 @@ function wait_at_gate(crawl, domain)
   if not gate.gone and crawl.record.state == 'running' then join_gate(gate, crawl.id, politeness(crawl, domain)) end
 end
 
+-- Stores a `Pace` of leases.py, unless the gate has a later one.
+function set_pace(gate, pace)
+  local old = gate.pace
+  if old and (pace.cut < old.cut or pace.cut == old.cut and pace.step <= old.step) then return end
+  gate.pace, pace.opens = pace, pace.pause and now + pace.pause
+  keep_gate_until(gate, pace.opens or now)
+end
+
 -- When a crawl may next start a request on a domain, how many it may start then, and the delay that holds.
+-- If it may start any, the requests in flight follow.
 function next_start(crawl, domain, unshared)
-  local opens, flight, delay, cap = gate_state(load_gate(domain), domain, crawl.id, politeness(crawl, domain))
+  local gate = load_gate(domain)
+  local opens, flight, delay, cap = gate_state(gate, domain, crawl.id, politeness(crawl, domain))
+  local pace = not crawl.limits.fixed_pace and gate.pace
+  if pace then
+    delay, cap = math.max(delay, pace.delay or 0), math.min(cap, pace.cap or cap)
+    opens = math.max(opens, gate.last + delay, pace.opens or 0)
+  end
   local half = math.max(1, math.floor(fleet().slots / 2))
   if cap > half and not unshared and not fleet().pinned[domain] and other_domains_have_work(crawl, domain) then
     cap = half
   end
-  if load_gate(domain).unconfirmed and flight > 0 then return now + FULL_POLL, 0, delay end
-  if flight >= cap then return math.max(opens, now + FULL_POLL), 0, delay end
-  return opens, delay > 0 and 1 or cap - flight, delay
+  if gate.unconfirmed and flight > 0 then return now + FULL_POLL, 0, delay end
+  local room = math.min(cap - flight, budget_left(crawl, domain))
+  if room <= 0 then return math.max(opens, now + FULL_POLL), 0, delay end
+  return opens, delay > 0 and 1 or room, delay, flight
 end
