@@ -1,7 +1,7 @@
 """A program that a worker process starts beside itself, to be replaced if it freezes.
 
 A C call that holds the interpreter's lock stops all of the worker's threads, so only another process can act. The
-worker writes a zero byte to this program's standard input a few times a second, and other bytes when it is told to end.
+worker writes a zero byte to this program's standard input every second, and other bytes when it is told to end.
 The arguments are the worker's process id, and the command that starts a new worker if nothing else would.
 """
 

@@ -52,7 +52,22 @@ def test_random_patterns_match_as_in_re():
 
 
 @pytest.mark.parametrize(
-    "source", r"[[:alpha:]] (?:a){e<=1} \w+ (?a)\w+ \d \s \b \B (?i)ß (?i)[i-k] (?i)s(?-i:s) [a&&b] (?i)(s)\1".split()
+    "source",
+    [
+        r"[[:alpha:]]",
+        r"(?:a){e<=1}",
+        r"\w+",
+        r"(?a)\w+",
+        r"\d",
+        r"\s",
+        r"\b",
+        r"\B",
+        r"(?i)ß",
+        r"(?i)[i-k]",
+        r"(?i)s(?-i:s)",
+        r"[a&&b]",
+        r"(?i)(s)\1",
+    ],
 )
 def test_what_the_regex_library_reads_differently_keeps_its_meaning(source):
     pattern = Pattern(source)
