@@ -18,7 +18,7 @@ class Archiving(Feature):
         return any(map(is_archive, spec.output))
 
     def after_response(self, fetch: Fetch) -> None:
-        if fetch.sent and fetch.response:
+        if fetch.is_archived and fetch.sent and fetch.response:
             fetch.result.notes["sent"] = [
                 (name, "***" if name.lower() in _LOGINS else redact(value))
                 for name, value in fetch.sent.headers.items()

@@ -69,6 +69,7 @@ class Fetch:
     uses_spider: bool = True
     """Whether the spider's middlewares run."""
     obeys_robots: bool = True
+    is_archived: bool = True
     is_done: Callable[[int], bool] | None = None
     """Tells whether a status says all that was wanted. The body is then left unread, and the ending is `done`."""
     reads_anyway: frozenset[int] = frozenset()
@@ -134,6 +135,8 @@ class Page:
         """Changes to tables that are dropped if the spider or a pipeline raises on this page."""
         self.notes: dict[str, Any] = dict(fetched.notes)
         """What features keep from one point to the next, each under its own name."""
+        self.to_remember: dict[str, Any] = {}
+        """What features want to know of the page in the name's next crawl, if that is `changed_only`."""
         self._response: Response | None = None
 
     @property

@@ -1,6 +1,7 @@
 """Named tables in which features keep their state. They belong to a crawl, and expire and are checkpointed with it.
 
-A table is a Redis hash, or, if it is written with `add`, a sorted set.
+A table is a Redis hash, or, if it is written with `add`, a sorted set. One that is written with `pack` holds many
+records in each field of its hash, which saves the 70 bytes that Redis takes for a field.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,11 +11,13 @@ from . import keys
 from .client import RedisClient
 from .packing import Record
 
+_BUCKET_LEVELS = 6
+
 
 class Write(Record):
     """One change to a table, as `tables.lua` takes it."""
 
-    op: Literal["set", "claim", "delete", "increment", "add", "append"]
+    op: Literal["set", "claim", "delete", "increment", "add", "pack", "append"]
     table: str
     key: bytes
     value: bytes = b""
@@ -43,6 +46,13 @@ class Writes(list[Write]):
         """Adds a member to the key's set, unless that has `most` already. All of a table's keys have one length."""
         self.append(Write("add", table, key, member, most))
 
+    def pack(self, table: str, key: bytes, value: bytes = b"") -> None:
+        """Adds a value of under 64 KiB to those of the key, for good.
+
+        The key is a hash of eight bytes. It is looked for as it is, so no value in the table may hold a key.
+        """
+        self.append(Write("pack", table, key.hex()[:_BUCKET_LEVELS].encode(), key + len(value).to_bytes(2) + value))
+
 
 class Tables:
     """Reads one crawl's tables. Each call is a round trip to Redis, so a feature reads a batch's keys together."""
@@ -56,6 +66,24 @@ class Tables:
         """Returns the values of those keys that have one."""
         values = self.redis.call("HMGET", keys.part(self.crawl_id, table), *wanted) if wanted else []
         return {key: value for key, value in zip(wanted, values, strict=True) if value is not None}
+
+    def get_packed(self, table: str, wanted: Sequence[bytes]) -> dict[bytes, list[bytes]]:
+        """Returns the values that were added with `pack`, oldest first, for those keys that have any."""
+        names = {key: [key.hex()[: n + 1].encode() for n in range(_BUCKET_LEVELS)] for key in wanted}
+        buckets = self.get(table, list({name for some in names.values() for name in some}))
+        found: dict[bytes, list[bytes]] = {}
+        for key, some in names.items():
+            for rest in b"".join(buckets.get(name, b"") for name in some).split(key)[1:]:
+                found.setdefault(key, []).append(rest[2 : 2 + int.from_bytes(rest[:2])])
+        return found
+
+    def size(self, table: str) -> int:
+        """Returns the number of keys that have a value."""
+        return int(self.redis.call("HLEN", keys.part(self.crawl_id, table)))
+
+    def has_seen(self, key: bytes) -> bool:
+        """Tells whether the crawl's seen set has this key, and so whether its URL has ever been queued."""
+        return bool(self.redis.run("is_seen", crawl=self.crawl_id, keys=[key])[0])
 
     def items(self, table: str) -> Iterator[tuple[bytes, bytes]]:
         """Yields every key and its value, in no order."""

@@ -93,13 +93,21 @@ class ChangedOnly(Feature):
             page.batch.stats["pages_unchanged"] += 1
         elif page.ending == "body":
             learnt = self._compare(page, known, bare)
-        elif page.reason == "http-status" and page.fetched.status in (404, 410):
+        elif page.reason == "soft-404" or (page.reason == "http-status" and page.fetched.status in (404, 410)):
             learnt = self._note_missing(page, known, key)
         # An outage, a refusal or a spider's error says nothing of a change, but the URL is worth another visit.
         if page.entry.request.unique:
             page.batch.writes.claim(_CHANGES, key, bare.to_bytes())
             if learnt is not None:
                 page.writes.set(_CHANGES, key, learnt)
+                page.notes["learnt"] = learnt
+
+    def after_parse(self, page: Page) -> None:
+        """Adds what other features want remembered. A page that one of them has skipped by now was never stored."""
+        if page.to_remember and (packed := page.notes.get("learnt")):
+            learnt = Remembered.of(page.entry) if page.ending == "skipped" else Remembered.from_bytes(packed)
+            key = self.crawl.seen.of_entry(page.entry)
+            page.writes.set(_CHANGES, key, learnt._replace(notes=page.to_remember).to_bytes())
 
     def _compare(self, page: Page, known: Remembered, bare: Remembered) -> bytes:
         headers, reach = page.response.headers, self._reach(page.entry)

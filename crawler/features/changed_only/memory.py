@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import msgpack
 
@@ -30,6 +30,8 @@ class Remembered(NamedTuple):
     """It was once stored, and its loss has been reported."""
     reach: bytes = b""
     """A digest of all that decided what was made of the page, and which of its links were taken."""
+    notes: dict[str, Any] | None = None
+    """What other features left in the page's `to_remember`."""
 
     @classmethod
     def of(cls, entry: Entry) -> Self:
@@ -57,12 +59,15 @@ class Memory:
 
     def entries(self) -> Iterator[Entry]:
         """Yields an entry for every URL that is remembered."""
+        return (Entry.from_bytes(known.entry) for known in self.records())
+
+    def records(self) -> Iterator[Remembered]:
         if int(self._redis.call("HGET", self._key, _FORMAT_FIELD) or FORMAT) > FORMAT:
             raise Error(f"what {self._name} remembers was stored by a newer celeriac; upgrade this one to use it")
         self._redis.call("EXPIRE", self._key, keys.MEMORY_DAYS * 86400)
         for field, packed in self._redis.scan(self._key):
             if field != _FORMAT_FIELD:
-                yield Entry.from_bytes(Remembered.from_bytes(packed).entry)
+                yield Remembered.from_bytes(packed)
 
     def learn(self, changes: Iterable[tuple[bytes, bytes]]) -> None:
         """Takes in what a crawl found, by fingerprint. That a URL is worth a visit replaces nothing that is known."""
@@ -75,7 +80,7 @@ class Memory:
                     pipeline.execute_command("HDEL", self._key, fingerprint)
                 else:
                     known = Remembered.from_bytes(packed)
-                    command = "HSET" if known.digest or known.misses else "HSETNX"
+                    command = "HSET" if known.digest or known.misses or known.notes else "HSETNX"
                     pipeline.execute_command(command, self._key, fingerprint, packed)
             pipeline.expire(self._key, keys.MEMORY_DAYS * 86400)
             with self._redis.reporting():

@@ -1,6 +1,15 @@
 -- The tables in which features keep their state. A crawl's record lists those that it has.
 
 local COMMANDS = {set = 'HSET', claim = 'HSETNX'}
+local BUCKET_BYTES = 1024
+
+-- A record goes to the first bucket that has room, of those that are named by ever longer starts of `name`.
+local function pack_record(key, name, record)
+  local length = 1
+  while length < #name and call('HSTRLEN', key, name:sub(1, length)) >= BUCKET_BYTES do length = length + 1 end
+  local bucket = name:sub(1, length)
+  call('HSET', key, bucket, (call('HGET', key, bucket) or '') .. record)
+end
 
 -- Makes a list of changes, each a `Write` of tables.py.
 function write_tables(crawl, writes)
@@ -14,6 +23,8 @@ function write_tables(crawl, writes)
       call('HINCRBY', key, write.key, write.number)
     elseif write.op == 'append' then
       call('HSET', key, write.key, ((call('HGET', key, write.key) or '') .. write.value):sub(-write.number))
+    elseif write.op == 'pack' then
+      pack_record(key, write.key, write.value)
     elseif write.op ~= 'add' then
       call(COMMANDS[write.op], key, write.key, write.value or '')
     elseif call('ZLEXCOUNT', key, '[' .. write.key, '(' .. write.key .. '\255') < write.number then
