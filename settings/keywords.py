@@ -46,6 +46,7 @@ class Keywords(TypedDict, total=False):
     output: Several
     extract: Several
     min_items: int | None
+    tenant: str | None
     keep: Seconds | None
     log_budget: int | str
     dedup: Literal["exact", "bloom"]

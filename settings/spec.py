@@ -14,6 +14,7 @@ from .values import (
     FromPath,
     Headers,
     HeaderValue,
+    Label,
     Lower,
     Names,
     Network,
@@ -204,6 +205,9 @@ class Spec(Options):
         ),
     ] = None
 
+    tenant: Annotated[
+        Label | None, Flag(WHERE, "NAME", "Whose crawl it is. Tenants get equal shares of a fleet's slots.")
+    ] = None
     keep: Annotated[
         PositiveSeconds | None,
         Forever,

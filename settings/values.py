@@ -26,6 +26,12 @@ def _seconds(value: Any) -> Any:
     return float(match[1]) * _UNITS[match[2]]
 
 
+def _label(text: str) -> str:
+    if not 0 < len(text) <= 200 or not text.isprintable() or text != text.strip():
+        raise ValueError("must be 1 to 200 printable characters with no space at either end")
+    return text
+
+
 def _regex(pattern: str) -> str:
     if "\b" in pattern:
         raise ValueError(f"{pattern!r} holds a backspace; for a word's edge, use single quotes or write \\\\b")
@@ -99,6 +105,7 @@ PositiveSeconds = Annotated[float, Field(gt=0, le=_TEN_YEARS), BeforeValidator(_
 Count = Annotated[int, Field(ge=1, le=10**12)]
 Size = Annotated[ByteSize, Field(ge=1)]
 Regex = Annotated[str, AfterValidator(_regex)]
+Label = Annotated[str, AfterValidator(_label)]
 Network = Annotated[str, AfterValidator(_network)]
 Proxies = Annotated[list[Annotated[str, AfterValidator(_proxy)]], OneOrMore]
 HeaderValue = Annotated[str, AfterValidator(header_value)]

@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ...settings.errors import NotFound, near_miss
+from ...settings.errors import BadInput, NotFound, near_miss
+from ...settings.spec import Spec
 from ..frontier import keys
 from ..frontier.client import RedisClient
 from ..frontier.packing import unpack
 from .crawl import Crawl
+
+_PART = 500
 
 
 def latest_id(redis: RedisClient, name: str) -> str | None:
@@ -15,14 +18,17 @@ def latest_id(redis: RedisClient, name: str) -> str | None:
     return found.decode() if found else None
 
 
-def records(redis: RedisClient) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Yields the id and the record of every crawl that this version can read."""
-    ids = [each.decode() for each in redis.call("ZRANGE", keys.CRAWLS, 0, -1)]
-    for start in range(0, len(ids), 500):
-        some = ids[start : start + 500]
+def _records_of(redis: RedisClient, ids: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:
+    for start in range(0, len(ids), _PART):
+        some = ids[start : start + _PART]
         for crawl_id, packed in zip(some, redis.call("MGET", *(keys.CRAWL + each for each in some)), strict=True):
             if packed and (record := unpack(packed))["format"] <= keys.FORMAT:
                 yield crawl_id, record
+
+
+def records(redis: RedisClient) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yields the id and the record of every crawl that this version can read."""
+    return _records_of(redis, [each.decode() for each in redis.call("ZRANGE", keys.CRAWLS, 0, -1)])
 
 
 def live_first(crawls: Iterable[tuple[str, dict[str, Any]]]) -> list[tuple[str, dict[str, Any]]]:
@@ -32,8 +38,48 @@ def live_first(crawls: Iterable[tuple[str, dict[str, Any]]]) -> list[tuple[str, 
 
 def all_crawls(redis: RedisClient) -> list[Crawl]:
     """Returns a handle on every crawl, the newest first."""
-    by_age = sorted(records(redis), key=lambda pair: -pair[1]["started"])
+    by_age = sorted(records(redis), key=lambda pair: (pair[1]["started"], pair[0]), reverse=True)
     return [Crawl(redis, crawl_id, record["name"]) for crawl_id, record in by_age]
+
+
+def list_crawls(
+    redis: RedisClient, tenant: str | None = None, limit: int | None = None, after: str | None = None
+) -> list[Crawl]:
+    """Returns up to `limit` crawls, the newest first, from the one that follows the crawl whose id is `after`."""
+    if tenant is None and limit is None and after is None:
+        return all_crawls(redis)
+    if limit is not None and (not isinstance(limit, int) or limit < 1):
+        raise BadInput(f"limit is a whole number from 1 up, not {limit!r}")
+    prefix = f"{Spec.check({'tenant': tenant}).tenant or ''}\t".encode()
+    _complete_listing(redis)
+    end = prefix + (b"\xff" if after is None else _place_of(redis, after))
+    crawls: list[Crawl] = []
+    while count := _PART if limit is None else min(_PART, limit - len(crawls)):
+        if not (members := redis.call("ZREVRANGEBYLEX", keys.LISTING, b"(" + end, b"(" + prefix, "LIMIT", 0, count)):
+            break
+        ids, end = [member.rpartition(b" ")[2].decode() for member in members], members[-1]
+        crawls += [Crawl(redis, crawl_id, record["name"]) for crawl_id, record in _records_of(redis, ids)]
+    return crawls
+
+
+def _place_of(redis: RedisClient, crawl_id: str) -> bytes:
+    member: bytes | None = redis.call("HGET", keys.LISTED, str(crawl_id))
+    if member is None:
+        raise NotFound(f"there is no crawl with the id {crawl_id!r} to list after; list again from the start")
+    return member.partition(b"\t")[2]
+
+
+def _complete_listing(redis: RedisClient) -> None:
+    """Mends the listing after a version that does not keep it has made or deleted crawls."""
+    with redis.reporting():
+        at_once = redis.raw.pipeline()
+        at_once.zcard(keys.CRAWLS)
+        at_once.hlen(keys.LISTED)
+        known, listed = at_once.execute()
+    if known != listed:
+        ids = list(set(redis.timed_members(keys.CRAWLS)) ^ {crawl_id for crawl_id, _ in redis.scan(keys.LISTED)})
+        for start in range(0, len(ids), _PART):
+            redis.run("relist", crawls=ids[start : start + _PART])
 
 
 def find(redis: RedisClient, name_or_id: str) -> Crawl:

@@ -24,6 +24,7 @@ class Limits(Record):
     cooldown: int
     """The failures that open a circuit, and the wait before each probe."""
     log_budget: int
+    tenant: str | None = None
     keep: int | None = None
     max_pages: int | None = None
     max_per_domain: int | None = None
@@ -56,6 +57,7 @@ def limits_of(options: StoredOptions) -> Limits:
         threshold=spec.breaker_threshold,
         cooldown=milliseconds(spec.breaker_cooldown),
         log_budget=int(spec.log_budget),
+        tenant=spec.tenant,
         keep=milliseconds(spec.keep) if spec.keep else None,
         max_pages=spec.max_pages,
         max_per_domain=spec.max_pages_per_domain,

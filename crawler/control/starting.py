@@ -10,7 +10,7 @@ from ...settings.errors import BadInput, NotFound
 from ...settings.spec import FIXED_AT_START, Spec
 from ..extraction.extractor import Extractor
 from ..frontier import keys, memory
-from ..frontier.client import RedisClient
+from ..frontier.client import RedisClient, Superseded
 from ..frontier.options import StoredOptions, domain_options, layered
 from ..frontier.seen import SeenKeys
 from ..reports.status import is_spent
@@ -80,6 +80,8 @@ def start(
                     continue
         except NotFound:
             pass
+        except Superseded:
+            continue
         _check_has_work(options, seeds)
         if crawl := _create(redis, name, previous, options, seeds):
             return crawl, True

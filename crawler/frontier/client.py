@@ -22,6 +22,10 @@ from .packing import pack, unpack
 _TRANSIENT = ("MISCONF", "BUSY", "NOREPLICAS", "MASTERDOWN")
 
 
+class Superseded(Error):
+    """A crawl cannot run again, because another crawl of its name is unfinished."""
+
+
 def gone(crawl_id: str) -> NotFound:
     return NotFound(f"crawl {crawl_id} has been deleted, or has expired")
 
@@ -73,6 +77,9 @@ class RedisClient:
         word, _, rest = str(error).partition(" ")
         if word == "GONE":
             return gone(rest.split()[0])
+        if word == "SUPERSEDED":
+            old, new = rest.split()[:2]
+            return Superseded(f"crawl {old} cannot go on while {new}, of the same name, is unfinished; stop that first")
         if word == "FORMAT":
             return wrong_format(rest.split()[0])
         where = redact(f"Redis at {self.url}")

@@ -3,6 +3,8 @@
 The fleet's keys:
 
     crawls               zset    crawl id, by when it expires
+    listing              zset    "<tenant>\\t<start> <id>" of each crawl, and the same with no tenant, in byte order
+    listed               hash    crawl id -> its member of the listing
     agenda               zset    crawl that has not stopped, by when a dispatcher must next look at it
     name:<name>          string  the id of the name's latest crawl
     memory:<name>        hash    fingerprint -> what `changed_only` remembers of a URL
@@ -13,6 +15,10 @@ The fleet's keys:
     queues               hash    domain with a Celery queue of its own -> the crawl that asked for it
     tickets              zset    "<crawl> <domain> <id>" of each unanswered ticket, by when it expires
     leases               zset    batch that is held, or whose message is out, by when it lapses
+    stalled              hash    leased batch that takes up no slot, since its hook hangs -> its owner
+    holders              hash    crawl that holds slots -> its standing (see `shares.lua`)
+    line                 zset    the standing of each crawl that lacks slots, in byte order
+    tenants              zset    tenant with a crawl in that line, by its place
     batch:<id>           hash    "record" -> the batch's record; 1, 2, ... -> "<domain>\\0<entry>"
     data:<id>            string  the batch's pages, as the last stage left them
     gate:<domain>        string  last start, requests in flight, Retry-After and circuits
@@ -38,6 +44,7 @@ A crawl has a fixed set of keys however large it grows, so one script can expire
     ...:runnable         zset    "<domain>\\0<origin>" of each origin that waits for nothing but its gate
     ...:ready            zset    domain on the shared Celery queue, by when its gate opens
     ...:own              zset    the same for domains with a queue of their own
+    ...:unproven         zset    the same for domains that have not answered yet
     ...:batches          set     the batches that are not committed
     ...:parked           zset    batch that waits for a message, by when to send it
     ...:seen             hash    bucket -> 8-byte fingerprints, end to end
@@ -78,6 +85,12 @@ USAGE = PREFIX + "usage"
 QUEUES = PREFIX + "queues"
 TICKETS = PREFIX + "tickets"
 LEASES = PREFIX + "leases"
+STALLED = PREFIX + "stalled"
+HOLDERS = PREFIX + "holders"
+LINE = PREFIX + "line"
+TENANTS = PREFIX + "tenants"
+LISTING = PREFIX + "listing"
+LISTED = PREFIX + "listed"
 DECISIONS = PREFIX + "decisions"
 SCALING = PREFIX + "scaling"
 WAKE = PREFIX + "wake"
@@ -95,7 +108,7 @@ TICK = PREFIX + "tick:"
 PARTS = (
     "spec", "stats", "inbox", "marks", "queue", "later", "domains", "origins", "runnable", "ready", "own", "batches",
     "parked", "seen", "bloom", "depths", "failures", "skips", "redirects", "spellings", "cookies", "state",
-    "firsts", "log", "cursors", "overflow",
+    "firsts", "log", "cursors", "overflow", "unproven",
 )
 # fmt: on
 

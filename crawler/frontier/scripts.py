@@ -3,6 +3,7 @@
 Redis has no `require`, and runs a script's whole source on every call. So each script is given just the definitions
 from `lua/lib/` that it uses, directly or through others, as locals. A definition is a top-level statement that
 starts with `function NAME` or `NAME =`, with or without `local`. Names such as `keys.AGENDA` become their values.
+So do constants that are numbers, because Lua allows a script only 200 locals.
 """
 
 import hashlib
@@ -17,6 +18,7 @@ from . import keys
 LUA = Path(__file__).with_name("lua")
 
 _DEFINITION = re.compile(r"(?:local )?(?:function )?(?!end\b)(\w+)")
+_NUMBER = re.compile(r"local ([A-Z_]+) = ([\d.*^ ]*\d)(?: --.*)?")
 # Only a variable's name is captured. The other branches pass over comments, strings, fields and table keys.
 _VARIABLE = re.compile(r"""--.*|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|\.\.|[.:]\w+|\{\w+ =|(\w+)""")
 
@@ -36,6 +38,8 @@ def load(name: str) -> tuple[str, str]:
     """Returns the SHA-1 digest by which Redis knows a script, and its source."""
     shebang, *body = _read(LUA / f"{name}.lua")
     lines = [shebang, *(line for used in definitions_for(body) for line in library()[used]), *body]
+    numbers = dict(found.groups() for line in lines if (found := _NUMBER.fullmatch(line.text)))
+    lines = [_with_numbers(line, numbers) for line in lines if not _NUMBER.fullmatch(line.text)]
     source = re.sub(r"\bkeys\.([A-Z]\w*)\b", lambda key: _literal(getattr(keys, key[1])), _text(lines))
     digest = hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest()
     lines_by_digest[digest] = lines
@@ -76,6 +80,11 @@ def definitions_for(lines: list[Line]) -> list[str]:
             needs[name] = [other for other in _library_names(library()[name]) if other != name]
             pending += needs[name]
     return list(TopologicalSorter(needs).static_order())
+
+
+def _with_numbers(line: Line, numbers: dict[str, str]) -> Line:
+    text = _VARIABLE.sub(lambda name: f"({numbers[name[1]]})" if name[1] in numbers else name[0], line.text)
+    return Line(line.place, text)
 
 
 def _library_names(lines: list[Line]) -> list[str]:

@@ -73,6 +73,7 @@ class Status:
     bloom: BloomStatus | None
     checkpoint_at: str | None
     warnings: list[CrawlWarning] = dataclasses.field(default_factory=list)
+    tenant: str | None = None
 
     @property
     def warning_kinds(self) -> list[str]:
@@ -121,6 +122,7 @@ def read_status(redis: RedisClient, crawl_id: str) -> Status:
         reason=record.get("reason"),
         error=record.get("error"),
         spider=record.get("spider"),
+        tenant=record["terms"].get("tenant"),
         started_at=timestamp(record["started"]),
         finished_at=timestamp(record["finished"]) if "finished" in record else None,
         pages=record["pages"],

@@ -69,12 +69,20 @@ def fleet_wait(record: Record, fleet: Record) -> str | None:
     return "parse-backlog" if backlog >= max(_LEAST_BACKLOG, fleet["slots"]) else None
 
 
+def _lacks_slots(record: Record, fleet: Record) -> bool:
+    """Tells whether the crawl has work that could start now, for which the dispatchers have found no slot."""
+    return "in_line" in record and fleet["slots"] > 0
+
+
 def crawl_waits_on(redis: RedisClient, crawl_id: str, record: Record, fleet: Record) -> str | None:
     """It looks at the domains that are next in line, so its cost does not grow with the crawl."""
-    if (cause := fleet_wait(record, fleet)) or record["state"] != "running" or not record["queued"]:
+    cause = fleet_wait(record, fleet) or ("slots" if _lacks_slots(record, fleet) else None)
+    if cause or record["state"] != "running" or not record["queued"]:
         return cause
     rows = [
-        row for part in ("own", "ready", "later") for row in redis.call("ZRANGE", keys.part(crawl_id, part), 0, _SAMPLE)
+        row
+        for part in ("own", "ready", "unproven", "later")
+        for row in redis.call("ZRANGE", keys.part(crawl_id, part), 0, _SAMPLE)
     ]
     names = list({row.split(b"\0")[0].decode() for row in rows})
     domains = redis.call("HMGET", keys.part(crawl_id, "domains"), *names) if names else []

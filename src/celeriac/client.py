@@ -60,9 +60,14 @@ class Client:
         """The crawl of that id, or the latest of that name. Raises NotFound."""
         return catalogue.find(self._redis, name_or_id)
 
-    def list(self) -> builtins.list[Crawl]:
-        """Every crawl that has not expired, the newest first."""
-        return catalogue.all_crawls(self._redis)
+    def list(
+        self, *, tenant: str | None = None, limit: int | None = None, after: str | None = None
+    ) -> builtins.list[Crawl]:
+        """Every crawl that has not expired, the newest first, or only a `tenant`'s.
+
+        For a page of them give a `limit`, and as `after` the id of the last crawl of the page before.
+        """
+        return catalogue.list_crawls(self._redis, tenant, limit, after)
 
     def fleet(self) -> Fleet:
         """The live workers, and the autoscaler's last decisions."""

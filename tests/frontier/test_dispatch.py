@@ -40,17 +40,6 @@ def test_crawls_share_the_free_slots_evenly(rig):
     assert demand(rig) == 120
 
 
-def test_a_crawl_that_got_no_slot_is_next(rig):
-    rig.staff(slots=1)
-    jobs = {job.id: job for job in (rig.open(*urls(origin, 9)) for origin in (A, B, C))}
-    served = []
-    for _ in range(6):
-        rig.wait(0.01)
-        (ticket,) = rig.tickets()
-        served.append(jobs[ticket.crawl].lease(ticket=ticket).store().job.id)
-    assert Counter(served) == dict.fromkeys(jobs, 2)
-
-
 def test_a_large_fleet_is_filled_in_short_passes_with_no_sleep_between(rig):
     rig.staff(slots=450)
     rig.open(*sites(500))
@@ -79,20 +68,26 @@ def test_fetching_pauses_while_too_many_batches_wait_to_be_parsed(rig):
     assert job.lease()
 
 
-def test_domains_past_the_cap_share_a_queue_and_a_finished_one_gives_its_own_up(rig):
+def test_busy_domains_get_queues_of_their_own_up_to_the_cap_and_give_them_up(rig):
     rig.staff(max_queues=2)
-    job = rig.open(*sites(4), persistent=True)
-    tickets = rig.tickets()
-    assert sorted(Counter(ticket.domain for ticket in tickets).values()) == [1, 1, 2]
-    assert sorted(job.lease(ticket=ticket).store().url for ticket in tickets) == sites(4)
-    rig.staff(max_queues=2)
+    job = rig.open(*urls(A, 10), *urls(B, 10), *urls(C, 10), *sites(2), persistent=True, domain_concurrency=1)
     assert rig.dispatch()["queues"] == []
+    for flight in job.lease_all():
+        flight.store()
+    rig.wait(5)
+    tickets = rig.tickets()
+    assert sorted(ticket.domain for ticket in tickets) == ["", "a.example", "b.example"]
+    for ticket in tickets:
+        while flight := job.lease(ticket=ticket):
+            flight.store()
+    rig.staff(max_queues=2)
+    assert (job.status().pages, rig.dispatch()["queues"]) == (32, [])
 
 
 def test_the_list_of_queues_cannot_outlive_the_workers(rig):
     rig.staff(max_queues=2)
-    rig.open(f"{A}/")
-    assert rig.redis.pttl(keys.QUEUES) != -1
+    rig.open(*urls(A, 10)).lease().store()
+    assert rig.redis.pttl(keys.QUEUES) > 0
 
 
 def test_a_domain_that_is_pinned_in_mid_crawl_is_left_to_its_worker(rig):
@@ -119,3 +114,27 @@ def test_work_waits_for_a_worker_that_has_its_spider(rig):
     assert (rig.dispatch()["messages"], job.status().waiting_on) == ([], "no-worker")
     rig.staff(name="deployed", spiders=["shop"])
     assert [message["stage"] for message in rig.dispatch()["messages"]] == ["open"]
+
+
+def test_a_domain_that_has_answered_does_not_wait_behind_those_that_have_not(rig):
+    job = rig.open(*urls(A, 9), *sites(50), domain_concurrency=1)
+    job.lease().store()
+    rig.wait(1)
+    served = []
+    for _ in range(8):
+        flight = job.lease()
+        served.append(flight.url.startswith(A))
+        flight.store() if served[-1] else flight.down(wait=60)
+    assert served == [True, False] * 4
+
+
+def test_domains_that_never_answer_leave_slots_to_one_that_does(rig):
+    rig.staff(slots=8)
+    job = rig.open(*urls(A, 2), *sites(50), delay=1)
+    job.lease().store()
+    tickets = rig.tickets()
+    assert len(tickets) == len([job.lease(ticket=ticket) for ticket in tickets] + job.lease_all()) == 4
+    rig.wait(1)
+    (ticket,) = rig.tickets()
+    assert job.lease(ticket=ticket).store().url == f"{A}/1"
+    assert len(rig.tickets()) == 4

@@ -32,7 +32,7 @@ def test_redis_compiles_each_script(server, name):
 
 
 def test_a_script_gets_only_the_definitions_that_it_uses():
-    assert {"find_batch", "load_record", "LEASE"} <= defined_in("renew")
+    assert {"find_batch", "load_record"} <= defined_in("renew")
     assert not {"end_batch", "write_records", "load_gate"} & defined_in("renew")
 
 

@@ -13,8 +13,10 @@ for field, value in pairs(args.spec) do call('HSET', crawl.prefix .. 'spec', fie
 crawl.record.terms, crawl.limits, crawl.record.revision = args.terms, args.terms, crawl.record.revision + 1
 crawl.record.deadline = crawl.limits.max_time and now + crawl.limits.max_time
 trim_log(crawl)
+list_crawl(crawl) -- its tenant may have changed
+expire_list()
 -- A shorter delay must not wait out the longer one. Domains further down the list catch up as they fall due.
-for _, index in ipairs({'own', 'ready'}) do
+for _, index in ipairs(DOMAIN_INDEXES) do
   for _, domain in ipairs(call('ZRANGE', crawl.prefix .. index, -200, -1)) do reschedule(crawl, domain) end
 end
 dispatch_by(crawl, now)

@@ -1,11 +1,14 @@
 #!lua
--- Makes a crawl, unless the name has moved on from `previous` since the caller looked.
+-- Makes a crawl, unless the name has moved on from `previous`, or that one has been resumed, since the caller looked.
 -- The caller has already filled the new crawl's inbox and spec, under a time limit that `set_running` lifts.
 -- Arguments: id, name, previous, spider, terms.
 -- Reply: 1 if the crawl was made, or else 0.
 
 if find_crawl(args.id) then return 1 end
 if (call('GET', keys.NAME .. args.name) or '') ~= args.previous then return 0 end
+local previous = args.previous ~= '' and find_crawl(args.previous)
+local state = previous and (previous.record.reopen or previous.record.state)
+if state == 'running' or state == 'paused' then return 0 end
 
 load_record(keys.CRAWL .. args.id, nil, function()
   return {

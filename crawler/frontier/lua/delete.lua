@@ -8,6 +8,7 @@ for _, batch in ipairs(batches_of(crawl)) do
   batch.size = 0 -- there will be no frontier for its entries to go back to
   end_batch(crawl, batch)
 end
+withdraw(crawl)
 crawl.to_schedule, crawl.record.gone = {}, true
 save_and_reply()
 call('UNLINK', unpack(keys_of(crawl)))
@@ -16,7 +17,7 @@ for _, ticket in ipairs(call('ZRANGE', keys.TICKETS, 0, -1)) do
   if ticket:match('^%S+') == crawl.id then call('ZREM', keys.TICKETS, ticket) end
 end
 call('ZREM', keys.AGENDA, crawl.id)
-call('ZREM', keys.CRAWLS, crawl.id)
+unlist_crawl(crawl.id)
 expire_list()
 local name = crawl.record.name
 if call('GET', keys.NAME .. name) == crawl.id then call('UNLINK', keys.NAME .. name, keys.MEMORY .. name) end

@@ -2,7 +2,7 @@
 -- Moves fetched entries into a new batch, for `parse`. Their pages are already stored under its id.
 -- With `last` the fetch batch ends. Without, it is waiting for a slow server, and must not keep finished pages back.
 -- Arguments: batch, owner, new, indexes, last, report.
--- Reply: 1 if there is a new batch, or else 0.
+-- Reply: 1 if there is a new batch, or 0 if there is none or its crawl has yielded the slot.
 
 if find_batch(args.new) then return 1 end
 local batch, crawl = owned_batch()
@@ -11,7 +11,8 @@ if not batch or args.indexes[1] and call('HEXISTS', keys.BATCH .. batch.id, args
   return 0
 end
 
-if #args.indexes > 0 then
+local goes_on = #args.indexes > 0
+if goes_on then
   local new = new_batch(crawl, args.new, 'parse')
   for place, index in ipairs(args.indexes) do
     call('HSET', keys.BATCH .. new.id, place, call('HGET', keys.BATCH .. batch.id, index))
@@ -19,11 +20,17 @@ if #args.indexes > 0 then
   end
   new.size = #args.indexes
   call('PERSIST', keys.DATA .. new.id)
-  if args.last then call('ZADD', keys.LEASES, now + UNANSWERED, new.id) else schedule_batch(crawl, new, now) end
+  if not args.last then
+    schedule_batch(crawl, new, now)
+  elseif yield_slot(crawl, new) then
+    goes_on = false
+  else
+    call('ZADD', keys.LEASES, now + UNANSWERED, new.id)
+  end
 end
 if args.last then
   end_request(crawl, batch, args.report or {})
   end_batch(crawl, batch)
   update_state(crawl)
 end
-return save_and_reply(#args.indexes > 0 and 1 or 0)
+return save_and_reply(goes_on and 1 or 0)

@@ -33,6 +33,13 @@ if args.changed or (before.counted or 0) + 900 <= now then
   end
   -- The spiders whose messages need a queue of their own, or they would go from one wrong worker to the next.
   for name, count in pairs(worker_counts) do total.apart[name] = general[name] and count < total.workers or nil end
+  -- Any crawl may have been waiting for this spider, and one at rest is seldom looked at.
+  for pair in pairs(total.served) do
+    if not (before.served or {})[pair] then
+      call('ZUNIONSTORE', keys.AGENDA, 1, keys.AGENDA, 'WEIGHTS', 0)
+      break
+    end
+  end
   if total.workers > 0 then
     call('SET', keys.FLEET, cmsgpack.pack(total), 'PX', SILENCE)
   else

@@ -1,6 +1,6 @@
 #!lua flags=allow-oom
 -- Gives a waiting batch to a worker. A repeated or late message finds it held, moved on or gone, and gets nothing.
--- So does one for a batch that must wait for room in Redis.
+-- So does one for a batch that must wait for room in Redis, or whose crawl must yield its slot.
 -- Arguments: batch, stage, owner.
 -- Reply: packed {crawl, revision, epoch, marks, opened, reason, faults, strikes, errors, size}, or nil.
 
@@ -13,7 +13,7 @@ if batch.size > 0 and call('EXISTS', keys.DATA .. batch.id) == 0 then
   update_state(crawl)
   return save_and_reply(nil)
 end
-if not batch.owner and not claim_room(crawl, batch) then return save_and_reply(nil) end
+if not batch.owner and (yield_slot(crawl, batch) or not claim_room(crawl, batch)) then return save_and_reply(nil) end
 batch.owner, batch.stuck = args.owner, nil
 call('ZREM', crawl.prefix .. 'parked', batch.id)
 call('ZADD', keys.LEASES, now + LEASE, batch.id)

@@ -56,6 +56,7 @@ local function make_lease(domain, origin, claim, lease, entry)
   end
   local domain_record = load_domain(crawl, domain)
   claim.domain, claim.origin, batch.claim, batch.claims = domain, origin, claim, (batch.claims or 0) + 1
+  note_claim(crawl, claim)
   lease.serial = batch.claims
   if claim.gate then describe_claim(lease, claim, load_origin(crawl, domain, origin)) end
   lease.domain, lease.origin, lease.wait = domain, origin, (claim.start or now) - now
@@ -211,17 +212,6 @@ local function try_domain(domain)
   schedule(crawl, domain, 'exact')
 end
 
--- The domain on the shared queue that has waited longest. For a slot that `roams`, one with its own queue will do too.
-local function longest_waiting()
-  local at, domain = first_score(crawl.prefix .. 'ready')
-  if not args.roams then return at, domain end
-  for rank = 0, NEVER do
-    local own = call('ZRANGE', crawl.prefix .. 'own', rank, rank, 'WITHSCORES')
-    if not own[1] or tonumber(own[2]) >= at then return at, domain end
-    if not fleet().pinned[own[1]] then return tonumber(own[2]), own[1] end
-  end
-end
-
 local function find_lease()
   if args.domain and (args.pinned or not args.roams) then
     -- A domain that was pinned after this ticket left is no longer for any worker to fetch.
@@ -229,7 +219,7 @@ local function find_lease()
   end
   schedule_pending(crawl)
   for _ = 1, 16 do
-    local at, domain = longest_waiting()
+    local at, domain = next_domain(crawl, args.roams)
     if at > now + AHEAD then return nil end
     if fleet().pinned[domain] then
       schedule(crawl, domain, 'exact')
@@ -240,7 +230,8 @@ local function find_lease()
   end
 end
 
-local lease = requests_allowed(crawl) > 0 and find_lease() or nil
+local yields = batch and record.must_yield and not args.pinned
+local lease = not yields and requests_allowed(crawl) > 0 and find_lease() or nil
 if were_set_aside > 0 then update_state(crawl) end
 if not lease and not batch then announce_free_slot(crawl) end
 return save_and_reply(lease)

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from ..crawler.control.catalogue import all_crawls
+from ..crawler.control.catalogue import list_crawls
 from ..crawler.control.exporter import check_export, export, read_min_items
 from ..crawler.frontier.failures import Failure
 from ..crawler.reports.status import Status
@@ -26,11 +26,14 @@ def _state(status: Status) -> str:
 
 
 @click.command("list", cls=Command)
+@click.option("--tenant", metavar="NAME", help="Only this tenant's crawls.")
+@click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Only the newest N.")
+@click.option("--after", metavar="ID", help="Go on after this crawl, the last of the page before.")
 @as_json
 @target_options
-def list_command(as_json: bool, **target: Any) -> None:
+def list_command(tenant: str | None, limit: int | None, after: str | None, as_json: bool, **target: Any) -> None:
     with opened(target) as fleet:
-        statuses = [crawl.status() for crawl in all_crawls(fleet.redis)]
+        statuses = [crawl.status() for crawl in list_crawls(fleet.redis, tenant, limit, after)]
     if as_json:
         print_json(*statuses)
     else:
@@ -46,6 +49,7 @@ def _status_rows(status: Status) -> Iterator[tuple[str, object]]:
         "name": status.name,
         "id": status.id,
         "spider": status.spider,
+        "tenant": status.tenant,
         "state": _state(status),
         "waiting on": status.waiting_on,
         "error": status.error,

@@ -77,6 +77,7 @@ function end_request(crawl, batch, report)
   batch.claim = nil
   -- After a lost reply the worker repeats its last report, which is not about this claim.
   if report.serial ~= batch.claims then report = {} end
+  if claim.unproven then end_unproven_claim(crawl, claim, report.health and report.health ~= 'down') end
   if claim.gate then
     local gate = load_gate(claim.gate)
     local party = gate.parties[crawl.id]

@@ -79,7 +79,7 @@ end
 local function wake_crawl(id, domain, at)
   local crawl = find_crawl(id)
   if not crawl or crawl.record.state ~= 'running' or is_frozen(crawl) then return false end
-  for _, index in ipairs({'own', 'ready'}) do
+  for _, index in ipairs(DOMAIN_INDEXES) do
     if call('ZSCORE', crawl.prefix .. index, domain) then
       call('ZADD', crawl.prefix .. index, 'LT', at, domain)
       dispatch_by(crawl, at - AHEAD)

@@ -1,12 +1,5 @@
 -- A crawl's states, and the end of every script that changes something.
 
--- The list of crawls lasts as long as the last crawl in it.
-function expire_list()
-  call('ZREMRANGEBYSCORE', keys.CRAWLS, '-inf', now)
-  local last = tonumber(call('ZRANGE', keys.CRAWLS, -1, -1, 'WITHSCORES')[2]) or NEVER
-  if last < NEVER then call('PEXPIREAT', keys.CRAWLS, last) else call('PERSIST', keys.CRAWLS) end
-end
-
 -- Gives all of a crawl's keys the expiry time in its record, or none.
 local function apply_expiry(crawl)
   local at = crawl.record.expires
@@ -16,6 +9,7 @@ local function apply_expiry(crawl)
     if at then call('PEXPIREAT', key, at) else call('PERSIST', key) end
   end
   call('ZADD', keys.CRAWLS, at or NEVER, crawl.id)
+  list_crawl(crawl)
   expire_list()
 end
 
@@ -32,9 +26,22 @@ function set_running(crawl)
   announce_free_slot(crawl)
 end
 
--- A crawl whose closing has begun stops first, and then takes the state in `reopen`.
+-- Fails if the crawl is over and another of its name is not. Call it before the first write.
+function check_not_superseded(crawl)
+  local record = crawl.record
+  if record.state == 'running' or record.state == 'paused' then return end
+  local latest = find_crawl(call('GET', keys.NAME .. record.name) or crawl.id)
+  if latest and latest ~= crawl and latest.record.state ~= 'stopped' then
+    error(redis.error_reply('SUPERSEDED ' .. crawl.id .. ' ' .. latest.id))
+  end
+end
+
+-- Lets a crawl run again, as its name's latest. One whose closing has begun stops first, and then takes the state in
+-- `reopen`.
 function resume_crawl(crawl)
   local record = crawl.record
+  check_not_superseded(crawl)
+  call('SET', keys.NAME .. record.name, crawl.id)
   if record.backlog.close > 0 then
     record.reopen = 'running'
   elseif record.state ~= 'running' then
@@ -47,6 +54,7 @@ function set_stopped(crawl)
   record.state, record.finished, record.expires = 'stopped', now, crawl.limits.keep and now + crawl.limits.keep
   append_log(crawl, 0, '', '') -- wakes the subscribers
   call('ZREM', keys.AGENDA, crawl.id)
+  withdraw(crawl)
   crawl.expiring = true
 end
 

@@ -9,6 +9,8 @@ local steps = {
       if call('EXISTS', crawl.prefix .. name) == 0 then crawl.record.tables[name] = nil end
     end
     crawl.limits.changed_only = nil
+    local ready = crawl.prefix .. 'ready'
+    if call('EXISTS', ready) == 1 then call('RENAME', ready, crawl.prefix .. 'unproven') end
   end,
 }
 

@@ -3,6 +3,9 @@
 -- In the queue, where there are millions, the origin's number (4) stands for "<origin> ".
 -- Anywhere else it is a row: "<domain>\0<entry>".
 
+-- A domain with entries to lease is in one of these, by when its gate opens. It is unproven until it first answers.
+DOMAIN_INDEXES = {'own', 'ready', 'unproven'}
+
 function read_row(row)
   local gap = row:find('\0', 1, true)
   return row:sub(1, gap - 1), row:sub(gap + 1)
@@ -70,7 +73,9 @@ end
 -- Open entries are those with no outcome yet, whether queued or leased. The crawl is done when there are none.
 function count_open(crawl, domain, origin, depth, n)
   local domain_record, record = load_domain(crawl, domain), crawl.record
-  record.active = record.active + (domain_record.open + n > 0 and 1 or 0) - (domain_record.open > 0 and 1 or 0)
+  local change = (domain_record.open + n > 0 and 1 or 0) - (domain_record.open > 0 and 1 or 0)
+  record.active = record.active + change
+  if domain_record.proven then record.proven = record.proven + change end
   domain_record.open, record.open = domain_record.open + n, record.open + n
   if crawl.limits.levelled then
     local origin_record, level = load_origin(crawl, domain, origin), tostring(depth)
@@ -95,9 +100,12 @@ function requeue(crawl, domain, entry, at)
   end
 end
 
--- Says whether the domain has a Celery queue of its own, and gives it one if any is free.
-local function has_own_queue(crawl, domain)
+local BUSY_DOMAIN = 8 -- with fewer entries queued, it would be done before the workers had subscribed to its queue
+
+-- Says whether the domain has a Celery queue of its own, and gives a busy one a queue if any is free.
+local function has_own_queue(crawl, domain, domain_record)
   if call('HEXISTS', keys.QUEUES, domain) == 1 then return true end
+  if not domain_record.proven or domain_record.queued < BUSY_DOMAIN then return false end
   if call('HLEN', keys.QUEUES) >= fleet().queues then return false end
   call('HSET', keys.QUEUES, domain, crawl.id)
   call('PEXPIRE', keys.QUEUES, SILENCE, 'NX')
@@ -108,14 +116,16 @@ end
 -- one, 'exact', or a time before which it must not come up.
 function schedule(crawl, domain, how)
   crawl.to_schedule[domain] = nil
-  local index, other = crawl.prefix .. 'ready', crawl.prefix .. 'own'
   local domain_record = load_record(crawl.prefix .. 'domains', domain)
+  -- Format 1 has no index of the unproven, and its workers may still be running.
+  local is_ready = domain_record and domain_record.proven or crawl.record.format == 1
+  local index, other = crawl.prefix .. (is_ready and 'ready' or 'unproven'), crawl.prefix .. 'own'
   -- With nothing queued it would earn no ticket, and so stand at the head of the line for ever.
   if not domain_record or domain_record.queued == 0 or not next_origin(crawl, domain) then
     if call('ZREM', index, domain) == 0 then call('ZREM', other, domain) end
     return
   end
-  if has_own_queue(crawl, domain) then index, other = other, index end
+  if has_own_queue(crawl, domain, domain_record) then index, other = other, index end
   wait_at_gate(crawl, domain)
   local at = math.max(now, (next_start(crawl, domain)), tonumber(how) or 0)
   if how == 'sooner' then call('ZADD', index, 'LT', at, domain) else call('ZADD', index, at, domain) end
@@ -125,6 +135,56 @@ end
 
 function schedule_pending(crawl)
   for domain, how in pairs(crawl.to_schedule) do schedule(crawl, domain, how) end
+end
+
+-- Counts a new claim if it is on an unproven domain.
+function note_claim(crawl, claim)
+  local record = crawl.record
+  claim.unproven = not load_domain(crawl, claim.domain).proven or nil
+  record.last_was_unproven = claim.unproven
+  if claim.unproven then record.unproven_flight = (record.unproven_flight or 0) + 1 end
+end
+
+-- Ends a claim on an unproven domain, which is proven if it `has_answered`.
+function end_unproven_claim(crawl, claim, has_answered)
+  local record, domain_record = crawl.record, load_domain(crawl, claim.domain)
+  record.unproven_flight = record.unproven_flight - 1
+  if domain_record.proven or not has_answered then return end
+  domain_record.proven, record.proven = true, (record.proven or 0) + (domain_record.open > 0 and 1 or 0)
+  call('ZREM', crawl.prefix .. 'unproven', claim.domain)
+  reschedule(crawl, claim.domain)
+end
+
+-- How many more requests may start on unproven domains. Each may keep its slot until it times out, so they leave the
+-- proven domains that have work what those can use, up to half of the crawl's slots.
+function unproven_room(crawl)
+  local record = crawl.record
+  if (record.proven or 0) == 0 then return NEVER end
+  local slots = math.max(record.share or fleet().slots, 1)
+  local kept = math.min(math.floor(slots / 2), record.proven * (crawl.limits.cap + 1))
+  return math.max(0, slots - kept - (record.unproven_flight or 0))
+end
+
+-- The proven domain on the shared queue that has waited longest. If a slot `roams`, one with its own queue will do too.
+local function longest_waiting(crawl, roams)
+  local at, domain = first_score(crawl.prefix .. 'ready')
+  if not roams then return at, domain end
+  for rank = 0, NEVER do
+    local own = call('ZRANGE', crawl.prefix .. 'own', rank, rank, 'WITHSCORES')
+    if not own[1] or tonumber(own[2]) >= at then return at, domain end
+    if not fleet().pinned[own[1]] then return tonumber(own[2]), own[1] end
+  end
+end
+
+-- Returns when the domain that a slot should serve next falls due, and that domain. While a proven one is due, the
+-- unproven get every other lease at most, however many of them have waited longer.
+function next_domain(crawl, roams)
+  local record = crawl.record
+  local at, domain = longest_waiting(crawl, roams)
+  if record.active == record.proven or record.last_was_unproven and at <= now then return at, domain end
+  local unproven_at, unproven = first_score(crawl.prefix .. 'unproven')
+  if unproven_at < at and unproven_room(crawl) > 0 then return unproven_at, unproven end
+  return at, domain
 end
 
 -- How many more requests the crawl's state and budgets let it start.
