@@ -70,6 +70,11 @@ class Hanging(celeriac.Spider):
         hang_in("extract", self, response.url)
         yield {"url": response.url, "late": self.state.get("late")}
 
+    def session(self):
+        session = super().session()
+        session.auth = lambda request: hang_in("auth", self, request.url) or request
+        return session
+
     def store(self, items):
         hang_in("store", self)
 
@@ -82,7 +87,7 @@ def received(sender, response, **kwargs):
         hang_in("receiver", sender, response.url)
 """
 
-PAGE_HOOKS = ("before_send", "after_send", "check_headers", "receiver", "check_url", "pipeline")
+PAGE_HOOKS = ("before_send", "after_send", "check_headers", "receiver", "auth", "check_url", "pipeline")
 CASES = [*((hook, "sleep") for hook in PAGE_HOOKS), *(("extract", way) for way in ("sleep", "lock", "read", "spin"))]
 
 

@@ -4,6 +4,7 @@ import requests
 from requests.structures import CaseInsensitiveDict
 from urllib3 import HTTPHeaderDict
 
+from ...common.hook_timer import HookInterrupted, HookTimeout
 from ...request import Request
 from ...response import Response
 from ..failures import failure
@@ -27,6 +28,8 @@ class HttpFetcher:
         with Attempt(terms):
             try:
                 answer = self._send(request)
+            except (HookTimeout, HookInterrupted):
+                raise
             except Exception as error:
                 raise failure(error) from None
             status = answer.status_code

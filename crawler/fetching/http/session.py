@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 from urllib.parse import parse_qs, urlencode
 
@@ -12,6 +13,7 @@ from requests.cookies import MockRequest, MockResponse, get_cookie_header
 from requests.hooks import dispatch_hook
 from requests.utils import default_headers, get_encoding_from_headers, select_proxy
 
+from ...common.hook_timer import timed
 from ...common.log import log
 from ...request import Request
 from ..headers import has_default_agent, merge_cookies
@@ -40,7 +42,10 @@ class SpiderSession:
         _add_params(session, prepared)
         self._add_cookies(session, prepared)
         prepared.prepare_content_length(prepared.body)
-        prepared.prepare_auth(session.auth, request.url)
+        if callable(session.auth):
+            timed(prepared.prepare_auth, session.auth, request.url)
+        else:
+            prepared.prepare_auth(session.auth, request.url)
         prepared.prepare_hooks(session.hooks)
         proxy = request.proxy or select_proxy(request.url, session.proxies)
         options: dict[str, Any] = {
@@ -50,7 +55,8 @@ class SpiderSession:
         }
         response = self._adapter.send(prepared, **options)
         response.encoding = get_encoding_from_headers(response.headers)
-        response = dispatch_hook("response", prepared.hooks, response, **options)
+        if prepared.hooks["response"]:
+            response = timed(partial(dispatch_hook, "response", prepared.hooks, response, **options))
         with self._lock:
             for each in (*response.history, response):
                 session.cookies.extract_cookies(MockResponse(each.headers), MockRequest(prepared))  # type: ignore[arg-type]
