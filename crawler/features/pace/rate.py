@@ -67,9 +67,7 @@ def after_answer(rate: Rate, now: float, answered: int, first_start: float) -> R
         if not rate.delay:
             return rate
         delay = rate.base * 0.5 ** ((run / rate.halving) ** 2)
-        return (
-            replace(rate, delay=delay) if delay >= _LEAST_DELAY else replace(rate, delay=0, base=0, halving=0, rises=0)
-        )
+        return replace(rate, delay=delay) if delay >= _LEAST_DELAY else Rate(since=rate.since, answered=rate.answered)
     if rate.rises >= _FUTILE_RISES and rate.refusals < _LONG_BACK_OFF:
         return Rate(since=rate.since, answered=rate.answered, rises=rate.rises if run < _RESPITE else 0)
     if rate.delay and rate.pressure < _ALARM:  # some sites fail now and then at any pace
