@@ -5,11 +5,13 @@ import ctypes
 import os
 import platform
 import signal
+import socket
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from types import FrameType
 from typing import Any
@@ -110,6 +112,29 @@ class ResizableGreenlets(_Resizable, gevent.TaskPool):  # type: ignore[misc]
 
 
 RESIZABLE = {thread.TaskPool: ResizableThreads, gevent.TaskPool: ResizableGreenlets}
+
+
+class HubWaker:
+    """Wakes kombu's event loop when a thread hands it a call, such as the acknowledgement that frees a slot.
+
+    Before version 5.7 the loop sleeps on until its next timer, so a full pool would take a message a second.
+    """
+
+    def __init__(self, hub: Any) -> None:
+        self._hub, self._call_soon = hub, hub.call_soon
+        self._reader, self._writer = socket.socketpair()
+        self._writer.setblocking(False)
+        hub.call_soon = self._call_and_wake
+
+    def listen(self) -> None:
+        """Must be called after each connection to the broker, since losing one resets the loop."""
+        self._hub.add_reader(self._reader, self._reader.recv, 4096)
+
+    def _call_and_wake(self, *args: Any) -> Any:
+        call = self._call_soon(*args)
+        with suppress(BlockingIOError):
+            self._writer.send(b".")
+        return call
 
 
 def shorten_waits(connection: Any) -> None:

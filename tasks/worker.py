@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Sequence
 from typing import Any
 
+import kombu
 from celery import bootsteps, current_app
 from celery import signals as celery_signals
 from celery.apps.worker import Worker
@@ -27,7 +28,7 @@ from .control import RESIZE
 from .dispatcher import Dispatcher
 from .heartbeat import Heartbeat
 from .logs import quiet_celery
-from .pool import RESIZABLE, shorten_waits
+from .pool import RESIZABLE, HubWaker, shorten_waits
 from .worker_flags import has_default_value, ignored_options, restart_command
 
 _PROCESSES_PER_CORE = 4
@@ -56,7 +57,13 @@ class DispatcherStep(bootsteps.StartStopStep):  # type: ignore[misc]
     requires = ("celery.worker.consumer.tasks:Tasks",)
     obj: Dispatcher | None = None
 
+    def __init__(self, consumer: Any, **options: Any) -> None:
+        super().__init__(consumer, **options)
+        self._waker = HubWaker(consumer.hub) if consumer.hub and kombu.VERSION < (5, 7) else None
+
     def start(self, consumer: Any) -> None:
+        if self._waker:
+            self._waker.listen()
         if consumer.pool.is_green:
             shorten_waits(consumer.connection)
         self.obj = Dispatcher(consumer, Heartbeat(consumer.controller))

@@ -21,6 +21,7 @@ from redis.retry import Retry
 
 CONNECT_TIMEOUT = 2
 REPLY_TIMEOUT = 10
+_WAIT_FOR_CONNECTION = 30
 _CHECK_EVERY = 5
 
 
@@ -150,7 +151,7 @@ class ConnectionPool(redis.BlockingConnectionPool):
         defaults = {
             "socket_connect_timeout": CONNECT_TIMEOUT,
             "socket_timeout": REPLY_TIMEOUT,
-            "timeout": REPLY_TIMEOUT,
+            "timeout": _WAIT_FOR_CONNECTION,
         }
         super().__init__(
             connection_class=type(connection_class.__name__, (WatchedConnection, connection_class), {}),
