@@ -16,6 +16,7 @@ from .fewer_items import FewerItems
 from .link_checking import LinkChecking
 from .logged_out import LoggedOut
 from .needs_browser import NeedsBrowser
+from .noindex import Noindex
 from .not_followed import NotFollowed
 from .pace import AdaptivePace
 from .proxy_outages import ProxyOutages
@@ -28,6 +29,7 @@ FEATURES: tuple[type[Feature], ...] = (
     AdaptivePace,
     DomainBudget,
     Archiving,
+    Noindex,
     Sitemaps,
     LinkChecking,
     CookieChecks,
