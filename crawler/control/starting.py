@@ -3,8 +3,10 @@
 import dataclasses
 import hashlib
 import secrets
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
+from weakref import WeakKeyDictionary
 
 from ...settings.errors import BadInput, NotFound
 from ...settings.spec import FIXED_AT_START, Spec
@@ -24,6 +26,8 @@ IfExists = Literal["resume", "restart", "error"]
 
 MAX_NAME = 200
 _DRAFT_LIFE = 600
+_CHECK_LIFE = 1
+_checked_until: WeakKeyDictionary[RedisClient, float] = WeakKeyDictionary()
 
 
 def check_options(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -62,7 +66,7 @@ def start(
     redis: RedisClient, name: str, options: StoredOptions, seeds: list[bytes], if_exists: IfExists
 ) -> tuple[Crawl, bool]:
     """`seeds` are the inbox's chunks. Returns the crawl, and whether it is a new one."""
-    redis.check_server()
+    _check_server(redis)
     while True:
         previous = latest_id(redis, name)
         try:
@@ -85,6 +89,13 @@ def start(
         _check_has_work(options, seeds)
         if crawl := _create(redis, name, previous, options, seeds):
             return crawl, True
+
+
+def _check_server(redis: RedisClient) -> None:
+    """Checks the server unless this client has just done so, since that costs more than the rest of a start."""
+    if time.monotonic() >= _checked_until.get(redis, 0):
+        redis.check_server()
+        _checked_until[redis] = time.monotonic() + _CHECK_LIFE
 
 
 def _has_work(options: StoredOptions, seeds: list[bytes]) -> bool:

@@ -29,6 +29,8 @@ class Verdict(Record):
 
     reason: str
     message: str
+    attempts: int = 0
+    """The failed requests for robots.txt, which count as the entry's own."""
 
 
 class RobotsRequest(Record):

@@ -45,8 +45,9 @@ def close_crawl(redis: RedisClient, batch: Batch, get_context: Callable[[], Flee
             return
     except BaseException as raised:
         error, trace = _described(raised, batch)
-    status = read_status(redis, batch.crawl)
-    if on_finish := StoredOptions.read(redis, batch.crawl).on_finish:
+    record = redis.crawl_record(batch.crawl)
+    if record["terms"].get("on_finish") and (on_finish := StoredOptions.read(redis, batch.crawl).on_finish):
+        status = read_status(redis, batch.crawl)
         final = dataclasses.replace(
             status,
             state="stopped",
@@ -58,8 +59,8 @@ def close_crawl(redis: RedisClient, batch: Batch, get_context: Callable[[], Flee
         # Before the commit, so that a kill may repeat it but cannot lose it.
         error = _send(notify, on_finish, dataclasses.asdict(final)) or error
     batch.close(error)
-    level, said = logging.ERROR if error or state.reason == "error" else logging.INFO, error or status.error
-    log("crawl-stopped", level, trace, crawl=status.name, reason=state.reason, pages=status.pages, error=said)
+    level, said = logging.ERROR if error or state.reason == "error" else logging.INFO, error or record.get("error")
+    log("crawl-stopped", level, trace, crawl=record["name"], reason=state.reason, pages=record["pages"], error=said)
 
 
 def _described(error: BaseException, batch: Batch) -> tuple[str, str | None]:

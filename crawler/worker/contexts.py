@@ -71,12 +71,12 @@ class ContextCache:
 
     def close_idle(self, is_busy: Callable[[str], bool]) -> None:
         """Closes the contexts of crawls that have stopped, or that have given this process no work for long."""
-        for crawl_id, crawl in list(self._crawls.items()):
-            idle = time.monotonic() - crawl.used
-            if idle < _CHECK_AFTER or is_busy(crawl_id):
-                continue
-            record = self._redis.record(keys.CRAWL + crawl_id)
-            if idle > _DROP_AFTER or not record or record["state"] == "stopped":
+        now = time.monotonic()
+        idle = {id_: crawl for id_, crawl in list(self._crawls.items()) if now - crawl.used >= _CHECK_AFTER}
+        # The agenda has every crawl that has not stopped.
+        scores = self._redis.call("ZMSCORE", keys.AGENDA, *idle) if idle else []
+        for (crawl_id, crawl), score in zip(idle.items(), scores, strict=True):
+            if (score is None or now - crawl.used > _DROP_AFTER) and not is_busy(crawl_id):
                 with self._lock:
                     if time.monotonic() - crawl.used < _CHECK_AFTER:
                         continue

@@ -138,3 +138,13 @@ def test_domains_that_never_answer_leave_slots_to_one_that_does(rig):
     (ticket,) = rig.tickets()
     assert job.lease(ticket=ticket).store().url == f"{A}/1"
     assert len(rig.tickets()) == 4
+
+
+def test_among_many_crawls_a_few_pages_go_in_one_batch(rig):
+    jobs = [rig.open(*urls(f"http://site-{n}.example", 4 if n else 40)) for n in range(10)]
+    tickets = rig.tickets()
+    assert [sum(ticket.crawl == job.id for ticket in tickets) for job in jobs] == [4] + [1] * 9
+    flight = jobs[1].lease(ticket=next(ticket for ticket in tickets if ticket.crawl == jobs[1].id))
+    assert rig.tickets() == []
+    flight.land()
+    assert [ticket.crawl for ticket in rig.tickets()] == [jobs[1].id]

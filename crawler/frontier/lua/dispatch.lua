@@ -6,6 +6,8 @@
 
 local LEAD = AHEAD / 2 -- tickets leave this early, so that the trip through the broker wastes none of a delay
 local MAX_TICKETS = 200
+local MANY_CRAWLS = 8
+local FEW_PAGES = 8
 local messages = {}
 local moves_left = 200 -- the entries that this pass may still move; once they are used up, the next follows at once
 
@@ -156,10 +158,17 @@ end
 
 -- Returns how many requests the crawl could start on the domain now.
 local function startable(crawl, domain)
-  local opens, room = next_start(crawl, domain)
-  if room > 0 and opens <= now + LEAD then return math.min(room, load_domain(crawl, domain).queued) end
-  schedule(crawl, domain, 'exact')
-  return 0
+  local opens, room, _, flight = next_start(crawl, domain)
+  if room == 0 or opens > now + LEAD then
+    schedule(crawl, domain, 'exact')
+    return 0
+  end
+  local queued = load_domain(crawl, domain).queued
+  -- A chain costs several times what a page does. Among many crawls, a few last pages are worth only one.
+  if unfinished > MANY_CRAWLS and crawl.record.queued <= FEW_PAGES then
+    queued = math.min(queued, flight > 0 and crawl.record.flight > 0 and 0 or 1)
+  end
+  return math.min(room, queued)
 end
 
 -- Returns how many requests could start now on the domains of one index, counting no further than `enough`.
@@ -321,8 +330,11 @@ local function ask_to_yield(waiting)
   end
   local crawl = worst and goes_before(waiting, worst, 1) and find_crawl(worst.id)
   if not crawl or is_frozen(crawl) or crawl.record.format ~= keys.FORMAT then return end
-  crawl.record.must_yield = true
-  if worst.held > waiting.held + 1 then crawl.record.crowded_until = now + 2000 end
+  local record, has_more = crawl.record, tenant_of(worst).held > tenant_of(waiting).held + 1
+  if worst.tenant == waiting.tenant then has_more = worst.held > waiting.held + 1 end
+  -- One that has only just begun, and has no more than its share, may well be done before it could yield.
+  record.must_yield = (has_more or record.place or (record.turn_used or 0) > TURN / 5) and true or nil
+  if has_more then record.crowded_until = now + 2000 end
 end
 
 -- When a dispatcher must next look at a crawl, unless something happens to it first.

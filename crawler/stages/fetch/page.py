@@ -34,6 +34,8 @@ def fetch_page(context: CrawlContext, lease: Lease, raw: bytes) -> tuple[Fetched
     fetch = Fetch(entry, lease, Fetched(raw, lease.domain), context.spec.max_bytes, uses_spider=entry.is_page)
     result, callback = fetch.result, entry.request.callback
     if lease.verdict:
+        entry.attempts += lease.verdict.attempts
+        result.entry = entry.to_bytes()
         _fail(result, lease.verdict.reason, lease.verdict.message)
     elif callback and not hasattr(context.spider, callback):
         log("worker-lacks", logging.WARNING, crawl=context.name, what=f"callback {callback!r}")

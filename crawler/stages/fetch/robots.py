@@ -23,7 +23,8 @@ def fetch_robots(context: CrawlContext, lease: Lease, step: RobotsRequest) -> Re
     try:
         response = download.run(Request(url, fetcher=context.plain_fetcher), [context.headers])
     except FetchError as error:
-        failure = Verdict(error.reason if error.reason in _OWN_REASONS else "robots-unreachable", f"{url}: {error}")
+        reason = error.reason if error.reason in _OWN_REASONS else "robots-unreachable"
+        failure = Verdict(reason, f"{url}: {error}", step.tries + (reason != "private-address"))
         result = _retry(context, step, failure) if error.reason in TRANSIENT_REASONS else RobotsResult(failure=failure)
     else:
         result = _read(context, lease, step, response)
@@ -42,7 +43,7 @@ def _read(context: CrawlContext, lease: Lease, step: RobotsRequest, response: Re
         return RobotsResult(next=RobotsRequest(step.tries, step.hops + 1, 0, url, domain_of(host_of(url))))
     # A busy server has not said that there are no rules.
     if is_transient(status):
-        return _retry(context, step, Verdict("robots-unreachable", f"{response.url} answered {status}"))
+        return _retry(context, step, Verdict("robots-unreachable", f"{response.url} answered {status}", step.tries + 1))
     # Some fetchers give an error page's body even if it was not asked for.
     body = response.body if 200 <= status < 300 else b""
     robots = context.robots.parse(body, lease.origin)

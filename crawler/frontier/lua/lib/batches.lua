@@ -48,8 +48,8 @@ function take_row(crawl, batch, index)
 end
 
 -- Makes every entry that the origin has now fail with this reason when it is leased, without a request.
-function fail_queued(crawl, origin_record, reason, message)
-  origin_record.doom = {through = crawl.record.arrivals, reason = reason, message = message}
+function fail_queued(crawl, origin_record, reason, message, attempts)
+  origin_record.doom = {through = crawl.record.arrivals, reason = reason, message = message, attempts = attempts}
 end
 
 -- Records how a request for robots.txt ended: with rules, with another request to make, or with a failure.
@@ -65,7 +65,7 @@ local function finish_robots(crawl, claim, result)
     origin_record.job.due = now + (result.next.wait or 0)
   elseif result.failure then
     origin_record.job = nil
-    fail_queued(crawl, origin_record, result.failure.reason, result.failure.message)
+    fail_queued(crawl, origin_record, result.failure.reason, result.failure.message, result.failure.attempts)
   end
   unblock(crawl, claim.domain, claim.origin)
 end
