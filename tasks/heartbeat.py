@@ -34,7 +34,7 @@ class Heartbeat:
         """Sends a heartbeat if one is due, or if the size has changed. Returns the seconds until the next."""
         now, size = time.monotonic(), self._worker.slots
         active = len(state.active_requests)
-        self._slot_seconds += active * (now - self._sampled_at)
+        self._slot_seconds += (active + self._worker.app.engine.batches_in_background) * (now - self._sampled_at)
         self._sampled_at = now
         elapsed = now - self._sent_at
         if elapsed >= _INTERVAL or size != self._size:

@@ -5,6 +5,7 @@ import mmap
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 
 from ...settings.errors import BadInput, Error, NotFound, Unavailable
 from ..common.exceptions import describe, is_our_bug, is_page_error, traceback_if_new
@@ -93,7 +94,7 @@ class Engine:
                 return None
             if not self._is_ending:
                 batch = FetchBatch(self._redis, ticket, ticket.domain in pins)
-                return self._stalls.run(batch, "fetch", lambda: self._fetch(batch))
+                return self._stalls.run(batch, "fetch", lambda: self._fetch(batch), partial(self._go_on_after, "fetch"))
         return None
 
     def parse(self, batch_id: str) -> bool:
@@ -116,6 +117,16 @@ class Engine:
         self._stalls.wait_for_batches(background_only=True)
         self._contexts.close()
         self._is_ending = False
+
+    @property
+    def batches_in_background(self) -> int:
+        """How many batches have given up their slots, and are still being worked on."""
+        return self._stalls.in_background
+
+    def _go_on_after(self, stage: str, batch_id: str | None) -> None:
+        """Runs the stages that are left, for a batch whose chain ended when it went to the background."""
+        if batch_id and (stage == "parse" or (stage == "fetch" and self.parse(batch_id))):
+            self.store(batch_id)
 
     def _is_draining(self) -> bool:
         return self._is_ending or self._draining.is_set()
@@ -166,7 +177,8 @@ class Engine:
         """Holds the batch while `work` runs, and returns whether that went through."""
         with _dropping_errors(stage):
             if not self._is_ending and (batch := Batch.hold(self._redis, batch_id, stage)):
-                return bool(self._stalls.run(batch, stage, lambda: self._work_on(batch, stage, work)))
+                hold = partial(self._work_on, batch, stage, work)
+                return bool(self._stalls.run(batch, stage, hold, lambda _: self._go_on_after(stage, batch_id)))
         return False
 
     def _work_on(self, batch: Batch, stage: str, work: Callable[[Batch], None]) -> bool:

@@ -44,15 +44,21 @@ class StallWatcher:
         self._is_draining = is_draining
         self._works: set[_Work] = set()
 
-    def run(self, batch: Batch | FetchBatch, stage: str, function: Callable[[], _Result]) -> _Result | None:
+    @property
+    def in_background(self) -> int:
+        return sum(work.in_background for work in list(self._works))
+
+    def run(
+        self, batch: Batch | FetchBatch, stage: str, function: Callable[[], _Result], then: Callable[[_Result], None]
+    ) -> _Result | None:
         """Returns the function's result, or None if it goes on in the background.
 
-        A dispatcher then sends the batch's next message, as it does for any chain that breaks.
+        That ends the task's chain, so `then` is called with the result instead, to do what the chain would have done.
         """
         work, runner = _Work(batch, stage, HookTimer(self._replacement.start_guardian)), Runner.take()
         self._works.add(work)
         context = copy_context()
-        runner.start(lambda: self._do(work, lambda: context.run(_with_timer, work.timer, function), runner))
+        runner.start(lambda: self._do(work, lambda: context.run(_with_timer, work.timer, function), then, runner))
         while True:
             try:
                 result, error = work.outcome.get()
@@ -65,7 +71,7 @@ class StallWatcher:
             raise error
         return result  # type: ignore[no-any-return]
 
-    def _do(self, work: _Work, function: Callable[[], object], runner: Runner) -> None:
+    def _do(self, work: _Work, function: Callable[[], object], then: Callable[[Any], None], runner: Runner) -> None:
         outcome: tuple[Any, BaseException | None]
         try:
             outcome = function(), None
@@ -74,6 +80,8 @@ class StallWatcher:
         # Only now, or a worker could be replaced again and again before any batch of hanging pages was through.
         self._replacement.add_abandoned(work.timer.abandoned)
         self._works.remove(work)
+        if work.in_background and outcome[0]:
+            then(outcome[0])
         runner.release()
         work.outcome.put(outcome)
 

@@ -1,7 +1,5 @@
 """Hooks that never return. Each costs a time-out, so all the crawls of a pool start together."""
 
-import signal
-
 import pytest
 
 from tests.support.fleets import new_fleet, until
@@ -118,7 +116,7 @@ def test_a_hook_that_hangs_fails_its_page_alone(pool, fleet, site):
         assert "after 1.5 s" in failure.error
         assert "(hanging.py, line" in failure.error
         assert web.paths.count("/n/4") == 1
-    worker.send(signal.SIGTERM) if pool != "prefork" else worker.popen.terminate()
+    worker.popen.terminate()
     assert worker.wait() == 0
 
 
@@ -151,7 +149,7 @@ def test_the_wait_for_a_server_is_not_a_middlewares_time(running):
     assert len(fleet.finish(crawls["slow server"])) == 1
 
 
-def test_a_hook_that_wakes_late_changes_nothing(running, site):
+def test_a_hook_that_wakes_late_changes_nothing(running):
     fleet, crawls = running
     assert len(fleet.finish(crawls["late"])) == 5
     until((fleet.shell.folder / "woke").exists, "the hook to wake")
