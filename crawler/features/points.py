@@ -165,7 +165,7 @@ class Page:
         self.follows_links &= follow_links
 
     def skip(self, reason: str, detail: str | None = None, follow_links: bool = False) -> None:
-        """Stores none of its items, and lists it as skipped."""
+        """Stores none of its items, and lists it as skipped. With `follow_links` the spider still runs, for those."""
         self._end("skipped", reason, detail, follow_links)
 
     def fail(self, reason: str, detail: str | None) -> None:

@@ -39,7 +39,7 @@ class Totals(NamedTuple):
     """All that was added to `BatchOutput.stats`."""
     pages: int
     reason: str | None
-    """Why it has stopped, if it has."""
+    """Why it has stopped, if it has, as a status says it: `finished`, `max-pages` and so on."""
 
 
 def recorded_warnings(redis: RedisClient, crawl_id: str, record: Mapping[str, Any]) -> Iterator[CrawlWarning]:

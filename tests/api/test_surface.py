@@ -12,8 +12,8 @@ from celeriac.settings.keywords import Keywords
 from celeriac.settings.spec import Spec
 
 MODULES = {
-    "celeriac": """BadInput Client Crawl DomainStatus Error Explanation Failure FetchError Fetcher FetcherSetup Fleet
-        Guard Items LimitedAdapter Limiter LogObserver NotFound RateLimited Request Response Retry Send Sink Snapshot
+    "celeriac": """BadInput Client Crawl CrawlWarning DomainStatus Error Explanation Failure FetchError Fetcher
+        FetcherSetup Fleet Guard Items LimitedAdapter Limiter LogObserver NotFound RateLimited Request Response Retry Send Sink Snapshot
         Spider Status Terms Timeout Trimmed Unavailable __version__ app connect local pipelines register_fetcher
         register_sink signals testing""",
     "pipelines": "Pipeline drop_repeats require validate",
