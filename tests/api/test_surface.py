@@ -13,9 +13,9 @@ from celeriac.settings.spec import Spec
 
 MODULES = {
     "celeriac": """BadInput Client Crawl CrawlWarning DomainStatus Error Explanation Failure FetchError Fetcher
-        FetcherSetup Fleet Guard Items LimitedAdapter Limiter LogObserver NotFound RateLimited Request Response Retry Send Sink Snapshot
-        Spider Status Terms Timeout Trimmed Unavailable __version__ app connect local pipelines register_fetcher
-        register_sink signals testing""",
+        FetcherSetup Fleet Guard Items LimitedAdapter Limiter LogObserver NotFound RateLimited Request Response Retry
+        Send Sink Snapshot Spider Status Terms Timeout Trimmed Unavailable __version__ app connect local pipelines
+        register_fetcher register_sink signals testing""",
     "pipelines": "Pipeline drop_repeats require validate",
     "signals": """engine_started engine_stopped item_dropped item_error item_scraped request_dropped request_error
         request_scheduled response_received spider_closed spider_error spider_idle spider_opened""",
