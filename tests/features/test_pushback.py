@@ -40,9 +40,9 @@ def test_refusals_that_are_about_the_pace_cost_no_page_and_open_no_circuit(fleet
     assert (len(fleet.finish(crawl)), kinds(crawl)) == (8, {"slowed"})
 
 
-@pytest.mark.parametrize("status", [429, 503])
-def test_a_site_that_refuses_for_ever_is_given_up(fleet, site, status):
-    web = failing(site, pages(60, width=60), Answer(status=status), after=1, count=1000)
+@pytest.mark.parametrize("answer", [Answer(status=429, headers={"Retry-After": 0.1}), Answer(status=503)], ids="ab")
+def test_a_site_that_refuses_for_ever_is_given_up(fleet, site, answer):
+    web = failing(site, pages(60, width=60), answer, after=1, count=1000)
     crawl = fleet.crawl(web.url, breaker_cooldown=0.1)
     fleet.finish(crawl)
     assert sum(crawl.status().failed.values()) == 59

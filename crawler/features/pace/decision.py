@@ -52,7 +52,6 @@ def decide(lease: Lease, answer: Answer, most: int, patience: float) -> Pace | N
             crowding = after_latency(crowding, answer.latency, lease.in_flight, most)
     if (new := Memory(rate, crowding)) == old:
         return None
-    is_backing_off = bool(rate.pause) and not rate.is_outage
     is_urgent = answer.kind == "refused" or 0 < crowding.cap < (old.crowding.cap or math.inf)
     cut, step = (lease.pace.cut, lease.pace.step) if lease.pace else (0, 0)
     return Pace(
@@ -60,6 +59,6 @@ def decide(lease: Lease, answer: Answer, most: int, patience: float) -> Pace | N
         step=0 if is_urgent else step + 1,
         memory=msgspec.json.encode(new).decode(),
         delay=0 if rate.is_outage else round(rate.delay * 1000),
-        cap=1 if is_backing_off else crowding.cap or None,
-        pause=round(rate.pause * 1000) if is_backing_off and answer.kind == "refused" else 0,
+        cap=1 if rate.pause else crowding.cap or None,
+        pause=round(rate.pause * 1000) if answer.kind == "refused" else 0,
     )

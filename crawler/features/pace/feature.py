@@ -30,7 +30,10 @@ class AdaptivePace(Feature):
             return
         spec, lease = self.crawl.spec, fetch.lease
         most = self._caps.get(lease.domain) or spec.domain_concurrency
-        fetch.report.pace = pace = decide(lease, answer, most, PATIENCE * spec.breaker_cooldown)
+        # A probe that is refused says no more than the open circuit does.
+        if not (lease.probe and answer.kind == "refused"):
+            fetch.report.pace = decide(lease, answer, most, PATIENCE * spec.breaker_cooldown)
+        pace = fetch.report.pace
         if answer.kind == "refused":
             self._excuse(fetch, Memory.of(pace or lease.pace))
         elif pace and Memory.of(pace).crowding.is_proven and not Memory.of(lease.pace).crowding.is_proven:
@@ -41,6 +44,8 @@ class AdaptivePace(Feature):
         """Keeps a refusal that is about the pace from counting against the origin's circuit and the page's retries."""
         rate, status, entry = memory.rate, fetch.result.status, fetch.entry
         if rate.is_outage:
+            fetch.report.health = "down"  # even with a Retry-After, or a site could keep the crawl for ever
+        if rate.is_outage or fetch.lease.probe:
             return
         fetch.report.health = "unclear"
         if status == 503 and rate.refusals < 2 and not rate.delay:  # so far it may be one broken page
@@ -65,6 +70,6 @@ def _answer_of(fetch: Fetch) -> Answer | None:
         is_about_pace = lease.answered or (response.status == 429 and fetch.entry.is_page)
         is_explicit = response.status == 429 or bool(fetch.report.quiet)
         answer = Answer("refused", latency, fetch.entry.attempts == 1, is_explicit)
-        return answer if is_about_pace and not lease.probe else None
+        return answer if is_about_pace else None
     # A browser's time is mostly that of the worker, which draws the page.
     return Answer("answered", 0 if isinstance(response, RenderedResponse) else latency)

@@ -15,7 +15,7 @@ _LEAST_DELAY = 0.002
 _MARGIN = 1.1
 _SLOWEST_HALVING = 60
 _ALARM, _RELIEF = 2.5, 0.07
-_FUTILE_RISES, _LONG_BACK_OFF, _RESPITE = 5, 4, 200
+_FUTILE_RISES, _LONG_BACK_OFF, _RESPITE = 5, 4, 300
 
 
 class Rate(Struct, frozen=True, omit_defaults=True):
@@ -40,7 +40,7 @@ class Rate(Struct, frozen=True, omit_defaults=True):
     pressure_at: int = 0
     """Rises with each refusal and falls with each answer, and the count of answers when it last rose."""
     rises: int = 0
-    """How many back-offs in a row have lengthened the delay. If that never helps, the pace is not the cause."""
+    """How many more back-offs have lengthened the delay than shortened it. If it keeps rising, it is no help."""
 
 
 def after_refusal(rate: Rate, now: float, answered: int, patience: float, is_explicit: bool, is_new: bool) -> Rate:
@@ -53,7 +53,7 @@ def after_refusal(rate: Rate, now: float, answered: int, patience: float, is_exp
     if not rate.pause:
         return replace(rate, pause=max(FIRST_PAUSE, rate.delay), began=now, refusals=1)
     if (left := rate.began + patience - now) <= 0:
-        return replace(rate, is_outage=True)
+        return replace(rate, pause=FIRST_PAUSE, is_outage=True)
     pause = min(4 * rate.pause, LONGEST_PAUSE, patience / 2, max(left, FIRST_PAUSE))
     return replace(rate, pause=pause, refusals=rate.refusals + is_new)
 
@@ -69,7 +69,7 @@ def after_answer(rate: Rate, now: float, answered: int, first_start: float) -> R
         delay = rate.base * 0.5 ** ((run / rate.halving) ** 2)
         return replace(rate, delay=delay) if delay >= _LEAST_DELAY else Rate(since=rate.since, answered=rate.answered)
     if rate.rises >= _FUTILE_RISES and rate.refusals < _LONG_BACK_OFF:
-        return Rate(since=rate.since, answered=rate.answered, rises=rate.rises if run < _RESPITE else 0)
+        return Rate(since=rate.since, answered=rate.answered, rises=rate.rises if run < _RESPITE else 2)
     if rate.delay and rate.pressure < _ALARM:  # some sites fail now and then at any pace
         return replace(rate, pause=0, refusals=0)
     allowed = (now - (rate.since or first_start)) / max(run, 1)
@@ -79,5 +79,5 @@ def after_answer(rate: Rate, now: float, answered: int, first_start: float) -> R
         base = min(base, max(1.4 * rate.delay, rate.base / 2))  # much of the time was a Retry-After
     # A few answers say little, and the trouble may have been a short outage, so the first recovery can be quick.
     halving = min(_SLOWEST_HALVING, max(2, 2 * run, 4 * rate.halving))
-    rises = rate.rises + (base > 1.2 * rate.base) if base > rate.base else 0
+    rises = max(0, rate.rises + (base > 1.1 * rate.base) - (base < rate.base))
     return Rate(max(base, _LEAST_DELAY), since=now, answered=answered, base=base, halving=halving, rises=rises)
