@@ -5,6 +5,7 @@ import statistics
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import psutil
@@ -17,6 +18,21 @@ from benchmarks.web import Shape, serving
 
 _LOCAL: dict[str, Any] = {"allow_network": ["127.0.0.0/8"]}
 _SMALL = 4000
+_RESOLVER = """
+import socket, time, celeriac
+
+class Unused(celeriac.Spider):
+    pass
+
+def getaddrinfo(host, *args, real=socket.getaddrinfo, **kwargs):
+    if str(host).endswith(".invalid"):
+        time.sleep(0.02)
+        raise socket.gaierror(socket.EAI_NONAME, "no such name")
+    return real(host, *args, **kwargs)
+
+socket.getaddrinfo = getaddrinfo
+"""
+"""Each worker loads this, so that the names that do not exist are never asked of a real name server."""
 
 
 class _Fleet(NamedTuple):
@@ -37,7 +53,8 @@ class _Fleet(NamedTuple):
 def _fleet(workers: int, slots: int) -> Iterator[_Fleet]:
     with new_bench() as bench:
         url, server = bench.redis()
-        processes = start_workers(bench, url, workers, "--concurrency", slots)
+        (resolver := bench.folder / "resolver.py").write_text(_RESOLVER)
+        processes = start_workers(bench, url, workers, "--concurrency", slots, "--spiders", resolver)
         with celeriac.connect(url) as client:
             yield _Fleet(client, server, processes)
 
@@ -68,13 +85,15 @@ def rich_neighbour(setup: Setup) -> Iterator[Row]:
     )
 
 
-def _dead_seeds(count: int, stack: ExitStack, is_silent: bool) -> list[str]:
-    """Each is a domain of its own that refuses connections, or accepts them and never answers."""
+def _dead_seeds(count: int, stack: ExitStack, kind: str) -> list[str]:
+    """Each is a domain of its own that has no name, refuses connections, or accepts them and never answers."""
+    if kind == "have no name":
+        return [f"http://site-{n}.invalid/" for n in range(count)]
     seeds = []
     for n in range(count):
         held = stack.enter_context(socket.socket())
         held.bind((f"127.78.{n // 250}.{n % 250 + 1}", 0))
-        if is_silent:
+        if kind == "time out":
             held.listen()
         seeds.append("http://{}:{}/".format(*held.getsockname()))
     return seeds
@@ -83,18 +102,18 @@ def _dead_seeds(count: int, stack: ExitStack, is_silent: bool) -> list[str]:
 def dead_seeds(setup: Setup) -> Iterator[Row]:
     count = setup.scaled(15_000)
 
-    def measure(is_silent: bool) -> tuple[float]:
+    def measure(kind: str) -> tuple[float]:
         with serving(Shape(3, 10)) as web, _fleet(2, 16) as fleet, ExitStack() as stack:
-            seeds = _dead_seeds(count, stack, is_silent)
+            seeds = _dead_seeds(count, stack, kind)
             # A live seed is not reached until those before it have been tried, which takes a time-out each.
             for n, seed in enumerate(web.seeds):
-                seeds.insert(n * (10 if is_silent else count // 2), seed)
+                seeds.insert(n * (10 if kind == "time out" else count // 2), seed)
             fleet.client.crawl(seeds, delay=1, **_LOCAL)
             until(lambda: web.pages_served() == 30, 600)
             return (max(times[-1] - times[1] for times in web.traffic().arrivals),)
 
-    for is_silent, kind in ((False, "refuse"), (True, "time out")):
-        slowest = setup.medians(lambda is_silent=is_silent: measure(is_silent))[0]
+    for kind in ("refuse", "time out", "have no name"):
+        slowest = setup.medians(partial(measure, kind))[0]
         yield Row(f"live sites that need 9 s, among {count:,} seeds that {kind}", f"{slowest:.1f} s for the slowest")
 
 
