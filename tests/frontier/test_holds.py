@@ -73,7 +73,8 @@ def test_an_answer_from_before_the_latest_refusal_ends_no_doubt(rig):
     early, refused = job.lease(), job.lease()
     refused.land("unclear", hold=BLOCK)
     early.land(releases=True)
-    assert (late := job.lease()).lease.held == "blocked"
+    late = job.lease()
+    assert late.lease.held == "blocked"
     late.land(releases=True)
     assert job.lease().lease.held is None
 

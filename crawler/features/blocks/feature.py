@@ -63,7 +63,7 @@ class Blocks(Feature):
                 self._put_aside(fetch, f"status {result.status}")
         elif result.status and result.status < 500 and result.status != 429:
             fetch.report.releases |= lease.held == _CAUSE
-            if result.status in (200, 304) and fetch.entry.request.method == "GET":
+            if result.status in (200, 304) and fetch.entry.is_page and fetch.entry.request.method == "GET":
                 if len(self._last_good) >= _MOST_ORIGINS:
                     self._last_good = {}
                 self._last_good[lease.origin] = result.entry

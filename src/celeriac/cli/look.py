@@ -95,8 +95,9 @@ def domains_command(name: str, as_json: bool, **target: Any) -> None:
     rows = []
     for d in domains:
         ms = round((d.latency or 0) * 1000)
-        rows.append((d.domain, d.requests, d.responses, d.errors, ms, d.queued, d.circuit, d.waiting_on, d.last_fetch))
-    counts = ("requests", "responses", "errors", "latency ms", "queued")
+        figures = d.requests, d.responses, d.errors, ms, d.queued, f"{d.delay:g}", d.concurrency
+        rows.append((d.domain, *figures, d.circuit, d.waiting_on, d.last_fetch))
+    counts = ("requests", "responses", "errors", "latency ms", "queued", "delay", "concurrency")
     print_table(("domain", *counts, "circuit", "waiting on", "last fetch"), rows)
 
 
