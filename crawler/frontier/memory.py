@@ -17,7 +17,7 @@ from .packing import Record, read_reply
 
 BATCH_BYTES = 4 << 20
 _LEAST_BATCH_BYTES = 64 << 10
-_STEPS_PER_CHECK = 10
+_LONGEST_CHECK = 0.1
 QUEUED_URL_BYTES = 140
 _ORIGIN_BYTES = 500
 """What Redis spends on a queued URL besides its text, and on each origin."""
@@ -52,8 +52,9 @@ class MemoryWatch:
 
     def check(self) -> None:
         """Tells the scripts of the limit and, when memory is short, trims the items that have been read."""
-        for _ in range(_STEPS_PER_CHECK):
-            if not (usage := _check(self._redis, stated=self._stated_limit)).has_more:
+        began = time.monotonic()
+        while (usage := _check(self._redis, stated=self._stated_limit)).has_more:
+            if time.monotonic() - began > _LONGEST_CHECK:
                 break
         if usage.limit is None and not self._has_warned:
             self._has_warned = True
@@ -63,7 +64,7 @@ class MemoryWatch:
 
 def is_waiting(record: Mapping[str, Any]) -> bool:
     """Tells whether the crawl of this record waits for room in Redis."""
-    return record["state"] in ("running", "stopping") and bool(record.get("redis_full") or record.get("seeds_wait"))
+    return record["state"] in ("running", "stopping") and bool(record.get("redis_full") or record.get("urls_wait"))
 
 
 def has_full_backlog(record: Mapping[str, Any], workers: int) -> bool:

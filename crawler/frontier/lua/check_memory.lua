@@ -4,6 +4,8 @@
 -- Arguments: stated, wanted.
 -- Reply: packed {used, limit, fits, has_more}. The limit is 0 if there is none, and nil if it is unknown.
 
+local STEPS = 10 -- through the list of crawls in a second, however many workers ask
+
 local used, limit = measure_memory()
 local before = load_record(keys.USAGE)
 local stated = args.stated or args.wanted and before and before.stated or nil
@@ -20,7 +22,9 @@ local wanted = args.wanted or 0
 local fits = wanted <= math.max(SEEDS_SHARE * limit - used, small_size())
 
 local has_more = false
-if is_past(TRIM_SHARE) or not fits and wanted < SEEDS_SHARE * limit then
+if usage.second ~= clock[1] then usage.second, usage.steps = clock[1], 0 end
+if is_past(TRIM_SHARE) and usage.steps < STEPS or not fits and wanted < SEEDS_SHARE * limit then
+  usage.steps = usage.steps + 1
   usage.used = math.max(used, TRIM_SHARE * limit) -- for seeds that do not fit, the logs are trimmed early
   local cursor, members = unpack(call('ZSCAN', keys.CRAWLS, usage.cursor, 'COUNT', 50))
   local trimmed = 0

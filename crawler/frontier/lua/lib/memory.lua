@@ -4,7 +4,7 @@ TRIM_SHARE = 0.6 -- from here on, items that have been read are trimmed
 local HOLD_SHARE = 0.7 -- large crawls wait
 SEEDS_SHARE = 0.8 -- long lists of seeds are not queued
 local FULL_SHARE = 0.9 -- every crawl waits
-local MEASURE_EVERY = 20
+local MEASURE_EVERY, SAMPLE_EVERY = 20, 250
 local ENTRY_OVERHEAD = 120 -- what a sorted set spends on a member
 local RECHECK = 5000 -- a batch that waits for room is woken when there is some, so this is only a safety net
 
@@ -48,12 +48,15 @@ end
 -- which says little of the queue and the log, so those are worked out from their counts.
 local function crawl_size(crawl)
   local record = crawl.record
-  local size = record.log_bytes + record.open * (ENTRY_OVERHEAD + (record.entry_bytes or 0))
-  local counted = {[crawl.prefix .. 'queue'] = true, [crawl.prefix .. 'later'] = true, [crawl.prefix .. 'log'] = true}
-  for _, key in ipairs(keys_of(crawl)) do
-    if not counted[key] then size = size + (tonumber(redis.pcall('MEMORY', 'USAGE', key, 'SAMPLES', 16)) or 0) end
+  if now - (record.sampled or 0) >= SAMPLE_EVERY then
+    local size, counted = 0, {queue = true, later = true, log = true}
+    for _, key in ipairs(keys_of(crawl)) do
+      local bytes = not counted[key:sub(#crawl.prefix + 1)] and redis.pcall('MEMORY', 'USAGE', key, 'SAMPLES', 16)
+      size = size + (tonumber(bytes) or 0)
+    end
+    record.sampled, record.sampled_bytes = now, size
   end
-  return size
+  return record.sampled_bytes + record.log_bytes + record.open * (ENTRY_OVERHEAD + (record.entry_bytes or 0))
 end
 
 -- A large crawl may grow a little past the size at which it was first found large. So one that shrinks as it runs,
@@ -64,17 +67,18 @@ local function must_wait_for_memory(crawl)
   return record.large_at and (size - record.large_at > small_size() / 4 or is_past(FULL_SHARE))
 end
 
-function has_room_for_seeds(crawl, share)
-  return not is_past(share) or crawl_size(crawl) <= small_size()
+-- Says whether the batch must queue no more URLs. A `margin` asks for that share of the limit to spare.
+function lacks_room_for_urls(crawl, batch, margin)
+  if batch.stage ~= 'open' then return is_past(FULL_SHARE - margin) end
+  return is_past(SEEDS_SHARE - margin) and crawl_size(crawl) > small_size()
 end
 
 -- Says whether the batch's stage would add to what is already too large, which only a reader or an operator can mend.
 local function is_out_of_room(crawl, batch)
   local record = crawl.record
-  if batch.stage == 'open' then
-    -- Well below where it was broken off, since it starts again from the first seed.
-    return is_past(FULL_SHARE) or batch.broken_off and not has_room_for_seeds(crawl, (HOLD_SHARE + SEEDS_SHARE) / 2)
-  end
+  -- It starts again from its first URL, which is not worth doing for a few more.
+  if batch.broken_off and lacks_room_for_urls(crawl, batch, 0.05) then return true end
+  if batch.stage == 'open' then return is_past(FULL_SHARE) end
   if batch.stage ~= 'parse' and not batch.may_swell then return false end
   return record.redis_full or record.log_bytes > crawl.limits.log_budget + backlog_limit(record)
 end
@@ -90,18 +94,22 @@ local function gives_up(crawl, batch)
   return record.state == 'stopping' and record.reason ~= 'max-requests' and is_out_of_room(crawl, batch)
 end
 
-function wait_for_room(crawl, batch)
+local function mark_waiting(crawl, batch)
   batch.waits, crawl.record.waits_for_room = true, true
-  if batch.stage == 'open' then crawl.record.seeds_wait = true end
+  if batch.stage == 'open' or batch.broken_off then crawl.record.urls_wait = true end
+end
+
+function wait_for_room(crawl, batch)
+  mark_waiting(crawl, batch)
   schedule_batch(crawl, batch, now + RECHECK)
 end
 
 local function wake_batches(crawl)
   local record = crawl.record
-  record.waits_for_room, record.seeds_wait = nil, nil
+  record.waits_for_room, record.urls_wait = nil, nil
   for _, batch in ipairs(batches_of(crawl)) do
     if batch.waits and must_wait(crawl, batch) and not gives_up(crawl, batch) then
-      record.waits_for_room, record.seeds_wait = true, record.seeds_wait or batch.stage == 'open' or nil
+      mark_waiting(crawl, batch)
     elseif batch.waits then
       batch.waits = nil
       schedule_batch(crawl, batch, now)
