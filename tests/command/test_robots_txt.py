@@ -18,6 +18,12 @@ def test_a_busy_server_has_given_no_permission(command, site, name, status):
     assert (command.reasons(name), web.paths) == ({"/": "robots-unreachable"}, [])
 
 
+def test_failed_requests_for_it_count_as_a_pages_attempts(command, site, name):
+    web = site(ROUTES | {"/robots.txt": Answer(status=500)})
+    command.crawl(web.url, "--retries", 1, "--name", name, status=1)
+    assert [failure["attempts"] for failure in command.ask("failures", name)] == [2]
+
+
 @pytest.mark.parametrize("first", [Answer(status=401), Answer(status=403), Answer(status=404), forbidding("/b")])
 def test_each_crawl_reads_it_afresh(command, site, first):
     web = site(ROUTES | {"/robots.txt": in_turn(first, forbidding("/a"))})

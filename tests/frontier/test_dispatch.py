@@ -148,3 +148,12 @@ def test_among_many_crawls_a_few_pages_go_in_one_batch(rig):
     assert rig.tickets() == []
     flight.land()
     assert [ticket.crawl for ticket in rig.tickets()] == [jobs[1].id]
+
+
+def test_a_domain_with_its_own_queue_does_not_wait_behind_those_that_have_not_answered(rig):
+    rig.staff(slots=1, max_queues=1)
+    job = rig.open(*urls(A, 20), *sites(50), delay=1)
+    job.lease().store()
+    job.lease().down(wait=60)
+    rig.wait(2)
+    assert [ticket.domain for ticket in rig.tickets()] == ["a.example"]

@@ -198,7 +198,9 @@ local function find_wants(visit, share)
   n = n + math.min(unproven_room(crawl), startable_in(crawl, 'unproven', math.min(enough - n, unproven_room(crawl))))
   local shared = {domain = '', n = n}
   if #due > 0 then
-    shared.since = math.min(first_score(crawl.prefix .. 'ready'), (first_score(crawl.prefix .. 'unproven')))
+    -- As in `next_domain`, the unproven domains do not go first twice in a row.
+    local unproven = crawl.record.last_was_unproven and NEVER or first_score(crawl.prefix .. 'unproven')
+    shared.since = math.min(unproven, (first_score(crawl.prefix .. 'ready')))
   end
   wants[#wants + 1] = shared
   for _, want in ipairs(wants) do want.n = want.n - (live[crawl.id .. ' ' .. want.domain] or 0) end
