@@ -24,6 +24,7 @@ from ..crawler.common.hook_timer import hook_seconds
 _M_ARENA_MAX = -8
 _TIME_SLICE = 0.01
 _BUSY_HOOK_SECONDS = 0.25
+_RUNAWAY_HOOK_SECONDS = 5
 
 
 def _share_one_heap() -> None:
@@ -36,7 +37,7 @@ def _preempt_hook(number: int, frame: FrameType | None) -> None:
     """Makes a hook that computes for long let the other greenlets run, among them the one that times it."""
     is_in_gevent = frame is None or str(frame.f_globals.get("__name__")).startswith("gevent")
     if hook_seconds() > _BUSY_HOOK_SECONDS and not is_in_gevent:
-        time.sleep(0.001)
+        time.sleep(0.1 if hook_seconds() > _RUNAWAY_HOOK_SECONDS else 0.001)
 
 
 class _Resizable(base.BasePool):  # type: ignore[misc]

@@ -1,6 +1,7 @@
 """Keeps slow hooks from holding up other crawls, a crawl's stop, or the worker's end."""
 
 import queue
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -20,6 +21,7 @@ STALL_SECONDS = 2
 """After this long in a hook, a batch gives up its slot if there are other crawls, and goes on in the background."""
 GRACE_SECONDS = 8
 """After this long in a hook, a batch is put back if its crawl or its worker is stopping."""
+_SHORT_SWITCH_INTERVAL = 0.0002
 _URGENT_STOPS = ("requested", "max-time", "error")
 
 _Result = TypeVar("_Result")
@@ -43,6 +45,7 @@ class StallWatcher:
         self._replacement = replacement
         self._is_draining = is_draining
         self._works: set[_Work] = set()
+        self._switch_interval = sys.getswitchinterval()
 
     @property
     def in_background(self) -> int:
@@ -96,6 +99,8 @@ class StallWatcher:
             stalled_for = max(longest.values()) if is_suspect else longest[work.batch.crawl]
             if (seconds := min(stalled_for, time.monotonic() - work.began)) >= STALL_SECONDS:
                 self._relieve(work, seconds)
+        # A hook in a busy loop makes every other thread wait this long, each time that it has used a socket.
+        sys.setswitchinterval(_SHORT_SWITCH_INTERVAL if self.in_background else self._switch_interval)
 
     def _relieve(self, work: _Work, seconds: float) -> None:
         batch, is_late = work.batch, seconds >= GRACE_SECONDS
