@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..frontier import keys
+from ..frontier import keys, memory
 from ..frontier.client import RedisClient
 from ..frontier.packing import unpack
 
@@ -61,10 +61,14 @@ def fleet_wait(record: Record, fleet: Record) -> str | None:
     spider = record.get("spider")
     if not fleet.get("workers") or (spider and spider not in fleet["spiders"]):
         return "no-worker"
+    if memory.is_waiting(record):
+        return "redis-full"
     if record["state"] != "running":
-        return None
+        return "log-full" if record.get("log_full") and record.get("waits_for_room") else None
     if record.get("log_full"):
         return "log-full"
+    if memory.has_full_backlog(record, fleet["workers"]):
+        return "parse-backlog"
     backlog = record["backlog"]["parse"] + record["backlog"]["store"]
     return "parse-backlog" if backlog >= max(_LEAST_BACKLOG, fleet["slots"]) else None
 

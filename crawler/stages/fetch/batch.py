@@ -23,7 +23,6 @@ _STREAKY_BATCH_PAGES = 128
 """Where pages come in streaks, a chain for each 32 would take a sixth of the time, and a kill loses under a second."""
 _STREAK_SECONDS = 0.05  # AHEAD, in gate.lua
 _LONGEST_STREAK = 32
-_BATCH_BYTES = 4 << 20
 _SHORT_AGE, _LONG_AGE = 0.25, 6.0
 """The seconds for which a batch may keep its links back: while their domain could run out of URLs, and otherwise."""
 _SLOW_REQUEST = 1.0
@@ -99,7 +98,7 @@ class FetchLoop:
         return report
 
     def _is_over(self) -> bool:
-        is_full = len(self._pages) >= self._most_pages or self._bytes >= _BATCH_BYTES
+        is_full = len(self._pages) >= self._most_pages or self._bytes >= self._batch.byte_limit
         return is_full or time.monotonic() >= self._due or self._is_draining()
 
     def _hand_on(self, report: Report | None) -> str | None:

@@ -109,8 +109,9 @@ class Supervisor:
         self._children[Child(watched)] = work
 
     def _settings(self) -> FleetSettings:
-        broker, max_queues = self._launch.broker, FleetSettings.from_environment().max_queues
-        settings = FleetSettings.check({"redis_url": self._holder.url, "broker_url": broker, "max_queues": max_queues})
+        broker = self._launch.broker
+        limits = FleetSettings.from_environment().model_dump(include={"max_queues", "redis_maxmemory"})
+        settings = FleetSettings.check({"redis_url": self._holder.url, "broker_url": broker, **limits})
         if broker:
             from .members import check_broker
 

@@ -12,6 +12,7 @@ end
 
 function set_stage(crawl, batch, stage)
   local backlog = crawl.record.backlog
+  count_bytes(crawl, batch, stage)
   if batch.stage then backlog[batch.stage] = backlog[batch.stage] - 1 end
   if stage then backlog[stage] = backlog[stage] + 1 end
   batch.stage, batch.owner, batch.faults, batch.strikes, batch.at, batch.errors = stage, nil, nil, nil, nil, nil
