@@ -1,0 +1,175 @@
+"""Puts the judge to work in a crawl: it warns of a trap, or with `--skip trap` leaves it."""
+
+import time
+from collections.abc import Sequence
+from functools import partial
+
+from ....settings.spec import Spec
+from ...frontier.entries import Entry
+from ...frontier.tables import Tables, Writes
+from ...frontier.view import CrawlView
+from ...parsing.visible import VisibleText, visible_text_of
+from ...request import Request
+from ...urls.resolve import resolve
+from ..base import Feature
+from ..points import Fetch, Page
+from .families import place_of
+from .judge import Judge, Visit
+from .memory import TABLE, Memory
+
+_CLAIMS = "session-pages"
+"""A table from the fingerprint of a URL without its session ids to that of the one URL under which it is fetched."""
+_NOTE = "traps"
+_FRESH_SECONDS = 0.2
+_NO_CONTENT = ("duplicate", "soft-404", "content-type", "robots", "rejected", "scope", "noindex")
+
+
+class Traps(Feature):
+    @staticmethod
+    def is_on(spec: Spec) -> bool:
+        return True
+
+    def __init__(self, crawl: CrawlView, tables: Tables) -> None:
+        super().__init__(crawl, tables)
+        self._leaves = crawl.spec.skips("trap")
+        self._for_requests = 0.0, self._judge(Writes())
+
+    def _judge(self, writes: Writes) -> Judge:
+        return Judge(Memory(partial(self.tables.get, TABLE), writes), self.crawl.seen.canonical, self._leaves)
+
+    def before_request(self, fetch: Fetch) -> None:
+        entry, url = fetch.entry, fetch.entry.request.url
+        if not (self._leaves and entry.parent and _is_link(entry) and not entry.chain and place_of(url)):
+            return
+        if time.monotonic() > self._for_requests[0]:
+            self._for_requests = time.monotonic() + _FRESH_SECONDS, self._judge(Writes())
+        judge = self._for_requests[1]
+        if judge.is_trap(url, entry.parent):
+            fetch.result.end("skipped", "trap", _why_left(judge, url))
+            fetch.result.notes[_NOTE] = True
+        elif (page := judge.sessions.stripped(url)) != url and not entry.attempts:
+            # The claim is made here, where the entry is sure to get an outcome whatever happens to this batch.
+            key, own = self.crawl.seen.fingerprint(page), self.crawl.seen.fingerprint(url)
+            if judge.sessions.was_fetched(url) or self.tables.claim_now(_CLAIMS, {key: own})[key] != own:
+                fetch.result.end("skipped", "trap", _why_repeated(page))
+
+    def before_batch(self, pages: Sequence[Page]) -> None:
+        judge = self._judge(pages[0].batch.writes if pages else Writes())
+        judge.prepare(page.entry.request.url for page in pages)
+        for page in pages:
+            page.notes[_NOTE] = judge
+
+    def after_parse(self, page: Page) -> None:
+        judge: Judge | None = page.notes.get(_NOTE)
+        entry, url = page.entry, page.entry.request.url
+        if not (judge and entry.is_page):
+            return
+        if page.fetched.notes.get(_NOTE):
+            self._confirm_skip(judge, page)
+            return
+        links = partial(self._links_of, page)
+        is_barren = False
+        if _is_link(entry) and place_of(url) and _is_evidence(page):
+            self._learn_sessions(judge, page)
+            is_barren = judge.judge(Visit(url, entry.parent, partial(self._text_of, page), links))
+            if not self._leaves:
+                self._warn(judge, page, is_barren)
+        if self._leaves and page.follows_links:
+            if not is_barren:
+                self._queue_again(page, judge.vouch_for(links, url))
+            self._skip_links(judge, page, is_barren)
+
+    def _confirm_skip(self, judge: Judge, page: Page) -> None:
+        """The fetch stage may have gone by what was true a moment earlier."""
+        if judge.is_trap(page.entry.request.url, page.entry.parent):
+            judge.note_skipped(page.entry.request.url)
+        else:
+            page.ending, page.fetched.wait = "again", 2 * _FRESH_SECONDS
+
+    def _text_of(self, page: Page) -> VisibleText | None:
+        if page.fetched.ending != "body" or page.reason in _NO_CONTENT:
+            return None
+        text = visible_text_of(page)
+        if not (self.crawl.spec.spider or self.crawl.spec.rules):
+            return text
+        # These may take their items from where no visitor looks, such as a script.
+        return text._replace(lines=text.lines + [field for item in page.items for field in item.decode().split(',"')])
+
+    def _links_of(self, page: Page) -> list[str]:
+        if page.target:
+            return [page.target.request.url]
+        requested = (resolve(request.url, page.response.url) for request in page.requests)
+        return [url for url in (*page.urls, *requested) if url and self.crawl.scope.holds(url)]
+
+    def _learn_sessions(self, judge: Judge, page: Page) -> None:
+        url, parent = page.entry.request.url, page.entry.parent
+        text = partial(visible_text_of, page)
+        name = parent and page.fetched.ending == "body" and judge.sessions.learn(url, parent, text)
+        if name and not self._leaves:
+            what = f"segment {name[1:]} of the path" if name[0] == "/" else f"the parameter {name}"
+            detail = (
+                f"{what} looks like a session id: the same pages keep coming under new URLs, such as {url:.200}. "
+                f"--skip trap fetches each page once{'' if name[0] == '/' else f', and so does --ignore-params {name}'}"
+            )
+            page.batch.warn("trap", page.fetched.domain, detail, about=name)
+
+    def _warn(self, judge: Judge, page: Page, is_barren: bool) -> None:
+        url, place = page.entry.request.url, place_of(page.entry.request.url)
+        if not place or not (history := judge.history(place.family)).is_growing():
+            return
+        if is_barren and judge.is_growing_trap(url, page.entry.parent):
+            detail = (
+                f"URLs like {place.family} keep growing in number and bring nothing new, such as {url:.200}. "
+                "--skip trap leaves them, or name them with --exclude"
+            )
+            page.batch.warn("trap", page.fetched.domain, detail, about=place.family)
+        elif not is_barren and place.is_dated and history.is_series(place):  # it was a gap in an archive
+            page.batch.withdraw_warning("trap", page.fetched.domain, about=place.family)
+
+    def _queue_again(self, page: Page, urls: list[str]) -> None:
+        requests = {resolve(request.url, page.response.url): request for request in page.requests} if urls else {}
+        for url in urls:
+            request = requests.get(url) or Request(url, jar=page.entry.request.jar)
+            request.url, depth = url, self.crawl.spec.max_depth
+            if depth is None or page.entry.depth < depth:
+                page.links.revisit(page.entry.child(request, page.response.url))
+
+    def _skip_links(self, judge: Judge, page: Page, is_barren: bool) -> None:
+        url, parent = page.entry.request.url, page.response.url
+        if not (is_barren or (place_of(url) and judge.sessions.names(url))):
+            return
+        links = self._links_of(page)
+        left = {link: _why_left(judge, link) for link in judge.traps_among(links, parent)}
+        pages = {link: bare for link in links if (bare := judge.sessions.stripped(link)) != link}
+        fingerprint = self.crawl.seen.fingerprint
+        claimed = self.tables.get(_CLAIMS, list(map(fingerprint, pages.values())))
+        left |= {link: _why_repeated(bare) for link, bare in pages.items() if fingerprint(bare) in claimed}
+        for link, why in left.items():
+            page.links.skip(page.entry.child(Request(link), parent), "trap", why)
+        page.urls = [link for link in page.urls if link not in left]
+        page.requests = [
+            request
+            for request in page.requests
+            if not (_is_link(Entry(request)) and resolve(request.url, parent) in left)
+        ]
+
+
+def _is_link(entry: Entry) -> bool:
+    """Tells whether the URL is all that there is to a request. Any other is a spider's own business."""
+    return entry.is_page and entry.request.method == "GET" and entry.request.unique and not entry.identity
+
+
+def _is_evidence(page: Page) -> bool:
+    """Tells whether a page says anything of its family. One that is unchanged does not, and nor does an outage."""
+    if page.ending == "failed":
+        return page.fetched.status in (404, 410)
+    return page.ending in ("body", "redirect") or page.reason in _NO_CONTENT
+
+
+def _why_left(judge: Judge, url: str) -> str:
+    place = place_of(judge.sessions.stripped(url))
+    return f"pages like {place and place.family} have stopped bringing anything new"
+
+
+def _why_repeated(page: str) -> str:
+    return f"it is {page} again, under another session id"

@@ -1,0 +1,58 @@
+"""What is remembered of a crawl's sites: strings of bytes that grow at one end, and are forgotten from the other."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from zlib import crc32
+
+from ...frontier.tables import Write, Writes
+
+TABLE = "traps"
+MARK_BYTES = 4
+
+
+def mark(text: str) -> int:
+    """Returns the number that stands for a word, a line or a URL."""
+    return crc32(text.encode(errors="replace"))
+
+
+class Memory:
+    """One batch's view of the table. It reads each key once, sees its own additions, and puts them in `writes`."""
+
+    def __init__(self, read: Callable[[Sequence[bytes]], Mapping[bytes, bytes]], writes: Writes) -> None:
+        self._read = read
+        self._writes = writes
+        self._values: dict[str, bytes] = {}
+        self._marks: dict[str, set[int]] = {}
+        self._appends: dict[str, Write] = {}
+
+    def load(self, keys: Iterable[str]) -> None:
+        """Reads in one go those keys that it has not read yet."""
+        if wanted := {key: key.encode() for key in keys if key not in self._values}:
+            found = self._read(list(wanted.values()))
+            self._values.update({key: found.get(raw, b"") for key, raw in wanted.items()})
+
+    def get(self, key: str) -> bytes:
+        if key not in self._values:
+            self.load([key])
+        return self._values[key]
+
+    def append(self, key: str, value: bytes, most: int) -> None:
+        """Adds to the end of a key's value, of which the last `most` bytes are kept."""
+        self._values[key] = (self.get(key) + value)[-most:]
+        if key not in self._appends:
+            self._writes.append(self._appends.setdefault(key, Write("append", TABLE, key.encode())))
+        write = self._appends[key]
+        write.value, write.number = (write.value + value)[-most:], most
+
+    def marks(self, key: str) -> set[int]:
+        """Returns a key's value as a set of marks."""
+        if key not in self._marks:
+            value = self.get(key)
+            self._marks[key] = {int.from_bytes(value[at : at + MARK_BYTES]) for at in range(0, len(value), MARK_BYTES)}
+        return self._marks[key]
+
+    def add_marks(self, key: str, marks: Iterable[int], most: int) -> None:
+        """Adds those marks that are new to a key's set, of which the last `most` are kept."""
+        known = self.marks(key)
+        if new := [each for each in dict.fromkeys(marks) if each not in known]:
+            known.update(new)
+            self.append(key, b"".join(each.to_bytes(MARK_BYTES) for each in new), most * MARK_BYTES)
