@@ -8,20 +8,7 @@ from datetime import date, timedelta
 from functools import cache
 from urllib.parse import parse_qsl, urlencode
 
-GERMAN = [
-    "Januar",
-    "Februar",
-    "März",
-    "April",
-    "Mai",
-    "Juni",
-    "Juli",
-    "August",
-    "September",
-    "Oktober",
-    "November",
-    "Dezember",
-]
+GERMAN = ["Jänner", "Feber", "März", "April", "Mai", "Juni", "Juli", "August", "Sept.", "Okt.", "Nov.", "Dez."]
 FACETS = {
     "colour": ["red", "green", "white", "purple"],
     "season": ["spring", "summer", "autumn"],

@@ -41,19 +41,19 @@ class Content(NamedTuple):
 
 def content_of(url: str, text: VisibleText) -> Content:
     echoes = _echoes(url)
-    words: dict[str, None] = {}
-    sentences, rows, figures, whole = [], [], [], []
+    sentences, rows, whole = [], [], []
     for line in text.lines:
-        tokens = _without_counting(_without_dates(words_of(_NOISE.sub(" ", line.lower()))))
-        own = [token for token in tokens if token not in echoes]
-        own_figures = [token for token in own if token[0].isdigit()]
-        words |= dict.fromkeys(token for token in own if not token[0].isdigit())
-        figures += own_figures
+        tokens = _without_dates(words_of(_NOISE.sub(" ", line.lower())))
         whole += tokens
-        if len(own) - len(own_figures) >= _SENTENCE_WORDS:
+        own = [token for token in tokens if token not in echoes]
+        figure_count = sum(token[0].isdigit() for token in own)
+        if len(own) - figure_count >= _SENTENCE_WORDS:
             sentences.append(mark(" ".join(tokens)))
-        elif len(own_figures) > 1:
+        elif figure_count > 1 and len(_without_counting(tokens)) > 1:
             rows.append(mark(" ".join(tokens)))
+    whole = _without_counting(whole)
+    words = dict.fromkeys(token for token in whole if token not in echoes and not token[0].isdigit())
+    figures = [token for token in whole if token not in echoes and token[0].isdigit()]
     images = [_NOISE.sub(" ", query) + path for path, _, query in (image.partition("?") for image in text.images)]
     return Content(
         list(map(mark, words)),
