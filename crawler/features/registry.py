@@ -11,6 +11,7 @@ from .blocks import Blocks
 from .changed_only import ChangedOnly
 from .cookie_checks import CookieChecks
 from .domain_budget import DomainBudget
+from .duplicates import SkipDuplicates
 from .empty_fields import EmptyFields
 from .fewer_items import FewerItems
 from .link_checking import LinkChecking
@@ -21,6 +22,7 @@ from .not_followed import NotFollowed
 from .pace import AdaptivePace
 from .proxy_outages import ProxyOutages
 from .sitemaps import Sitemaps
+from .soft_404 import SkipSoft404
 from .warnings import CrawlWarning, Totals
 
 FEATURES: tuple[type[Feature], ...] = (
@@ -33,6 +35,8 @@ FEATURES: tuple[type[Feature], ...] = (
     Sitemaps,
     LinkChecking,
     CookieChecks,
+    SkipSoft404,
+    SkipDuplicates,
     ChangedOnly,
     NotFollowed,
     NeedsBrowser,

@@ -1,5 +1,7 @@
 """Features' tables are written by the commit, once, and live and end with their crawl."""
 
+import random
+
 import pytest
 
 from celeriac.crawler.frontier.batches import LeaseExpired
@@ -47,3 +49,15 @@ def test_tables_expire_and_are_deleted_with_their_crawl(rig):
     assert min(rig.redis.pttl(job.key(table)) for table in ("early", "late")) > 0
     job.delete()
     assert rig.redis.keys(f"*{job.id}*") == []
+
+
+def test_packed_values_are_found_again_when_their_buckets_have_overflowed(rig):
+    job, draw, writes = rig.open(f"{A}/"), random.Random(1), Writes()
+    tables = Tables(rig.store, job.id, job.name)
+    values = {draw.randbytes(8): [draw.randbytes(draw.randrange(80)) for _ in range(2)] for _ in range(500)}
+    for turn in range(2):
+        for key, some in values.items():
+            writes.pack("packed", key, some[turn])
+    tables.write_now(writes)
+    assert tables.get_packed("packed", [*values, draw.randbytes(8)]) == values
+    assert 16 < tables.size("packed") <= 16 + 256

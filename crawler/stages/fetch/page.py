@@ -106,7 +106,7 @@ class _Attempt:
         context, fetch, request = self._context, self._fetch, self._fetch.entry.request
         if fetch.headers or not fetch.entry.is_page:
             request = copy_of(request)
-            request.fetcher = request.fetcher if fetch.entry.is_page else context.plain_fetcher
+            request.fetcher = request.fetcher or (None if fetch.entry.is_page else context.plain_fetcher)
             for name, value in fetch.headers.items():
                 request.headers.setdefault(name, value)
         retry_transient = RetryTransient(lambda answer: self._wants_body(answer.status, answer.headers))

@@ -1,0 +1,5 @@
+"""`--skip duplicate`: stores the same content once, under its canonical URL."""
+
+from .feature import SkipDuplicates
+
+__all__ = ["SkipDuplicates"]

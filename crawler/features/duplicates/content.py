@@ -1,0 +1,109 @@
+"""Works out the digests by which two pages are known to be copies."""
+
+import re
+from collections.abc import Iterable, Sequence
+from hashlib import blake2b
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+import orjson
+
+from ...parsing.main_part import is_shell
+from ...parsing.media import is_html
+from ...parsing.tags import Tag, find_tags
+from ...parsing.visible import VisibleText
+from ...parsing.volatile import MASK, steady_data, steady_footer, steady_text, without_tokens
+from ...response import Response
+from ...urls.resolve import resolve, split
+
+_MEDIA = "img", "audio", "video", "source", "embed", "frame", "iframe", "object"
+_TAGS = frozenset({"a", "area", "link", "input", *_MEDIA})
+_SOURCES = "src", "srcset", "data-src", "data", "srcdoc"
+_SCRIPT = re.compile(r"<script([^<>]*)>([^<]*(?:<(?!/script)[^<]*)*)", re.IGNORECASE)
+_SHORT_TEXT = 200
+"""A page with less text than this may get its content from a script."""
+_RECORD_FIELDS = "url", "depth", "parent", "redirected_from", "bytes", "fetched_at"
+
+
+class Content(NamedTuple):
+    digests: list[bytes]
+    """Pages that share one are copies. The second is without the echoes of the page's own URL, if it has any."""
+    canonical: str | None
+
+
+def digest_of(*parts: str | bytes) -> bytes:
+    joined = b"\0".join(part.encode(errors="replace") if isinstance(part, str) else part for part in parts)
+    return blake2b(joined, digest_size=8).digest()
+
+
+def content_of(response: Response, text: VisibleText, fetched_at: float) -> Content | None:
+    """Returns None for a response that is nobody's copy: one that is no HTML, has no text, or is an empty shell."""
+    html, title = response.text, response.scanned.title or ""
+    if not is_html(response.headers) or html.lstrip()[:1] in "{[" or len(text.lines) <= bool(title):
+        return None
+    lines = "\n".join(text.lines)
+    if len(lines) < _SHORT_TEXT + len(title) and is_shell(html):
+        return None
+    tags, origin = find_tags(html, _TAGS)[0], split(response.url)[0]
+    canonical = _canonical(response, tags)
+    shown = steady_text(lines, fetched_at) + "\0" + steady_footer("\n".join(text.furniture), fetched_at)
+    data = steady_data("\n".join(_scripts(html, all_of_them=len(lines) < _SHORT_TEXT)), fetched_at)
+    hrefs = {tag.attr("href") or "" for tag in tags if tag.tag in ("a", "area")}
+    links = _steady_urls({href.partition("#")[0] for href in hrefs} - {""}, origin)
+    # No echo is taken out of these: in a title or the name of an image, it is what the page is about.
+    fixed = digest_of(title, str(response.status), _steady_urls(_sources(response, tags), origin), *_values(tags))
+    own = [response.url, canonical, response.redirected_from]
+    whole = "\0".join((shown, data, links))
+    other_links = "\n".join(link for link in without_echoes(links, own).split("\n") if link != MASK)
+    unechoed = "\0".join((without_echoes(shown, own), without_echoes(data, own), other_links))
+    return Content([digest_of(fixed, each) for each in dict.fromkeys([whole, unechoed])], canonical)
+
+
+def items_digest(items: Sequence[bytes], response: Response, fetched_at: float) -> bytes:
+    """Returns four bytes that are the same for the items of two copies, unless they differ in more than their URL."""
+    steady = []
+    for item in map(orjson.loads, items):
+        if item.get("fetched_at") == response.fetched_at:
+            item = {name: value for name, value in item.items() if name not in _RECORD_FIELDS}
+        data = orjson.dumps(item).decode().replace("\\n", "\n").replace(f'"{response.url}"', f'"{MASK}"')
+        steady.append(steady_data(without_echoes(data, [response.url]), fetched_at))
+    return digest_of(*steady)[:4]
+
+
+def without_echoes(text: str, urls: Iterable[str | None]) -> str:
+    """Masks each mention of these URLs or of their paths, be it written as it is, decoded, or as a parameter."""
+    spellings = set()
+    for origin, path in (split(without_tokens(url)) for url in urls if url):
+        for whole in {origin + path, path, origin + path.partition("?")[0], path.partition("?")[0]} - {"/"}:
+            spellings |= {whole, unquote(whole), quote(whole), quote(whole, safe="")}
+    for spelling in sorted((each for each in spellings if each in text), key=lambda each: (-len(each), each)):
+        # The look behind comes last, since a pattern that starts with plain text is found far sooner.
+        escaped = re.escape(spelling)
+        text = re.sub(rf"{escaped}(?<![\w/]{escaped})(?![/?.]?[\w%-])", MASK, text)
+    return text
+
+
+def _canonical(response: Response, tags: Sequence[Tag]) -> str | None:
+    hrefs = [tag.attr("href") for tag in tags if tag.tag == "link" and (tag.attr("rel") or "").lower() == "canonical"]
+    hrefs += re.findall(r'<([^<>]*)>\s*;\s*rel="?canonical\b', response.headers.get("Link", ""), re.IGNORECASE)
+    return next((resolve(href, response.scanned.base, response.encoding) for href in hrefs if href), None)
+
+
+def _steady_urls(urls: Iterable[str], origin: str) -> str:
+    return "\n".join(sorted(set(without_tokens("\n".join(urls).replace(origin + "/", "/")).split("\n"))))
+
+
+def _sources(response: Response, tags: Sequence[Tag]) -> set[str]:
+    """Returns the resolved URLs of what the page shows, since `photo.jpg` is another image in another folder."""
+    written = {source for tag in tags if tag.tag in _MEDIA for name in _SOURCES if (source := tag.attr(name))}
+    return {resolve(source, response.scanned.base) or source for source in written}
+
+
+def _values(tags: Sequence[Tag]) -> list[str]:
+    """Returns what the page's forms show."""
+    fields = (tag for tag in tags if tag.tag == "input" and (tag.attr("type") or "").lower() != "hidden")
+    return [f"{tag.attr('value')} {tag.attr('checked')}" for tag in fields]
+
+
+def _scripts(html: str, all_of_them: bool) -> list[str]:
+    return [code for attributes, code in _SCRIPT.findall(html) if all_of_them or "json" in attributes]

@@ -1,0 +1,53 @@
+"""The record of which page was kept for each content, and of which URLs have had their outcome."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ...frontier.tables import Tables, Writes
+from ...urls.resolve import split
+from .content import digest_of
+
+_KEPT = "kept"
+"""A packed table. Under a content's first digest are its items' digest, its origin's digest and its path. Under
+its second is the first, reversed so that it is not taken for a key. Under a URL's fingerprint is nothing."""
+_ORIGINS = "kept origins"
+_ALIAS_SIZE = 8
+
+
+class Kept(NamedTuple):
+    """A page that was stored."""
+
+    items: bytes
+    origin: bytes
+    path: str
+
+
+class KeptPages:
+    def __init__(self, tables: Tables) -> None:
+        self._tables = tables
+
+    def find(self, digests: Sequence[bytes]) -> list[Kept]:
+        """Returns the stored pages that have one of these digests. There are several if their items differed."""
+        values = self._values(digests)
+        if aliases := {value[::-1] for value in values if len(value) == _ALIAS_SIZE} - set(digests):
+            values += self._values(sorted(aliases))
+        return [Kept(value[:4], value[4:8], value[8:].decode()) for value in values if len(value) > _ALIAS_SIZE]
+
+    def _values(self, keys: Sequence[bytes]) -> list[bytes]:
+        return [value for values in self._tables.get_packed(_KEPT, keys).values() for value in values]
+
+    def url_of(self, kept: Kept) -> str:
+        return self._tables.get(_ORIGINS, [kept.origin])[kept.origin].decode() + kept.path
+
+    def add(self, writes: Writes, digests: Sequence[bytes], items: bytes, url: str) -> None:
+        origin, path = split(url)
+        writes.claim(_ORIGINS, short := digest_of(origin)[:4], origin.encode())
+        writes.pack(_KEPT, digests[0], items + short + path.encode())
+        for digest in digests[1:]:
+            writes.pack(_KEPT, digest, digests[0][::-1])
+
+    def mark_ended(self, writes: Writes, fingerprint: bytes) -> None:
+        writes.pack(_KEPT, fingerprint)
+
+    def has_ended(self, fingerprint: bytes) -> bool:
+        return bool(self._values([fingerprint]))
