@@ -1,7 +1,7 @@
 """Reads a page's title, links, assets and robots meta tags."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from urllib3 import HTTPHeaderDict
@@ -48,6 +48,8 @@ class Scan(NamedTuple):
     base: str
     meta_tags: list[tuple[str, str]]
     """Each meta tag's name, in lower case, and its content. An X-Robots-Tag header is listed as `robots`."""
+    hrefs: Collection[str | None] = ()
+    """The links as they are written."""
 
     @property
     def nofollow(self) -> bool:
@@ -75,7 +77,7 @@ def scan(page: Page) -> Scan:
                     hrefs[refresh_target(content)] = None
     base = _base(page, tags)
     links = _distinct_urls((href for href in hrefs if href is not None), base, page.encoding)
-    return Scan(_WHITE_SPACE.sub(" ", title).strip(" ") or None, links, base, meta_tags)
+    return Scan(_WHITE_SPACE.sub(" ", title).strip(" ") or None, links, base, meta_tags, hrefs)
 
 
 def assets(page: Page) -> list[str]:

@@ -173,7 +173,7 @@ def test_the_same_copy_is_kept_night_after_night(command, site, name):
 SPIDER = """
 import celeriac
 
-def refuse(item):
+def refuse(item, spider):
     if item["url"].endswith("/pipeline"):
         raise ValueError("no")
     return item
@@ -203,7 +203,7 @@ def test_a_spider_loses_no_item_and_a_kill_stores_no_copy(site, fleet):
     web, victim = site(routes | {"/": html("Home", *routes)}), fleet.worker("--spiders", spider)
     crawl = fleet.crawl(web.url, spider="picky", skip=["duplicate"])
     late.wait()
-    until(lambda: crawl.status().pages >= 7, "all but the last two", 15)
+    until(lambda: crawl.status().pages >= 7, "all but the last two")
     victim.kill()
     fleet.worker("--spiders", spider)
     late.let_go()

@@ -1,7 +1,7 @@
 """Works out the digests by which two pages are known to be copies."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from hashlib import blake2b
 from typing import NamedTuple
 from urllib.parse import quote, unquote
@@ -17,9 +17,12 @@ from ...response import Response
 from ...urls.resolve import resolve, split
 
 _MEDIA = "img", "audio", "video", "source", "embed", "frame", "iframe", "object"
-_TAGS = frozenset({"a", "area", "link", "input", *_MEDIA})
+_TAGS = frozenset({"link", "input", *_MEDIA})
+# Parsing these few tags alone takes a fraction of the time that the whole page would.
+_TAG = re.compile(rf"""<(?=[aefilosvAEFILOSV][^ ])(?i:{"|".join(sorted(_TAGS))})\s(?:[^<>"']++|"[^"]*+"|'[^']*+'|["'])*+""")
 _SOURCES = "src", "srcset", "data-src", "data", "srcdoc"
 _SCRIPT = re.compile(r"<script([^<>]*)>([^<]*(?:<(?!/script)[^<]*)*)", re.IGNORECASE)
+_EDGE_LINES = 12
 _SHORT_TEXT = 200
 """A page with less text than this may get its content from a script."""
 _RECORD_FIELDS = "url", "depth", "parent", "redirected_from", "bytes", "fetched_at"
@@ -39,23 +42,23 @@ def digest_of(*parts: str | bytes) -> bytes:
 def content_of(response: Response, text: VisibleText, fetched_at: float) -> Content | None:
     """Returns None for a response that is nobody's copy: one that is no HTML, has no text, or is an empty shell."""
     html, title = response.text, response.scanned.title or ""
-    if not is_html(response.headers) or html.lstrip()[:1] in "{[" or len(text.lines) <= bool(title):
+    if not is_html(response.headers) or html[:100].lstrip()[:1] in ("{", "[") or len(text.lines) <= bool(title):
         return None
     lines = "\n".join(text.lines)
     if len(lines) < _SHORT_TEXT + len(title) and is_shell(html):
         return None
-    tags, origin = find_tags(html, _TAGS)[0], split(response.url)[0]
+    tags, origin = find_tags("".join(tag + "></iframe>" for tag in _TAG.findall(html)), _TAGS)[0], split(response.url)[0]
     canonical = _canonical(response, tags)
-    shown = steady_text(lines, fetched_at) + "\0" + steady_footer("\n".join(text.furniture), fetched_at)
+    shown = _at_edges(steady_text, text.lines, fetched_at) + "\0" + _at_edges(steady_footer, text.furniture, fetched_at)
     data = steady_data("\n".join(_scripts(html, all_of_them=len(lines) < _SHORT_TEXT)), fetched_at)
-    hrefs = {tag.attr("href") or "" for tag in tags if tag.tag in ("a", "area")}
-    links = _steady_urls({href.partition("#")[0] for href in hrefs} - {""}, origin)
+    links = _steady_urls({href.partition("#")[0] for href in response.scanned.hrefs if href} - {""}, origin)
     # No echo is taken out of these: in a title or the name of an image, it is what the page is about.
     fixed = digest_of(title, str(response.status), _steady_urls(_sources(response, tags), origin), *_values(tags))
     own = [response.url, canonical, response.redirected_from]
-    whole = "\0".join((shown, data, links))
-    other_links = "\n".join(link for link in without_echoes(links, own).split("\n") if link != MASK)
-    unechoed = "\0".join((without_echoes(shown, own), without_echoes(data, own), other_links))
+    whole = f"{shown}\0{data}\0{links}"
+    if (unechoed := without_echoes(whole, own)) != whole:
+        rest, _, links = unechoed.rpartition("\0")
+        unechoed = rest + "\0" + "\n".join(sorted(set(links.split("\n")) - {MASK}))
     return Content([digest_of(fixed, each) for each in dict.fromkeys([whole, unechoed])], canonical)
 
 
@@ -81,6 +84,13 @@ def without_echoes(text: str, urls: Iterable[str | None]) -> str:
         escaped = re.escape(spelling)
         text = re.sub(rf"{escaped}(?<![\w/]{escaped})(?![/?.]?[\w%-])", MASK, text)
     return text
+
+
+def _at_edges(steady: Callable[[str, float], str], lines: list[str], fetched_at: float) -> str:
+    """Joins the lines, and steadies the first and the last ones, which is where pages have their stamps."""
+    head, rest = lines[:_EDGE_LINES], lines[_EDGE_LINES:]
+    middle, tail = rest[:-_EDGE_LINES], rest[-_EDGE_LINES:]
+    return "\n".join([steady("\n".join(head), fetched_at), *middle, steady("\n".join(tail), fetched_at)])
 
 
 def _canonical(response: Response, tags: Sequence[Tag]) -> str | None:

@@ -160,8 +160,13 @@ class SkipDuplicates(Feature):
     def after_parse(self, page: Page) -> None:
         kept: list[Kept]
         url, spec = page.entry.request.url, self.crawl.spec
-        if page.ending == "done" and "digests" in (remembered := _remembered(page)):
-            digests, items = remembered["digests"], remembered["items"]
+        if page.ending == "done" and (page.fetched.ending == "done" or _REASON in page.notes):
+            # `changed_only` found it unchanged, so it stands as it was stored, and the spider has not run.
+            remembered = _remembered(page)
+            digests = page.notes[_REASON][0] if _REASON in page.notes else remembered.get("digests")
+            if not digests:
+                return
+            items = remembered.get("items") or items_digest([], page.response, 0)
             self._kept.add(page.writes, digests, items, url)
         elif page.is_kept and _REASON in page.notes:
             digests, kept = page.notes[_REASON]
