@@ -57,7 +57,8 @@ class CookieChecks(Feature):
                 for member in self.tables.members(_WAITING, self._key(url, page)):
                     self._revisit(decode(member, _Waiting), new, page)
         is_plain = entry.request.method == "GET" and entry.request.unique
-        if is_plain and page.target and page.ending == "redirect" and page.fetched.status in _TEMPORARY:
+        is_sent_away = page.ending == "redirect" and page.fetched.status in _TEMPORARY
+        if is_plain and is_sent_away and page.target and not self._returns_to(entry.request.url, page):
             key, waiting, writes = self._key(page.target.request.url, page), _Waiting(entry.to_bytes(), had), Writes()
             writes.add(_WAITING, key, encode(waiting), MAX_WAITING)
             self.tables.write_now(writes)
@@ -67,7 +68,13 @@ class CookieChecks(Feature):
     def _key(self, url: str, page: Page) -> bytes:
         return self.crawl.seen.fingerprint(url, "GET", page.fetched.domain.encode())
 
+    def _returns_to(self, url: str, page: Page) -> bool:
+        """Tells whether the page redirects to an earlier `url` of its own chain, in any spelling. That is followed."""
+        fingerprint, target = self.crawl.seen.fingerprint, page.target
+        return bool(target and url in target.chain and fingerprint(target.request.url) == fingerprint(url))
+
     def _revisit(self, waiting: _Waiting, cookies: list[str], page: Page) -> None:
-        if not set(cookies) <= set(waiting.cookies):
-            entry = Entry.from_bytes(waiting.entry)
-            page.links.revisit(Entry(entry.request, entry.depth, entry.parent, chain=[*entry.chain, entry.request.url]))
+        entry = Entry.from_bytes(waiting.entry)
+        if not set(cookies) <= set(waiting.cookies) and not self._returns_to(entry.request.url, page):
+            chain = [*entry.chain, entry.request.url]
+            page.links.revisit(Entry(entry.request, entry.depth, entry.parent, chain=chain))

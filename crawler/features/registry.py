@@ -23,6 +23,7 @@ from .pace import AdaptivePace
 from .proxy_outages import ProxyOutages
 from .sitemaps import Sitemaps
 from .soft_404 import SkipSoft404
+from .traps import Traps
 from .warnings import CrawlWarning, Totals
 
 FEATURES: tuple[type[Feature], ...] = (
@@ -37,6 +38,7 @@ FEATURES: tuple[type[Feature], ...] = (
     CookieChecks,
     SkipSoft404,
     SkipDuplicates,
+    Traps,
     ChangedOnly,
     NotFollowed,
     NeedsBrowser,

@@ -38,7 +38,7 @@ def load(name: str) -> tuple[str, str]:
     """Returns the SHA-1 digest by which Redis knows a script, and its source."""
     shebang, *body = _read(LUA / f"{name}.lua")
     lines = [shebang, *(line for used in definitions_for(body) for line in library()[used]), *body]
-    numbers = dict(found.groups() for line in lines if (found := _NUMBER.fullmatch(line.text)))
+    numbers = {found[1]: found[2] for line in lines if (found := _NUMBER.fullmatch(line.text))}
     lines = [_with_numbers(line, numbers) for line in lines if not _NUMBER.fullmatch(line.text)]
     source = re.sub(r"\bkeys\.([A-Z]\w*)\b", lambda key: _literal(getattr(keys, key[1])), _text(lines))
     digest = hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest()

@@ -21,7 +21,8 @@ _LONGEST_REMARK = 200
 _LABEL = re.compile("srf|nonce|token|session|request|trace|correlation|ray|generat|render|serve|page|cached|quer| time")
 _LABELLED_TOKEN = re.compile(
     r"\b((?:(?:csrf|xsrf)(?:[ _-]?token)?|nonce|(?:session|request|trace|correlation|ray)[ _-]?(?:id|token)) ?[:=#]? ?"
-    r"|(?:session|token) ?[:=]? ?(?=[\w-]{16}))(?:(?<=[:=#] )|(?<=[:=#])|(?=[a-z-]{0,40}\d))(?!\d{1,9}\b(?!-))[\w-]{6,}",
+    r"|(?:session|token) ?[:=]? ?(?=[\w-]{16}))"
+    r"(?:(?<=[:=#] )|(?<=[:=#])|(?=[a-z-]{0,40}\d))(?!\d{1,9}\b(?!-))[\w-]{6,}",
     re.IGNORECASE,
 )
 _STAMP_LABEL = re.compile(

@@ -140,3 +140,22 @@ def test_a_browser_sees_what_scripts_changed_behind_an_unchanged_shell(site, nig
     assert night(web, "--fetcher", "browser") == {"/": "new"}
     web.routes["/data"] = plain("Tuesday")
     assert night(web, "--fetcher", "browser") == {"/": "changed"}
+
+
+def test_a_page_is_not_gone_because_another_spelling_is_tried_first(site, night):
+    web = site({"/": html("Home", "/d/"), "/d/": html("D")})
+    assert night(web, web.url + "d") == {"/": "new", "/d/": "new"}
+    assert night(web, web.url + "d") == {}
+    working, web.routes["/d/"] = web.routes["/d/"], Answer(status=503)
+    assert night(web, web.url + "d") == {}
+    web.routes["/d/"] = working
+    assert night(web) == {}
+
+
+def test_a_page_is_remembered_in_the_spelling_that_works_and_is_gone_if_none_does(site, night):
+    page = validated(html("D"), "ETag", "If-None-Match", '"1"')
+    web = site({"/": html("Home", "/d/", "/e/"), "/d/": page, "/e/": html("E")})
+    night(web)
+    web.routes = {"/": html("Home", "/d", "/e"), "/d": page, "/e": moved("/")}
+    second, third = night(web), night(web)
+    assert (second, third) == ({"/": "changed", "/e/": "gone"}, {})

@@ -37,3 +37,21 @@ def test_a_page_that_redirects_with_the_cookie_too_is_asked_twice_at_most(comman
     web = site({"/": html("Home", "/a", "/b"), "/a": moved("/welcome"), "/b": moved("/welcome"), "/welcome": login})
     assert command.crawl(web.url).titles == ["Home", "Welcome"]
     assert max(map(web.paths.count, web.routes)) == 2
+
+
+@pytest.mark.parametrize(
+    "routes",
+    [
+        {"/a": moved("/a/"), "/a/": Answer("<title>A</title>", headers=COOKIE)},
+        {"/a": moved("/check"), "/check": moved("/a/", headers=COOKIE), "/a/": html("A")},
+        {
+            "/a": moved("/a/"),
+            "/a/": lambda visit: html("A") if visit.headers["Cookie"] else moved("/check"),
+            "/check": moved("/", headers=COOKIE),
+        },
+    ],
+    ids=["which sets a cookie", "by way of a check", "and on to a check"],
+)
+def test_a_page_that_redirects_to_its_other_spelling_is_stored_once(command, site, name, routes):
+    assert command.crawl(site({"/": html("Home", "/a"), **routes}).url, "--name", name).titles == ["A", "Home"]
+    assert command.reasons(name) == {}

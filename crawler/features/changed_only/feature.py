@@ -85,11 +85,13 @@ class ChangedOnly(Feature):
             return
         key, bare = self.crawl.seen.of_entry(page.entry), Remembered.of(page.entry)
         known = Remembered.from_bytes(page.notes["remembered"]) if "remembered" in page.notes else bare
-        if known.digest and Entry.url_of(known.entry) != page.entry.request.url:
-            page.batch.writes.delete(_GONE, key)  # it may have moved here from a spelling that is missing
+        if known.digest and (page.ending in ("body", "done") or Entry.url_of(known.entry) == page.entry.request.url):
+            # Another spelling may have been found missing before, and this answer counts for more.
+            page.batch.writes.delete(_GONE, key)
+            page.batch.writes.delete(_CHANGES, key)
         learnt = None
         if page.fetched.ending == "done":
-            learnt = known.to_bytes()
+            learnt = known._replace(entry=bare.entry).to_bytes()
             page.batch.stats["pages_unchanged"] += 1
         elif page.ending == "body":
             learnt = self._compare(page, known, bare)

@@ -19,7 +19,9 @@ from ...urls.resolve import resolve, split
 _MEDIA = "img", "audio", "video", "source", "embed", "frame", "iframe", "object"
 _TAGS = frozenset({"link", "input", *_MEDIA})
 # Parsing these few tags alone takes a fraction of the time that the whole page would.
-_TAG = re.compile(rf"""<(?=[aefilosvAEFILOSV][^ ])(?i:{"|".join(sorted(_TAGS))})\s(?:[^<>"']++|"[^"]*+"|'[^']*+'|["'])*+""")
+_TAG = re.compile(
+    rf"""<(?=[aefilosvAEFILOSV][^ ])(?i:{"|".join(sorted(_TAGS))})\s(?:[^<>"']++|"[^"]*+"|'[^']*+'|["'])*+"""
+)
 _SOURCES = "src", "srcset", "data-src", "data", "srcdoc"
 _SCRIPT = re.compile(r"<script([^<>]*)>([^<]*(?:<(?!/script)[^<]*)*)", re.IGNORECASE)
 _EDGE_LINES = 12
@@ -47,7 +49,10 @@ def content_of(response: Response, text: VisibleText, fetched_at: float) -> Cont
     lines = "\n".join(text.lines)
     if len(lines) < _SHORT_TEXT + len(title) and is_shell(html):
         return None
-    tags, origin = find_tags("".join(tag + "></iframe>" for tag in _TAG.findall(html)), _TAGS)[0], split(response.url)[0]
+    tags, origin = (
+        find_tags("".join(tag + "></iframe>" for tag in _TAG.findall(html)), _TAGS)[0],
+        split(response.url)[0],
+    )
     canonical = _canonical(response, tags)
     shown = _at_edges(steady_text, text.lines, fetched_at) + "\0" + _at_edges(steady_footer, text.furniture, fetched_at)
     data = steady_data("\n".join(_scripts(html, all_of_them=len(lines) < _SHORT_TEXT)), fetched_at)

@@ -9,6 +9,7 @@ from ...middlewares.retries import backoff
 from ..base import Feature
 from ..points import Fetch
 from .decision import Answer, Memory, decide
+from .rate import ALARM
 
 PATIENCE = 2.2
 """For this many of the crawl's `breaker_cooldown`, refusals are about the pace. By default that outlasts a minute."""
@@ -50,7 +51,7 @@ class AdaptivePace(Feature):
         fetch.report.health = "unclear"
         if status == 503 and rate.refusals < 2 and not rate.delay:  # so far it may be one broken page
             return
-        if fetch.report.pace and (status == 429 or rate.refusals >= 2):
+        if fetch.report.pace and entry.attempts == 1 and (rate.pressure >= ALARM or rate.refusals >= 2):
             said = f"the site answered {status}, so the crawl slowed down"
             self.warn_now("slowed", fetch.lease.domain, f"{said}; a longer --delay spares the site those requests")
         is_retried = fetch.result.ending == "again" or fetch.result.reason == "http-status"

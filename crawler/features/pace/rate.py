@@ -14,8 +14,11 @@ LONGEST_DELAY = 30.0
 _LEAST_DELAY = 0.002
 _MARGIN = 1.1
 _SLOWEST_HALVING = 60
-_ALARM, _RELIEF = 2.5, 0.07
+"""With this, a crawl that has found a limit meets it again about once in thirty answers."""
+ALARM, _RELIEF = 2.5, 0.07
+"""The pressure at which bare 503s count as a rate limit, and how much each answer takes off it."""
 _FUTILE_RISES, _LONG_BACK_OFF, _RESPITE = 5, 4, 300
+"""After so many rises, bare 503s set no delay for a respite of so many answers, unless a back-off is that long."""
 
 
 class Rate(Struct, frozen=True, omit_defaults=True):
@@ -48,7 +51,7 @@ def after_refusal(rate: Rate, now: float, answered: int, patience: float, is_exp
 
     A refusal `is_explicit` if it says that the crawl is too fast, and `is_new` if it is a page's first.
     """
-    pressure = max(0, rate.pressure - _RELIEF * (answered - rate.pressure_at)) + (_ALARM if is_explicit else 1)
+    pressure = max(0, rate.pressure - _RELIEF * (answered - rate.pressure_at)) + (ALARM if is_explicit else 1)
     rate = replace(rate, pressure=pressure, pressure_at=answered, rises=0 if is_explicit else rate.rises)
     if not rate.pause:
         return replace(rate, pause=max(FIRST_PAUSE, rate.delay), began=now, refusals=1)
@@ -70,7 +73,7 @@ def after_answer(rate: Rate, now: float, answered: int, first_start: float) -> R
         return replace(rate, delay=delay) if delay >= _LEAST_DELAY else Rate(since=rate.since, answered=rate.answered)
     if rate.rises >= _FUTILE_RISES and rate.refusals < _LONG_BACK_OFF:
         return Rate(since=rate.since, answered=rate.answered, rises=rate.rises if run < _RESPITE else 2)
-    if rate.delay and rate.pressure < _ALARM:  # some sites fail now and then at any pace
+    if rate.delay and rate.pressure < ALARM:  # some sites fail now and then at any pace
         return replace(rate, pause=0, refusals=0)
     allowed = (now - (rate.since or first_start)) / max(run, 1)
     # A crawl that had little to do has not shown what the site allows.
