@@ -22,7 +22,6 @@ The fleet's keys:
     batch:<id>           hash    "record" -> the batch's record; 1, 2, ... -> "<domain>\\0<entry>"
     data:<id>            string  the batch's pages, as the last stage left them
     gate:<domain>        string  last start, requests in flight, Retry-After and circuits
-    robots:<id> <origin> string  robots.txt as that crawl read it, for a day
     decisions            list    the autoscaler's last decisions
     scaling              hash    action -> how often it was taken
     tick:<what>          string  set while a beat task's tick, or a worker's resizing, is fresh
@@ -54,6 +53,7 @@ A crawl has a fixed set of keys however large it grows, so one script can expire
     ...:skips            hash    fingerprint -> why it was left alone
     ...:redirects        hash    fingerprint -> the target's fingerprint and URL
     ...:spellings        hash    the other spellings of a URL that wait for one to fail (see `spellings.lua`)
+    ...:robots           hash    origin -> its robots.txt, as this crawl read it
     ...:cookies          hash    "<domain> <jar>" -> cookies
     ...:state            hash    the spider's shared state
     ...:firsts           hash    key -> the item that first had it
@@ -101,14 +101,14 @@ CRAWL = PREFIX + "crawl:"
 BATCH = PREFIX + "batch:"
 DATA = PREFIX + "data:"
 GATE = PREFIX + "gate:"
-ROBOTS = PREFIX + "robots:"
+FORMAT_1_ROBOTS = PREFIX + "robots:"
 TICK = PREFIX + "tick:"
 
 # fmt: off
 PARTS = (
     "spec", "stats", "inbox", "marks", "queue", "later", "domains", "origins", "runnable", "ready", "own", "batches",
     "parked", "seen", "bloom", "depths", "failures", "skips", "redirects", "spellings", "cookies", "state",
-    "firsts", "log", "cursors", "overflow", "unproven",
+    "firsts", "log", "cursors", "overflow", "unproven", "robots",
 )
 # fmt: on
 

@@ -14,8 +14,9 @@ BodyOf = Callable[[str], bytes | None]
 
 
 def stored_robots(redis: RedisClient, crawl_id: str, crawl_format: int = keys.FORMAT) -> BodyOf:
-    prefix = f"{keys.ROBOTS}{crawl_id} " if crawl_format > 1 else keys.ROBOTS  # format 1 has one copy for the fleet
-    return lambda origin: redis.call("GET", prefix + origin)
+    if crawl_format == 1:  # it has one copy for the fleet
+        return lambda origin: redis.call("GET", keys.FORMAT_1_ROBOTS + origin)
+    return lambda origin: redis.call("HGET", keys.part(crawl_id, "robots"), origin)
 
 
 class RobotsCache:

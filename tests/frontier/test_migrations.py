@@ -85,7 +85,7 @@ def test_reports_read_an_older_crawl_and_leave_its_format(rig, name):
 
 def test_reports_read_the_robots_txt_that_older_workers_keep_for_the_fleet(rig):
     job = plant(rig, "live")
-    rig.redis.set(keys.ROBOTS + A, "User-agent: *\nDisallow: /private")
+    rig.redis.set(keys.FORMAT_1_ROBOTS + A, "User-agent: *\nDisallow: /private")
     assert not view_of(rig.store, job.id)[0].robots.rules(A).allows(f"{A}/private")
 
 

@@ -2,7 +2,6 @@
 
 import pytest
 
-from celeriac.crawler.frontier import keys
 from celeriac.crawler.frontier.entries import Entry
 from celeriac.crawler.frontier.tables import Write
 from celeriac.crawler.request import Request
@@ -54,7 +53,7 @@ def test_each_ending_is_explained(rig):
 )
 def test_a_url_that_was_never_queued_is_explained_by_the_rules(rig, url, answer):
     job = rig.open(f"{A}/", scope="any", exclude=["excluded"], ignore_robots=False)
-    rig.redis.set(f"{keys.ROBOTS}{job.id} {A}", "User-agent: *\nDisallow: /private")
+    rig.redis.hset(job.key("robots"), A, "User-agent: *\nDisallow: /private")
     assert said(job, url) == answer
 
 

@@ -53,12 +53,22 @@ function fail_queued(crawl, origin_record, reason, message, attempts)
   origin_record.doom = {through = crawl.record.arrivals, reason = reason, message = message, attempts = attempts}
 end
 
+-- Each new copy of robots.txt clears some expired ones away, so that a long, broad crawl keeps about a day's worth.
+local function drop_expired_robots(crawl)
+  if now < crawl.record.started + ROBOTS_LIFE then return end
+  for _, origin in ipairs(call('HRANDFIELD', crawl.prefix .. 'robots', 4)) do
+    local expires = load_record(crawl.prefix .. 'origins', origin).robots_until or 0
+    if expires < now then call('HDEL', crawl.prefix .. 'robots', origin) end
+  end
+end
+
 -- Records how a request for robots.txt ended: with rules, with another request to make, or with a failure.
 local function finish_robots(crawl, claim, result)
   local origin_record = load_origin(crawl, claim.domain, claim.origin)
   origin_record.job.busy = nil
   if result.body then
-    call('SET', keys.ROBOTS .. crawl.id .. ' ' .. claim.origin, result.body, 'PX', ROBOTS_LIFE)
+    drop_expired_robots(crawl)
+    call('HSET', crawl.prefix .. 'robots', claim.origin, result.body)
     origin_record.job, origin_record.no_rules = nil, result.body == '' or nil
     origin_record.crawl_delay, origin_record.robots_until = result.delay > 0 and result.delay or nil, now + ROBOTS_LIFE
   elseif result.next then
