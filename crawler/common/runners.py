@@ -9,7 +9,7 @@ from contextlib import suppress
 from types import FrameType, TracebackType
 from typing import Any
 
-_IDLE_SECONDS = 60
+_IDLE_SECONDS = 10
 
 clean_ups: list[Callable[[], None]] = []
 """Called in each runner's thread when its work for a batch is over, to close what belongs to that thread."""

@@ -116,6 +116,7 @@ class Engine:
         self._is_ending = True
         self._stalls.wait_for_batches(background_only=True)
         self._contexts.close()
+        self._replacement.stop_guardian()
         self._is_ending = False
 
     @property

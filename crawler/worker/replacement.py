@@ -45,6 +45,13 @@ class Replacement:
             for number in (signal.SIGINT, signal.SIGTERM):
                 faulthandler.register(number, ours, all_threads=False, chain=True)
 
+    def stop_guardian(self) -> None:
+        """Ends the guardian and waits for it, so that a worker which ends in order leaves no process behind."""
+        with self._lock:
+            if self._guardian:
+                self._guardian.kill()
+                self._guardian.wait()
+
     def show_life(self) -> None:
         if self._pipe is not None:
             with suppress(OSError):

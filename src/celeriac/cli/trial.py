@@ -18,8 +18,8 @@ from .show import count, print_json, printable, say
 
 # fmt: off
 _OPTIONS = {
-    "spider", "arg", "scope", "include", "exclude", "max_bytes", "timeout", "hook_timeout", "ignore_robots", "allow_network",
-    "user_agent", "header", "ca_bundle", "insecure", "proxy", "fetcher", "extract",
+    "spider", "arg", "scope", "include", "exclude", "max_bytes", "timeout", "hook_timeout", "ignore_robots",
+    "allow_network", "user_agent", "header", "ca_bundle", "insecure", "proxy", "fetcher", "extract",
 }
 # fmt: on
 
