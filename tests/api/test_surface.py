@@ -145,8 +145,9 @@ signals.item_scrapped  # attr-defined
 def test_strict_mypy_objects_to_the_wrong_lines_of_a_users_program_and_no_others(shell, pytestconfig):
     shell.write("user.py", USER)
     cache = pytestconfig.rootpath / ".mypy_cache" / "user"
-    ran = shell.run(
-        "-m", "mypy", "--strict", "--cache-dir", cache, "user.py", command=sys.executable, status=1, timeout=230
-    )
+    # mypy cannot follow an editable install's import hook. These two make it read the source as it would a wheel.
+    shell.env["MYPYPATH"] = str(pytestconfig.rootpath / "src")
+    options = "--strict", "--follow-imports", "silent", "--cache-dir", cache
+    ran = shell.run("-m", "mypy", *options, "user.py", command=sys.executable, status=1, timeout=230)
     marked = [(f"user.py:{n}", line.split("# ")[1]) for n, line in enumerate(USER.split("\n"), 1) if "# " in line]
     assert re.findall(r"^(\S+): error: .*\[([\w-]+)\]$", ran.out, re.MULTILINE) == marked, ran.out

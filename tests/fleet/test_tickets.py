@@ -14,16 +14,14 @@ QUEUES = "celeriac:broker:celeriac.[fps]*"
 STAGES = [f"celeriac:broker:celeriac.{stage}" for stage in ("fetch", "parse", "store")]
 
 
-def test_a_crawl_heals_when_its_messages_are_purged(fleet, site, release):
-    blocker, web = site({"/": held(pages(1)["/"], release)}), site(pages(20))
-    fleet.worker("--concurrency", 1)
-    redis = fleet.redis.client
-    fleet.crawl(blocker.url, timeout=80)
-    await_visits(blocker, 1)
-    # The one slot is busy, so this crawl's first message lies in the broker.
-    crawl = fleet.crawl(web.url)
-    until(lambda: (queues := redis.keys(QUEUES)) and redis.delete(*queues), "a message to purge")
-    release.set()
+def test_a_crawl_heals_when_its_tickets_are_purged(fleet, site):
+    web, redis = site(pages(20)), fleet.redis.client
+    fleet.worker()
+    with App(FleetSettings(redis_url=fleet.redis.url)) as app:
+        until(lambda: app.control.cancel_consumer("celeriac.fetch", reply=True, limit=1), "the worker to answer")
+        crawl = fleet.crawl(web.url)
+        until(lambda: redis.delete(STAGES[0]), "a ticket to purge")
+        app.control.add_consumer("celeriac.fetch")
     assert_whole(fleet, crawl, web)
     assert sorted(web.paths) == sorted(web.routes)
 

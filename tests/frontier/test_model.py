@@ -89,8 +89,9 @@ class World:
     def land(self, flight):
         is_down = split(flight.url or f"{A}/")[0] == C or self.chance.random() < 0.1
         flight.health = "down" if is_down else "up"
+        # By its entry, since a batch whose crawl must yield its slot is sent on by a dispatcher.
+        self.flights[flight.job.id, flight.lease.entry] = flight
         if flight.land(flight.health, robots={"body": b"", "delay": 0}).parse_id:
-            self.flights[flight.parse_id] = flight
             self.chores.append((self.receive, {"stage": "parse", "batch": flight.parse_id}))
 
     def parse(self, batch):
@@ -98,7 +99,9 @@ class World:
         self.chores.append((self.receive, {"stage": "store", "batch": batch.id}))
 
     def store(self, batch):
-        flight, model = self.flights[batch.id], self.models[batch.crawl]
+        if not (row := self.rig.redis.hget(keys.BATCH + batch.id, 1)):
+            return
+        flight, model = self.flights[batch.crawl, row.partition(b"\0")[2]], self.models[batch.crawl]
         job, url, entry = model.job, flight.url, Entry.from_bytes(flight.lease.entry)
         if flight.health == "up" and not flight.lease.verdict:
             job.commit(batch, [flight.outcome(page=True)], job.found(self.links[url], entry.depth + 1), [{"url": url}])
