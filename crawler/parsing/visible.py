@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol
 
-from turbohtml import TokenType, parse, tokenize
+from turbohtml import Document, Node, Text, TokenType, parse, tokenize
 
 from .html import Page
 from .media import is_html
@@ -12,12 +12,12 @@ from .tags import fits_in_tree
 
 _HIDDEN = "script, style, template, svg, iframe, noembed, noframes, datalist"
 _FURNITURE = "nav, aside, footer, select, #footer, .footer, #sidebar, .sidebar"
-_BLOCK_TAG = re.compile(
-    r"<(?=/?(?:p|div|li|tr|br|h[1-6r]|d[dlt]|[ou]l|title|table|pre|form|main|article|section|header|blockquote)[\s/>])",
-    re.IGNORECASE | re.ASCII,
+_BLOCKS = frozenset(
+    {"title", "body", "main", "article", "section", "header", "div", "p", "pre", "blockquote", "form", "br", "hr"}
+    | {"h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "li", "dl", "dt", "dd", "table", "tr"}
 )
-# A form feed is white space to HTML, so one can stand before any tag without changing the tree.
-_BREAK = "\f"
+_BREAK = "\0"
+"""It marks the start of a line. The parser leaves none in a page's own text."""
 _UNSPACED = "\u0e00-\u0eff\u0f00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 _COMBINING = "\u0300-\u036f\u0900-\u0dff"
 _WORD = re.compile(rf"\d+(?:[.,]\d+)*|(?:[^\W\d_{_UNSPACED}]+|[{_COMBINING}])+|[{_UNSPACED}]")
@@ -52,14 +52,37 @@ def visible_text_of(page: _NotedPage) -> VisibleText:
 def visible_text(page: Page) -> VisibleText:
     if not is_html(page.headers):
         return VisibleText(_lines(page.text.replace("\n", _BREAK)), [], [])
-    html = _BLOCK_TAG.sub(_BREAK + "<", page.text)
-    if not fits_in_tree(html):
-        return VisibleText(_lines(" ".join(_text_tokens(html))), [], [])
-    tree = parse(html, positions=False, allow_declarative_shadow_roots=False).remove(_HIDDEN)
-    # Inner ones are taken out first, so that no line is listed twice.
-    furniture = [" ".join(part.extract().strings) for part in reversed(tree.select(_FURNITURE))]
+    if (tree := tree_of(page)) is None:
+        return VisibleText(_lines(" ".join(_text_tokens(page.text))), [], [])
+    text, furniture = take_text(tree)
     images = [source for image in tree.iter_elements("img") if (source := image.attr("src"))]
-    return VisibleText(_lines(" ".join(tree.strings)), _lines(_BREAK.join(reversed(furniture))), images)
+    return VisibleText(_lines(_BREAK.join(text)), _lines(_BREAK.join(furniture)), images)
+
+
+def tree_of(page: Page) -> Document | None:
+    """Returns a new tree of an HTML page, or None if that could take too much memory."""
+    if not fits_in_tree(page.text):
+        return None
+    return parse(page.text, positions=False, allow_declarative_shadow_roots=False)
+
+
+def take_text(tree: Document, edge: int | None = None) -> tuple[list[str], list[str]]:
+    """Returns the lines of a page and those of its furniture, as they are spaced. The tree keeps only the former.
+
+    With `edge`, only that many blocks at each end start a line, which takes a fraction of the time.
+    """
+    tree.remove(_HIDDEN)
+    # Inner ones are taken out first, so that no line is listed twice.
+    furniture = [part.extract() for part in reversed(tree.select(_FURNITURE))]
+    return _lines_of(tree, edge), [line for part in reversed(furniture) for line in _lines_of(part, edge)]
+
+
+def _lines_of(node: Node, edge: int | None) -> list[str]:
+    blocks = list(node.iter_elements(_BLOCKS))
+    for block in blocks if edge is None or len(blocks) <= 2 * edge else blocks[:edge] + blocks[-edge:]:
+        if block.parent is not None:
+            block.insert_before(Text(_BREAK))
+    return list(filter(None, map(str.strip, " ".join(node.stripped_strings).split(_BREAK))))
 
 
 def words_of(text: str) -> list[str]:
@@ -76,5 +99,6 @@ def _text_tokens(html: str) -> Iterator[str]:
     for token in tokenize(html):
         if token.type is not TokenType.TEXT:
             is_code = token.type is TokenType.START_TAG and token.tag in ("script", "style")
+            yield _BREAK * (token.tag in _BLOCKS)
         elif not is_code:
             yield token.data or ""

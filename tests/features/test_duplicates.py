@@ -8,7 +8,6 @@ import pytest
 
 import celeriac
 from celeriac.crawler.features.duplicates.content import content_of
-from celeriac.crawler.parsing.visible import visible_text
 from tests.command.support import Held
 from tests.support.fleets import until
 from tests.support.sites import Answer, html, moved
@@ -22,7 +21,7 @@ def are_copies(one, other, paths=("/a", "/b"), prose=PROSE):
     digests = []
     for body, path in zip((one, other), paths, strict=True):
         response = celeriac.testing.response(SITE + path, prose + body)
-        content = content_of(response, visible_text(response), NOW)
+        content = content_of(response, NOW)
         digests.append(set(content.digests if content else ()))
     return bool(digests[0] & digests[1])
 
@@ -46,6 +45,8 @@ def are_copies(one, other, paths=("/a", "/b"), prose=PROSE):
         ('<a href="{0}#top">Top</a><p>Printed from {0}</p>', f"{SITE}/a", f"{SITE}/b"),
         ('<a href="/login?next={}">Log in</a>', "%2Fa", "%2Fb"),
         ('<nav><a href="/a">A</a></nav>{}', "", ""),
+        ('<!-- <img src="/{0}.jpg"> --><script>show(\'<input value="{0}">\')</script>', "one", "two"),
+        ("<p>Beans</p>" * 100 + "<p>Page generated\n in <b>{}</b> s</p>", "0.02", "0.131"),
     ],
 )
 def test_what_changes_with_each_request_makes_no_other_page(template, one, other):
@@ -61,6 +62,10 @@ def test_what_changes_with_each_request_makes_no_other_page(template, one, other
         ('<img src="{}.jpg">', "/a", "/b"),
         ('<video src="/{}.mp4"></video>', "one", "two"),
         ('<iframe src="/{}"></iframe>', "one", "two"),
+        ('<svg><path d="M0 0L{}"/></svg>', "1 2", "2 1"),
+        ('<div style="background: url(/{}.jpg)"></div>', "one", "two"),
+        ('<img alt="a > b" src="/{}.jpg">', "one", "two"),
+        ("<table><tr><td>{}</table>", "1<td>23", "12<td>3"),
         ('<a href="/story?sid={}">Next</a>', "1234567", "1234568"),
         ('<input name="q" value="{}">', "one", "two"),
         ('<script type="application/ld+json">{{"price": {}}}</script>', 1, 2),

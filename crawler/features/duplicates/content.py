@@ -7,24 +7,20 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 import orjson
+from turbohtml import Document, Element
 
 from ...parsing.main_part import is_shell
 from ...parsing.media import is_html
-from ...parsing.tags import Tag, find_tags
-from ...parsing.visible import VisibleText
+from ...parsing.visible import take_text, tree_of
 from ...parsing.volatile import MASK, steady_data, steady_footer, steady_text, without_tokens
 from ...response import Response
 from ...urls.resolve import resolve, split
 
 _MEDIA = "img", "audio", "video", "source", "embed", "frame", "iframe", "object"
-_TAGS = frozenset({"link", "input", *_MEDIA})
-# Parsing these few tags alone takes a fraction of the time that the whole page would.
-_TAG = re.compile(
-    rf"""<(?=[aefilosvAEFILOSV][^ ])(?i:{"|".join(sorted(_TAGS))})\s(?:[^<>"']++|"[^"]*+"|'[^']*+'|["'])*+"""
-)
+_TAGS = frozenset({"link", "input", "script", "svg", *_MEDIA})
 _SOURCES = "src", "srcset", "data-src", "data", "srcdoc"
-_SCRIPT = re.compile(r"<script([^<>]*)>([^<]*(?:<(?!/script)[^<]*)*)", re.IGNORECASE)
-_EDGE_LINES = 12
+_EDGE_BLOCKS, _EDGE_LINES = 24, 12
+_LONGEST_STAMPED = 1000
 _SHORT_TEXT = 200
 """A page with less text than this may get its content from a script."""
 _RECORD_FIELDS = "url", "depth", "parent", "redirected_from", "bytes", "fetched_at"
@@ -41,24 +37,23 @@ def digest_of(*parts: str | bytes) -> bytes:
     return blake2b(joined, digest_size=8).digest()
 
 
-def content_of(response: Response, text: VisibleText, fetched_at: float) -> Content | None:
-    """Returns None for a response that is nobody's copy: one that is no HTML, has no text, or is an empty shell."""
-    html, title = response.text, response.scanned.title or ""
-    if not is_html(response.headers) or html[:100].lstrip()[:1] in ("{", "[") or len(text.lines) <= bool(title):
+def content_of(response: Response, fetched_at: float) -> Content | None:
+    """Returns None for a response that is nobody's copy: one that is no HTML, is huge, has no text, or is a shell."""
+    html, title, origin = response.text, response.scanned.title or "", split(response.url)[0]
+    if not is_html(response.headers) or html[:100].lstrip()[:1] in ("{", "[") or (tree := tree_of(response)) is None:
         return None
-    lines = "\n".join(text.lines)
-    if len(lines) < _SHORT_TEXT + len(title) and is_shell(html):
-        return None
-    tags, origin = (
-        find_tags("".join(tag + "></iframe>" for tag in _TAG.findall(html)), _TAGS)[0],
-        split(response.url)[0],
-    )
-    canonical = _canonical(response, tags)
-    shown = _at_edges(steady_text, text.lines, fetched_at) + "\0" + _at_edges(steady_footer, text.furniture, fetched_at)
-    data = steady_data("\n".join(_scripts(html, all_of_them=len(lines) < _SHORT_TEXT)), fetched_at)
-    links = _steady_urls({href.partition("#")[0] for href in response.scanned.hrefs if href} - {""}, origin)
+    tags = list(tree.iter_elements(_TAGS))
     # No echo is taken out of these: in a title or the name of an image, it is what the page is about.
-    fixed = digest_of(title, str(response.status), _steady_urls(_sources(response, tags), origin), *_values(tags))
+    sources = _steady_urls(_sources(response, tags), origin)
+    fixed = digest_of(title, str(response.status), sources, *_values(tags), *_drawings(tree, tags))
+    canonical = _canonical(response, tags)
+    lines, furniture = take_text(tree, _EDGE_BLOCKS)
+    is_short = sum(map(len, lines)) < _SHORT_TEXT + len(title)
+    if len(lines) <= bool(title) or (is_short and is_shell(html)):
+        return None
+    shown = _at_edges(steady_text, lines, fetched_at) + "\0" + _at_edges(steady_footer, furniture, fetched_at)
+    data = steady_data("\n".join(_scripts(tags, all_of_them=is_short)), fetched_at)
+    links = _steady_urls({href.partition("#")[0] for href in response.scanned.hrefs if href} - {""}, origin)
     own = [response.url, canonical, response.redirected_from]
     whole = f"{shown}\0{data}\0{links}"
     if (unechoed := without_echoes(whole, own)) != whole:
@@ -95,10 +90,12 @@ def _at_edges(steady: Callable[[str, float], str], lines: list[str], fetched_at:
     """Joins the lines, and steadies the first and the last ones, which is where pages have their stamps."""
     head, rest = lines[:_EDGE_LINES], lines[_EDGE_LINES:]
     middle, tail = rest[:-_EDGE_LINES], rest[-_EDGE_LINES:]
-    return "\n".join([steady("\n".join(head), fetched_at), *middle, steady("\n".join(tail), fetched_at)])
+    edges = [" ".join(line.split()) for line in head + tail if len(line) <= _LONGEST_STAMPED]
+    long = [line for line in head + tail if len(line) > _LONGEST_STAMPED]
+    return "\n".join([steady("\n".join(edges), fetched_at), *long, *middle])
 
 
-def _canonical(response: Response, tags: Sequence[Tag]) -> str | None:
+def _canonical(response: Response, tags: Sequence[Element]) -> str | None:
     hrefs = [tag.attr("href") for tag in tags if tag.tag == "link" and (tag.attr("rel") or "").lower() == "canonical"]
     hrefs += re.findall(r'<([^<>]*)>\s*;\s*rel="?canonical\b', response.headers.get("Link", ""), re.IGNORECASE)
     return next((resolve(href, response.scanned.base, response.encoding) for href in hrefs if href), None)
@@ -108,17 +105,23 @@ def _steady_urls(urls: Iterable[str], origin: str) -> str:
     return "\n".join(sorted(set(without_tokens("\n".join(urls).replace(origin + "/", "/")).split("\n"))))
 
 
-def _sources(response: Response, tags: Sequence[Tag]) -> set[str]:
+def _sources(response: Response, tags: Sequence[Element]) -> set[str]:
     """Returns the resolved URLs of what the page shows, since `photo.jpg` is another image in another folder."""
     written = {source for tag in tags if tag.tag in _MEDIA for name in _SOURCES if (source := tag.attr(name))}
     return {resolve(source, response.scanned.base) or source for source in written}
 
 
-def _values(tags: Sequence[Tag]) -> list[str]:
+def _values(tags: Sequence[Element]) -> list[str]:
     """Returns what the page's forms show."""
     fields = (tag for tag in tags if tag.tag == "input" and (tag.attr("type") or "").lower() != "hidden")
     return [f"{tag.attr('value')} {tag.attr('checked')}" for tag in fields]
 
 
-def _scripts(html: str, all_of_them: bool) -> list[str]:
-    return [code for attributes, code in _SCRIPT.findall(html) if all_of_them or "json" in attributes]
+def _drawings(tree: Document, tags: Sequence[Element]) -> list[str]:
+    """Returns the pictures that a page has in other ways than by a source: SVG, and backgrounds."""
+    backgrounds = (tag.attr("style") or "" for tag in tree.select("[style*='url(']"))
+    return [*(tag.html for tag in tags if tag.tag == "svg"), *map(without_tokens, backgrounds)]
+
+
+def _scripts(tags: Sequence[Element], all_of_them: bool) -> list[str]:
+    return [tag.text for tag in tags if tag.tag == "script" and (all_of_them or "json" in (tag.attr("type") or ""))]

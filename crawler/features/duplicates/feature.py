@@ -17,7 +17,6 @@ from ...frontier.explanation import Explanation
 from ...frontier.tables import Tables, Writes
 from ...frontier.view import CrawlView
 from ...parsing.html import TooManyLinks
-from ...parsing.visible import visible_text_of
 from ...urls.resolve import split
 from ..base import Feature
 from ..changed_only.memory import Memory, Remembered
@@ -189,7 +188,7 @@ class SkipDuplicates(Feature):
 
 def _content(page: Page) -> Content | None:
     try:
-        return content_of(page.response, visible_text_of(page), fetch_time(page))
+        return content_of(page.response, fetch_time(page))
     except TooManyLinks:  # a spider that takes no links from the page can still read it
         return None
 
