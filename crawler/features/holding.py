@@ -6,6 +6,7 @@ leased, which is called a poll, the feature says whether the wait is over.
 
 from collections.abc import Callable
 from datetime import datetime
+from hashlib import blake2b
 
 import msgspec
 
@@ -63,7 +64,8 @@ def inquiry(kind: str, url: str, like: Request, usual_fetcher: str) -> Entry:
     if split(url)[0] == split(like.url)[0]:
         request.headers = like.headers.copy()
     # With a `form` it has a fingerprint of its own, so that its outcome leaves that of the page at its URL alone.
-    return Entry(request, kind=kind, form=kind.encode())
+    # The URL is part of that, since one spelling's answer is not looked up under another, such as with a last slash.
+    return Entry(request, kind=kind, form=blake2b(f"{kind} {url}".encode(), digest_size=8).digest())
 
 
 class Holder:

@@ -72,16 +72,25 @@ def test_what_an_application_falls_back_on_is_kept(site, stored):
         path, _, value = visit.path.partition("=")
         if path.startswith("/list"):
             return real(f"List {min(int(value), 3) if value.isdigit() else 1}")
+        if path.startswith("/strict"):
+            return real(f"Strict {min(int(value), 3)}") if value.isdigit() else Answer(status=400)
         if path.startswith(("/contact", "/red-hat")):
             return real(path[1:8])
         if path.startswith("/item/"):
             return real("Hat") if path.startswith("/item/12/") else Answer(status=404)
         return Answer('<title>App</title><div id="app"></div><script src="/app.js"></script>')
 
-    paths = [f"/list?page={n}" for n in (1, 2, 3)] + ["/contact?ref=home", "/red-hat/p", "/item/12/hat", "/app"]
+    paths = [f"/{name}?page={n}" for name in ("list", "strict") for n in (1, 2, 3)]
+    paths += ["/contact?ref=home", "/red-hat/p", "/item/12/hat", "/app"]
     web = site({"/": real("Home", *paths)})
     web.otherwise = application
     assert stored(web) == sorted(["/", *paths])
+
+
+def test_no_page_waits_for_a_probe_that_differs_from_another_only_in_spelling(site, stored):
+    web = site({"/": real("Home", "/docs/a", "/docs/b/"), "/docs/a": real("A"), "/docs/b/": real("B")})
+    assert stored(web) == ["/", "/docs/a", "/docs/b/"]
+    assert {f"/docs/{MADE_UP_WORD}", f"/docs/{MADE_UP_WORD}/"} <= set(probes(web))
 
 
 def test_probes_are_few_and_are_no_pages(site, stored, command, name):

@@ -1,6 +1,7 @@
 """Sends probes through the frontier, and keeps their answers for all workers."""
 
 import re
+from collections.abc import Callable
 
 from ...frontier.packing import decode, encode
 from ...frontier.tables import Tables
@@ -73,15 +74,16 @@ class Probes:
             raise Held
         return None
 
-    def has_slot(self, section: Section) -> bool:
-        """Tells whether the section is one of those few of its origin that are probed, and makes it one if it can."""
+    def has_slot(self, section: Section, deserves_one: Callable[[], bool]) -> bool:
+        """Tells whether the section is one of those few of its origin that are probed, and may make it one."""
         name, origin = section.missing.encode(), split(section.missing)[0]
         slots = [f"{origin} {number}".encode() for number in range(MAX_SECTIONS)]
         taken = self._tables.get(_SECTIONS, slots)
-        free = (slot for slot in slots if slot not in taken)
-        if name in taken.values() or any(
-            self._tables.claim_now(_SECTIONS, {slot: name})[slot] == name for slot in free
-        ):
+        if name in taken.values():
+            return True
+        if (free := [slot for slot in slots if slot not in taken]) and not deserves_one():
+            return False
+        if any(self._tables.claim_now(_SECTIONS, {slot: name})[slot] == name for slot in free):
             return True
         self._keep(section.missing, Answer())
         return False

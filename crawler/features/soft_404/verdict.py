@@ -23,6 +23,8 @@ _SHORT_TEXT = 500
 SIBLING = "sibling"
 SIBLINGS = "varied sections"
 """A table of the sections in which some page was unlike the answer to the probe."""
+_FIRST_LIKE = "kept of sections"
+"""A table of the page that is kept in a section, although it is like that answer."""
 
 
 class Verdict:
@@ -45,7 +47,7 @@ class Verdict:
         root = root_of(self._url)
         for section in dict.fromkeys([root, section_of(asked)]):
             answer = self._probes.known(section.missing)
-            if answer is None and (section == root or (self._is_short() and self._probes.has_slot(section))):
+            if answer is None and (section == root or self._probes.has_slot(section, self._is_short)):
                 answer = self._probes.ask(section.missing, self._page)
             if not answer or not (answer.pieces or answer.redirect):
                 continue
@@ -88,6 +90,9 @@ class Verdict:
             other = self._probes.ask(section.missing_word, self._page)
             if other is None or (other.pieces and not answer.is_like(other, [section.missing_word])):
                 return False
+            # A list may refuse a word, and give its last page for any number past it. So one such page is kept.
+            if not other.pieces and self._is_first_like(section):
+                return False
         parent = self._probes.ask(section.parent, self._page)
         if parent and parent.redirect:
             parent = self._probes.ask(parent.redirect, self._page)
@@ -102,6 +107,10 @@ class Verdict:
         if self._tables.has_seen(self._crawl.seen.key(self._crawl.seen.fingerprint(section.parent))):
             return True
         return section.has_ids and answer.length <= _SHORT_TEXT and self._has_sibling(section)
+
+    def _is_first_like(self, section: Section) -> bool:
+        key, own = section.missing.encode(), self._url.encode()
+        return self._tables.claim_now(_FIRST_LIKE, {key: own})[key] == own
 
     def _has_sibling(self, section: Section) -> bool:
         """Tells whether the section has some other content too. If not, the part that varies may just be ignored."""
