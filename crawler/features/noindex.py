@@ -30,12 +30,12 @@ class Noindex(Feature):
 
     def after_parse(self, page: Page) -> None:
         """Counts the page only now, because another feature or an error may have kept it from being stored."""
-        if not self.crawl.spec.skips("noindex") and page.is_kept and self._says_noindex(page):
+        if not self.crawl.spec.skips("noindex") and page.is_kept and self._says_noindex(page, head_only=True):
             page.batch.stats[_COUNTER] += 1
 
-    def _says_noindex(self, page: Page) -> bool:
+    def _says_noindex(self, page: Page, head_only: bool = False) -> bool:
         tags = [("robots", line) for line in page.response.headers.getlist("X-Robots-Tag")]
-        tags += _likely_meta_tags(page.response)
+        tags += _likely_meta_tags(page.response, head_only)
         return bool(tags) and read_directives(tags, self.crawl.agent_for(split(page.entry.request.url)[0])).noindex
 
     @staticmethod
@@ -47,16 +47,19 @@ class Noindex(Feature):
             yield CrawlWarning("noindex", None, detail)
 
 
-def _likely_meta_tags(response: Response) -> list[tuple[str, str]]:
+def _likely_meta_tags(response: Response, head_only: bool = False) -> list[tuple[str, str]]:
     """Returns the name and content of each meta tag, up to the last one that has `noindex` or `none` in it.
 
     A page with no such tag costs one search of its bytes. `response.scanned` would parse it whole and resolve its
-    links, and would fail a page with too many links even if the spider wants none of them.
+    links, and would fail a page with too many links even if the spider wants none of them. For a warning, it is
+    enough to search the head.
     """
     if not is_html(response.headers):
         return []
     is_utf16 = b"\0" in response.body[:4]
     body = response.text.encode(errors="replace") if is_utf16 else response.body
+    if head_only and (head_end := body.find(b"</head>")) > 0:
+        body = body[:head_end]
     if not (end := max((found.end() for found in _LIKELY_TAG.finditer(body)), default=0)):
         return []
     # The parser has the last word, since a match may be in a comment. A text is never longer than its bytes.
