@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass, field
+from functools import partial
 
 from celeriac.crawler.features.traps.families import place_of
 from celeriac.crawler.features.traps.judge import Judge, Visit
@@ -23,28 +24,43 @@ class Simulation:
     site: object
     leaves: bool = True
     batch_size: int = 16
+    crashes: bool = False
+    """Whether each batch is parsed twice, the first time without its commit."""
     fetched: list = field(default_factory=list)
     warnings: set = field(default_factory=set)
     table: dict = field(default_factory=dict)
     pages_read: int = 0
+    _left: set = field(default_factory=set)
 
     def run(self, seed="/", limit=3000):
         self.queue, self._seen, self._claims = deque([(ORIGIN + seed, None)]), {canonical(ORIGIN + seed)}, set()
         while self.queue and len(self.fetched) < limit:
             writes = Writes()
-            judge = Judge(Memory(lambda keys: self.table, writes), canonical, self.leaves)
+            judge = Judge(Memory(lambda keys: self.table, self._write, writes), canonical, self.leaves)
             batch = [self.queue.popleft() for _ in range(min(self.batch_size, len(self.queue)))]
-            for url, parent in [entry for entry in batch if not self._is_skipped(judge, *entry)]:
+            batch = [entry for entry in batch if not self._is_skipped(judge, *entry)]
+            if self.crashes:
+                self._lose(batch)
+            for url, parent in batch:
                 self._visit(judge, url, parent)
-            for write in writes:
-                self.table[write.key] = (self.table.get(write.key, b"") + write.value)[-write.number :]
+            self._write(writes)
         return self
+
+    def _write(self, writes):
+        for write in writes:
+            self.table[write.key] = (self.table.get(write.key, b"") + write.value)[-write.number :]
+
+    def _lose(self, batch):
+        judge = Judge(Memory(lambda keys: self.table, self._write, Writes()), canonical, self.leaves)
+        for url, parent in batch:
+            response = page(self.site(url.removeprefix(ORIGIN)) or "", url=url)
+            judge.judge(Visit(url, parent, partial(visible_text, response), response.scanned.links.copy))
 
     def _is_skipped(self, judge, url, parent):
         if self.leaves and judge.is_trap(url, parent):
-            judge.note_skipped(url)
+            self._left.add(url)
             return True
-        if not self.leaves or (bare := judge.sessions.stripped(url)) == url:
+        if not self.leaves or (bare := judge.sessions.page_of(url)) == url:
             return False
         is_claimed = bare in self._claims
         self._claims.add(bare)
@@ -69,7 +85,7 @@ class Simulation:
             traps = judge.traps_among(links, url)
             links = [link for link in links if link not in traps]
         elif self.leaves:
-            self.queue += [(link, url) for link in judge.vouch_for(lambda: links, url)]
+            self.queue += [(link, url) for link in judge.vouch_for(lambda: links, url) if link in self._left]
         for link in links:
             if canonical(link) not in self._seen:
                 self._seen.add(canonical(link))

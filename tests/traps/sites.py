@@ -187,6 +187,34 @@ def shop_whose_links_keep_the_query():
     return shop_of_like_pages("/list?cat=screws&page={}", "/item?cat=screws&page=1&id={}")
 
 
+def shop_whose_pages_have_variants():
+    """A product differs from the rest only in a figure. It links to its variants, and its URL has its list's order."""
+    pages = {"/": html("Shop", "", "/shop?view=list&page=0")}
+    for n in range(150):
+        items = {f"/shop?view=item&id={n * 5 + m}&sort=name": n * 5 + m for m in range(5)}
+        for path, number in items.items():
+            variants = [f"{path}&currency={each}" for each in ("eur", "gbp", "usd")]
+            pages[path] = html("Screw", f"{number}.50", *variants)
+        pages[f"/shop?view=list&page={n}"] = html("Screws", "", *items, f"/shop?view=list&page={min(n + 1, 149)}")
+    return lambda path: pages.get(path.partition("&currency")[0]), set(pages)
+
+
+def folder_listings():
+    """Each can be sorted in eight ways, as Apache has it."""
+    files = {
+        f"/pub/{n}/{m}/{k}.html": html("Report", prose((n, m, k))) for n in range(8) for m in range(8) for k in "ab"
+    }
+
+    def listing(path):
+        folder, _, order = path.partition("?")
+        names = sorted({each.removeprefix(folder).split("/")[0] for each in files if each.startswith(folder)})
+        sorts = [f"?C={column};O={'D' if order == f'C={column};O=A' else 'A'}" for column in "NMSD"]
+        links = [name if "." in name else name + "/" for name in names]
+        return html(f"Index of {folder}", "".join(f"<p>{name}" for name in names), *sorts, *links)
+
+    return with_news("/pub/", lambda path: files.get(path) or listing(path), files)
+
+
 def chain(body, path="/read?page={}", length=200, more=lambda n: ()):
     pages = {
         path.format(n): html("Next", body(n), path.format(min(n + 1, length - 1)), *more(n)) for n in range(length)
@@ -242,6 +270,25 @@ def archive_by_month():
     for month, after in zip(months, [*months[1:], "/"], strict=True):
         pages[month] = html(month, "", *(path for path in pages if path.startswith(month)), after)
     return with_news(months[0], pages.get, real)
+
+
+def category_that_changes_only_lists():
+    """Each product is in several categories, and looks the same in all. Deeper categories are found only later."""
+    categories = [f"shelf{n:02}" for n in range(30)]
+
+    def answer(path):
+        query = dict(parse_qsl(path.partition("?")[2]))
+        if "id" in query:
+            return html("Plant", prose(("plant", query["id"])))
+        if "cat" not in query:
+            return html("Shelves", "", *(f"/shop?cat={each}" for each in categories[10:]))
+        n = categories.index(query["cat"])
+        plants = [f"/shop?cat={query['cat']}&id={each}" for each in (*range(4), 100 + n)]
+        return html("Shelf", prose(("shelf", n)), *plants, "/more")
+
+    lists = [f"/shop?cat={each}" for each in categories]
+    pages = {"/start": html("Start", "", *lists[:10]), "/more": html("More", "", "/shop")}
+    return with_news("/start", lambda path: pages.get(path) or answer(path), lists)
 
 
 def ids_that_look_like_session_ids():

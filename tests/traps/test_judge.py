@@ -15,6 +15,7 @@ TRAPS = {
     "paging that never says no": (sites.endless_paging, 200, "/blog?*"),
     "paging that starts again": (sites.paging_that_starts_again, 250, None),
     "nested return links": (sites.nested_return_links, 150, "/account?*"),
+    "folder listings": (sites.folder_listings, 250, None),
     "an archive with gaps": (sites.daily_archive, 1400, None),
 }
 REAL = [
@@ -22,6 +23,7 @@ REAL = [
     sites.shop_in_one_script,
     sites.shop_whose_pages_repeat_their_urls,
     sites.shop_whose_links_keep_the_query,
+    sites.shop_whose_pages_have_variants,
     sites.out_of_new_words,
     sites.without_spaces,
     sites.gallery,
@@ -45,7 +47,7 @@ def test_a_trap_is_left_and_nothing_is_lost(build, most_wasted, family):
 @pytest.mark.parametrize("build", REAL)
 def test_a_real_site_loses_nothing_and_draws_no_warning(build):
     site, real = build()
-    assert real <= set(Simulation(site).run().fetched)
+    assert real <= set(Simulation(site).run(limit=4000).fetched)
     assert not Simulation(site, leaves=False).run(limit=600).warnings
 
 
@@ -64,6 +66,16 @@ def test_each_page_is_fetched_about_once_whatever_its_session_id(form, name):
     assert not crawl.queue
     assert all(map(" ".join(crawl.fetched).count, real))
     assert Simulation(site, leaves=False).run(limit=100).warnings == {name}
+
+
+def test_a_page_that_is_parsed_again_after_a_crash_is_no_repeat_of_itself():
+    site, real = sites.out_of_new_words()
+    assert real <= set(Simulation(site, crashes=True).run().fetched)
+
+
+def test_a_parameter_that_changes_no_product_may_still_name_a_list():
+    site, real = sites.category_that_changes_only_lists()
+    assert real <= set(Simulation(site).run().fetched)
 
 
 def test_a_real_page_brings_back_what_was_left():

@@ -6,10 +6,9 @@ from typing import NamedTuple
 from urllib.parse import unquote_plus
 
 from ...parsing.visible import VisibleText, words_of
-from .families import MONTH, YEAR
 from .memory import mark
 
-MAX_CHARACTERS = 200_000
+MAX_CHARACTERS = 50_000
 """A page with more text than this is not read, and is taken to have content."""
 _SENTENCE_WORDS = 10
 _NOISE = re.compile(
@@ -17,13 +16,18 @@ _NOISE = re.compile(
         \d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?                        # the time of day
       | \d{4}-\d\d-\d\d(?:t[\d:.+z-]+)? | \d\d?[./]\d\d?[./]\d{4}  # a date
       | \d[\d.,]*\ ?(?:ms|µs|milliseconds|seconds|secs?)\b | \d+[.,]\d+\ ?s\b  # how long the page took
+      | \d[\d.]*\ (?:second|minute|hour|day|week|month|year)s?\ ago\b  # an age
       | \d[\d,]*\ ?(?:-|\u2013|to)\ ?\d[\d,]*\ (?:of|von|de|sur)\ \d[\d,]*  # the place in a list
       | (?=[a-z-]{0,15}\d)[a-z\d-]{16,} | 1\d{9}(?:\d{3})?\b    # a token, or a timestamp
+      | (?=[\da-f]{0,14}\d[a-f])(?=[\da-f]{0,14}[a-f]\d)[\da-f]{7,}\b  # a hash, cut short
     )""",
     re.VERBOSE,
 )
-_CALENDAR_WORD = re.compile(rf"{MONTH}|(?:mon|tues|wednes|thurs|fri|satur|sun)day|mon|tue|wed|thu|fri|sat|sun")
-_YEAR = re.compile(YEAR)
+_MONTHS = "january february march april may june july august september october november december"
+_DAYS = "monday tuesday wednesday thursday friday saturday sunday"
+_NAMES = f"{_MONTHS} {_DAYS} sept".split()
+_DATE_WORDS = frozenset([*_NAMES, *(name[:3] for name in _NAMES), *map(str, range(1900, 2100))])
+_DIGIT = re.compile(r"\d")
 _DAY_OR_WEEK = frozenset(form.format(number) for number in range(1, 54) for form in ("{}", "{:02}"))
 
 
@@ -43,17 +47,20 @@ def content_of(url: str, text: VisibleText) -> Content:
     echoes = _echoes(url)
     sentences, rows, whole = [], [], []
     for line in text.lines:
-        tokens = _without_dates(words_of(_NOISE.sub(" ", line.lower())))
+        has_digit = _DIGIT.search(line)
+        tokens = _without_dates(words_of(_NOISE.sub(" ", line.lower()) if has_digit else line))
         whole += tokens
+        if not has_digit and len(tokens) < _SENTENCE_WORDS:
+            continue
         own = [token for token in tokens if token not in echoes]
-        figure_count = sum(token[0].isdigit() for token in own)
+        figure_count = sum(token[0].isdigit() for token in own) if has_digit else 0
         if len(own) - figure_count >= _SENTENCE_WORDS:
             sentences.append(mark(" ".join(tokens)))
         elif figure_count > 1 and len(_without_counting(tokens)) > 1:
             rows.append(mark(" ".join(tokens)))
     whole = _without_counting(whole)
-    words = dict.fromkeys(token for token in whole if token not in echoes and not token[0].isdigit())
-    figures = [token for token in whole if token not in echoes and token[0].isdigit()]
+    words = [token for token in dict.fromkeys(whole) if token not in echoes and not token[0].isdigit()]
+    figures = [token for token in whole if token[0].isdigit() and token not in echoes]
     images = [_NOISE.sub(" ", query) + path for path, _, query in (image.partition("?") for image in text.images)]
     return Content(
         list(map(mark, words)),
@@ -73,17 +80,17 @@ def _echoes(url: str) -> set[str]:
 
 def _without_dates(tokens: list[str]) -> list[str]:
     """Leaves out years and English names of months and days, and the small numbers that stand near one."""
-    dates = {at for at, token in enumerate(tokens) if _YEAR.fullmatch(token) or _CALENDAR_WORD.fullmatch(token)}
+    if _DATE_WORDS.isdisjoint(tokens):
+        return tokens
+    dates = {at for at, token in enumerate(tokens) if token in _DATE_WORDS}
     near = {at + step for at in dates for step in range(-4, 5)}
     return [token for at, token in enumerate(tokens) if at not in dates and not (at in near and token in _DAY_OR_WEEK)]
 
 
 def _without_counting(tokens: list[str]) -> list[str]:
     """Leaves out four or more numbers that count up by one, as in a pager or the weeks of a month."""
-
-    def offset(numbered: tuple[int, str]) -> int | None:
-        at, token = numbered
-        return int(token) - at if token.isdecimal() and len(token) < 10 else None
-
-    runs = ((key, [token for _, token in run]) for key, run in groupby(enumerate(tokens), offset))
-    return [token for key, run in runs if key is None or len(run) < 4 for token in run]
+    numbers = [(at, int(token) - at) for at, token in enumerate(tokens) if token.isdecimal() and len(token) < 10]
+    # In such a run, both the place among the numbers and the value keep step with the place among the tokens.
+    runs = (list(run) for _, run in groupby(enumerate(numbers), lambda each: (each[1][0] - each[0], each[1][1])))
+    counted = {at for run in runs if len(run) >= 4 for _, (at, _) in run}
+    return [token for at, token in enumerate(tokens) if at not in counted] if counted else tokens

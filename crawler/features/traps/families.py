@@ -5,16 +5,16 @@ from functools import lru_cache
 from typing import NamedTuple
 from zlib import crc32
 
-YEAR = r"(?:19|20)\d\d"
-MONTH = (
+_YEAR = r"(?:19|20)\d\d"
+_MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
     r"|nov(?:ember)?|dec(?:ember)?)"
 )
 _DIGIT = re.compile(r"\d")
 # A year, alone or as the start of 20240305, or the seconds since 1970.
-_DATE = re.compile(rf"(?<!\d)(?:{YEAR}(?:[01]\d(?:[0-3]\d)?)?|1\d{{9}})(?!\d)")
+_DATE = re.compile(rf"(?<!\d)(?:{_YEAR}(?:[01]\d(?:[0-3]\d)?)?|1\d{{9}})(?!\d)")
 # What changes from one page of a series to the next: figures, and the month, which may be any word beside a year.
-_COUNTER = re.compile(rf"(?<![a-z])(?:[a-z]+[-/_]{YEAR}(?!\d)|{MONTH}(?![a-z]))|{YEAR}[-/_][a-z]+|(?<==)-\d+|\d+")
+_COUNTER = re.compile(rf"(?<![a-z])(?:[a-z]+[-/_]{_YEAR}(?!\d)|{_MONTH}(?![a-z]))|{_YEAR}[-/_][a-z]+|(?<==)-\d+|\d+")
 
 
 class Place(NamedTuple):

@@ -12,6 +12,8 @@ from ...parsing.visible import VisibleText, visible_text_of
 from ...request import Request
 from ...urls.resolve import resolve
 from ..base import Feature
+from ..changed_only.feature import _CHANGES
+from ..changed_only.memory import FORGET
 from ..points import Fetch, Page
 from .families import place_of
 from .judge import Judge, Visit
@@ -19,6 +21,12 @@ from .memory import TABLE, Memory
 
 _CLAIMS = "session-pages"
 """A table from the fingerprint of a URL without its session ids to that of the one URL under which it is fetched."""
+_FATES = "trap fates"
+"""A table by fingerprint. It has each queued URL that was left, and `_SPARED` for one that may not be.
+
+A slot that is about to leave a URL and a batch that has found it on a real page both claim it here, so only one wins.
+"""
+_SPARED = b"spared"
 _NOTE = "traps"
 _FRESH_SECONDS = 0.2
 _NO_CONTENT = ("duplicate", "soft-404", "content-type", "robots", "rejected", "scope", "noindex")
@@ -35,23 +43,29 @@ class Traps(Feature):
         self._for_requests = 0.0, self._judge(Writes())
 
     def _judge(self, writes: Writes) -> Judge:
-        return Judge(Memory(partial(self.tables.get, TABLE), writes), self.crawl.seen.canonical, self._leaves)
+        memory = Memory(partial(self.tables.get, TABLE), self.tables.write_now, writes)
+        return Judge(memory, self.crawl.seen.canonical, self._leaves)
 
     def before_request(self, fetch: Fetch) -> None:
         entry, url = fetch.entry, fetch.entry.request.url
-        if not (self._leaves and entry.parent and _is_link(entry) and not entry.chain and place_of(url)):
+        if not (self._leaves and entry.parent and _is_link(entry) and place_of(url)) or entry.chain or entry.attempts:
             return
         if time.monotonic() > self._for_requests[0]:
             self._for_requests = time.monotonic() + _FRESH_SECONDS, self._judge(Writes())
-        judge = self._for_requests[1]
-        if judge.is_trap(url, entry.parent):
+        judge, fingerprint = self._for_requests[1], self.crawl.seen.fingerprint
+        # The claims are made here, where the entry is sure to get an outcome whatever happens to this batch.
+        if judge.is_doubted(url, entry.parent) and self._is_left(url, judge.is_trap(url, entry.parent)):
             fetch.result.end("skipped", "trap", _why_left(judge, url))
-            fetch.result.notes[_NOTE] = True
-        elif (page := judge.sessions.stripped(url)) != url and not entry.attempts:
-            # The claim is made here, where the entry is sure to get an outcome whatever happens to this batch.
-            key, own = self.crawl.seen.fingerprint(page), self.crawl.seen.fingerprint(url)
+        elif (page := judge.sessions.page_of(url)) != url:
+            key, own = fingerprint(page), fingerprint(url)
             if judge.sessions.was_fetched(url) or self.tables.claim_now(_CLAIMS, {key: own})[key] != own:
                 fetch.result.end("skipped", "trap", _why_repeated(page))
+
+    def _is_left(self, url: str, is_trap: bool) -> bool:
+        """A URL that was left before a crash stays so, since a real page may have queued it again meanwhile."""
+        key = self.crawl.seen.fingerprint(url)
+        fates = self.tables.claim_now(_FATES, {key: url.encode()}) if is_trap else self.tables.get(_FATES, [key])
+        return fates.get(key, _SPARED) != _SPARED
 
     def before_batch(self, pages: Sequence[Page]) -> None:
         judge = self._judge(pages[0].batch.writes if pages else Writes())
@@ -64,27 +78,42 @@ class Traps(Feature):
         entry, url = page.entry, page.entry.request.url
         if not (judge and entry.is_page):
             return
-        if page.fetched.notes.get(_NOTE):
-            self._confirm_skip(judge, page)
-            return
-        links = partial(self._links_of, page)
         is_barren = False
-        if _is_link(entry) and place_of(url) and _is_evidence(page):
+        if _is_link(entry) and place_of(url) and self._is_evidence(page):
             self._learn_sessions(judge, page)
-            is_barren = judge.judge(Visit(url, entry.parent, partial(self._text_of, page), links))
+            visit = Visit(url, entry.parent, partial(self._text_of, page), partial(self._links_of, page))
+            is_barren = judge.judge(visit)
             if not self._leaves:
                 self._warn(judge, page, is_barren)
-        if self._leaves and page.follows_links:
+        if not self._leaves:
+            return
+        if page.follows_links:
             if not is_barren:
-                self._queue_again(page, judge.vouch_for(links, url))
+                self._vouch_for_links(judge, page)
             self._skip_links(judge, page, is_barren)
+        if is_barren and page.is_kept and not entry.chain and judge.is_junk(url, entry.parent):
+            self._leave_fetched(judge, page)
+        if page.reason == "trap" and self.crawl.spec.changed_only:
+            # The next crawl would queue it as a page that it knows, and go on into the trap from there.
+            page.to_remember.clear()
+            page.writes.set(_CHANGES, self.crawl.seen.of_entry(entry), FORGET)
 
-    def _confirm_skip(self, judge: Judge, page: Page) -> None:
-        """The fetch stage may have gone by what was true a moment earlier."""
-        if judge.is_trap(page.entry.request.url, page.entry.parent):
-            judge.note_skipped(page.entry.request.url)
-        else:
-            page.ending, page.fetched.wait = "again", 2 * _FRESH_SECONDS
+    def _is_evidence(self, page: Page) -> bool:
+        """Tells whether a page says anything of its family. One that is unchanged does not, and nor does an outage."""
+        if page.fetched.ending in ("body", "redirect"):
+            return page.ending in ("body", "redirect") or page.reason in _NO_CONTENT
+        # These have no links, so they waste requests but make nothing grow.
+        is_missing = page.ending == "failed" and page.fetched.status in (404, 410)
+        return self._leaves and (is_missing or (page.ending == "skipped" and page.reason in _NO_CONTENT))
+
+    def _leave_fetched(self, judge: Judge, page: Page) -> None:
+        """Skips a page that was fetched, since requests run ahead of the verdicts that would have left it."""
+        url = page.entry.request.url
+        key = self.crawl.seen.fingerprint(url)
+        if not self.tables.get(_FATES, [key]):
+            page.skip("trap", _why_left(judge, url), follow_links=True)
+            page.writes.clear()  # they take it to be stored
+            page.writes.claim(_FATES, key, url.encode())
 
     def _text_of(self, page: Page) -> VisibleText | None:
         if page.fetched.ending != "body" or page.reason in _NO_CONTENT:
@@ -126,13 +155,21 @@ class Traps(Feature):
         elif not is_barren and place.is_dated and history.is_series(place):  # it was a gap in an archive
             page.batch.withdraw_warning("trap", page.fetched.domain, about=place.family)
 
-    def _queue_again(self, page: Page, urls: list[str]) -> None:
-        requests = {resolve(request.url, page.response.url): request for request in page.requests} if urls else {}
-        for url in urls:
+    def _vouch_for_links(self, judge: Judge, page: Page) -> None:
+        """Keeps a real page's links from being left, and queues again those that have been."""
+        parent, depth = page.response.url, self.crawl.spec.max_depth
+        if depth is not None and page.entry.depth >= depth:
+            return
+        vouched = judge.vouch_for(partial(self._links_of, page), page.entry.request.url)
+        urls = {self.crawl.seen.fingerprint(url): url for url in vouched}
+        at_risk = {key: _SPARED for key, url in urls.items() if judge.is_at_risk(url)}
+        fates = self.tables.claim_now(_FATES, at_risk) | self.tables.get(_FATES, list(urls.keys() - at_risk.keys()))
+        left = {urls[key]: fate.decode() for key, fate in fates.items() if fate != _SPARED}
+        requests = {resolve(request.url, parent): request for request in page.requests} if left else {}
+        for url, as_queued in left.items():
             request = requests.get(url) or Request(url, jar=page.entry.request.jar)
-            request.url, depth = url, self.crawl.spec.max_depth
-            if depth is None or page.entry.depth < depth:
-                page.links.revisit(page.entry.child(request, page.response.url))
+            request.url = as_queued  # each spelling would get a visit of its own
+            page.links.revisit(page.entry.child(request, parent))
 
     def _skip_links(self, judge: Judge, page: Page, is_barren: bool) -> None:
         url, parent = page.entry.request.url, page.response.url
@@ -140,7 +177,7 @@ class Traps(Feature):
             return
         links = self._links_of(page)
         left = {link: _why_left(judge, link) for link in judge.traps_among(links, parent)}
-        pages = {link: bare for link in links if (bare := judge.sessions.stripped(link)) != link}
+        pages = {link: bare for link in links if (bare := judge.sessions.page_of(link)) != link}
         fingerprint = self.crawl.seen.fingerprint
         claimed = self.tables.get(_CLAIMS, list(map(fingerprint, pages.values())))
         left |= {link: _why_repeated(bare) for link, bare in pages.items() if fingerprint(bare) in claimed}
@@ -157,13 +194,6 @@ class Traps(Feature):
 def _is_link(entry: Entry) -> bool:
     """Tells whether the URL is all that there is to a request. Any other is a spider's own business."""
     return entry.is_page and entry.request.method == "GET" and entry.request.unique and not entry.identity
-
-
-def _is_evidence(page: Page) -> bool:
-    """Tells whether a page says anything of its family. One that is unchanged does not, and nor does an outage."""
-    if page.ending == "failed":
-        return page.fetched.status in (404, 410)
-    return page.ending in ("body", "redirect") or page.reason in _NO_CONTENT
 
 
 def _why_left(judge: Judge, url: str) -> str:

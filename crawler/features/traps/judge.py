@@ -19,10 +19,12 @@ from .sessions import Sessions, names_key
 BASE_MARKS, MARKS_A_PAGE = 1024, 6
 """A family's memory of its text has room for this many marks, and so many more for each page in its history."""
 MAX_LINK_MARKS = 32_768
-"""For each site: its barren pages, and the URLs that were vouched for or skipped."""
+"""For each site: its barren pages, and the URLs that were vouched for."""
 _MOST_LEARNT = 512
 _NEW_ROWS = 3
-_UNREAD_AT_FIRST = 32
+_READING = {(True, True): (0, 1 / 16), (True, False): (8, 1 / 2), (False, True): (32, 1), (False, False): (32, 4)}
+"""How many of a family's first pages go unread, and its thrift from then on. The keys say whether traps are left,
+and whether its URLs have a query or a deep path, as those of most traps do."""
 _SAMPLE_ONE_IN = 4
 
 
@@ -68,11 +70,12 @@ class Judge:
         if not (place := place_of(url)):
             return False
         history = self.history(place.family)
-        is_early = not self._leaves and len(history.verdicts) < _UNREAD_AT_FIRST
-        is_due = not is_early and history.is_due(thrift=1 / 16 if self._leaves else 1)
+        is_led_by_barren = bool(visit.parent and self._has("barren", visit.parent))
+        first, thrift = _READING[self._leaves, place.family.endswith(("?*", "**"))]
+        is_due = is_led_by_barren or (len(history.verdicts) >= first and history.is_due(thrift))
         verdict = self._verdict(url, place, visit) if is_due else UNREAD
         if verdict == BARREN:
-            verdict = GROWTH if visit.parent and self._has("barren", visit.parent) else BARREN
+            verdict = GROWTH if is_led_by_barren else BARREN
             self._note("barren", [visit.url])
         self._memory.append(place.family, place.series + verdict, MAX_VERDICTS * RECORD_BYTES)
         history.add(place, verdict)
@@ -82,22 +85,28 @@ class Judge:
         text = visit.text()
         if text and sum(map(len, text.lines)) > MAX_CHARACTERS:
             return UNREAD
-        links = sort_links(url, place, map(self.sessions.stripped, visit.links()))
-        key = f"{place.family} text"
-        self._memory.load([key, *(there.family for there, _ in links.onward)])
-        known, shown = self._memory.marks(key), []
+        parent = visit.parent and self.sessions.stripped(visit.parent)
+        links = sort_links(url, place, parent, map(self.sessions.stripped, visit.links()))
+        above = place_of(parent) if parent else None
+        content = content_of(url, text) if text else None
+        self._memory.load(there.family for there, _ in links.onward)
+        # Many batches are parsed at once. If each saw only what is committed, all would find the same things new.
+        known, known_above = self._memory.latest_marks([_text_key(place), _text_key(above or place)])
+        if (own := mark(f"brought {visit.url}")) in known:  # its batch is being repeated
+            return UNREAD
         new_links = [(there, marks) for there, marks in links.onward if not known.issuperset(marks)]
-        verdict = self._by_links(place, {there for there, _ in new_links})
-        if text:
-            content = content_of(url, text)
-            is_step = bool(visit.parent) and place_of(self.sessions.stripped(visit.parent or "")) == place
-            if is_arranged(url) and not is_step:  # a facet's counts look like rows of data
+        verdict, shown = self._by_links(place, {there for there, _ in new_links}), []
+        if content:
+            if links.is_view and is_arranged(url) and above != place:  # a facet's counts look like rows of data
                 content = content._replace(rows=[])
-            verdict = _by_content(content, known, links.is_view, is_step) or verdict
+            # A view may show again what the page that led to it did, as a list's export does.
+            old = known | known_above if links.is_view else known
+            verdict = _by_content(content, old, links.is_view, is_step=above == place) or verdict
             shown = [content.figures, content.whole, *content.sentences, *content.rows, *content.words]
-        learnt = [each for each in (*(each for _, marks in new_links for each in marks), *shown) if each not in known]
-        room = BASE_MARKS + MARKS_A_PAGE * len(self.history(place.family).verdicts)
-        self._memory.add_marks(key, learnt[-_MOST_LEARNT:], room)
+        marks = dict.fromkeys([*(each for _, marks in new_links for each in marks), *shown])
+        if learnt := [each for each in marks if each not in known] + [own] * (verdict != BARREN):
+            room = BASE_MARKS + MARKS_A_PAGE * len(self.history(place.family).verdicts)
+            self._memory.share_marks(_text_key(place), learnt[-_MOST_LEARNT:], room)
         return verdict
 
     def _by_links(self, place: Place, targets: set[Place]) -> bytes:
@@ -106,20 +115,32 @@ class Judge:
         nearest = min((each for each in steps if each is not None), default=len(LEADS))
         return LEADS[nearest] if nearest < len(LEADS) else BARREN
 
+    def is_doubted(self, url: str, parent: str) -> bool:
+        """Tells whether a link could ever be left: it is on a barren page, or only sorts its page's list."""
+        if not place_of(url):
+            return False
+        return self._has("barren", parent) or self._rearranges(url, parent)
+
+    def _rearranges(self, url: str, parent: str) -> bool:
+        return is_arranged(url) and rearranges(self.sessions.stripped(url), self.sessions.stripped(parent))
+
     def is_trap(self, url: str, parent: str | None) -> bool:
         """Tells whether to leave a URL that was found on the page `parent`."""
-        if not (parent and place_of(url)):
-            return False
-        is_doubted, is_sorted = self._has("barren", parent), is_arranged(url)
-        if not (is_doubted or is_sorted) or self._has("vouched", url):
+        if not (parent and self.is_doubted(url, parent)) or self._has("vouched", url):
             return False
         url, parent = self.sessions.stripped(url), self.sessions.stripped(parent)
         if not (place := place_of(url)):
             return False
         history = self.history(place.family)
-        if is_sorted and (rearranges(url, parent) or (is_doubted and not place.is_dated)):
+        if is_arranged(url) and (rearranges(url, parent) or not place.is_dated):
             return history.is_mostly_barren()
-        return is_doubted and history.is_spent(place, place_of(parent))
+        return history.is_spent(place, place_of(parent))
+
+    def is_junk(self, url: str, parent: str | None) -> bool:
+        """Tells whether a page that has proved barren is not worth storing either."""
+        if parent and is_arranged(url) and self.is_doubted(url, parent):
+            return not self._has("vouched", url)
+        return self.is_trap(url, parent)
 
     def is_growing_trap(self, url: str, parent: str | None) -> bool:
         """Tells whether a barren page is cause for a warning. Session ids, which would explain it, have their own."""
@@ -137,19 +158,20 @@ class Judge:
     def vouch_for(self, links: Callable[[], Sequence[str]], parent: str) -> list[str]:
         """Protects the links of a page that is not barren, since a barren one may have queued them first.
 
-        Returns those that were skipped in the queue already, and so must be queued again.
+        Returns those that were not protected before.
         """
         if not self._memory.get(_links_key(parent)):
             return []
         site = site_of(parent)
         urls = [url for url in links() if site_of(url) == site and place_of(url) and not self._has("vouched", url)]
-        urls = [url for url in urls if not (is_arranged(url) and rearranges(url, parent))]
+        urls = [url for url in urls if not self._rearranges(url, parent)]
         self._note("vouched", urls)
-        return [url for url in urls if self._has("skipped", url)]
+        return urls
 
-    def note_skipped(self, url: str) -> None:
-        """Remembers that a queued URL was left."""
-        self._note("skipped", [url])
+    def is_at_risk(self, url: str) -> bool:
+        """Tells whether URLs of this one's family are being left, or soon may be."""
+        place = place_of(self.sessions.stripped(url))
+        return bool(place and self.history(place.family).is_mostly_barren())
 
     def _has(self, what: str, url: str) -> bool:
         marks = self._memory.marks(_links_key(url))
@@ -159,6 +181,10 @@ class Judge:
         if urls:
             marks = [mark(f"{what} {self._canonical(url)}") for url in urls]
             self._memory.add_marks(_links_key(urls[0]), marks, MAX_LINK_MARKS)
+
+
+def _text_key(place: Place) -> str:
+    return f"{place.family} text"
 
 
 def _links_key(url: str) -> str:

@@ -17,7 +17,10 @@ _LONG_QUERY_WORDS = 10
 _SEPARATOR = re.compile(r"[&;]")
 _PAGE_NUMBER = re.compile(r"page|(?:[^=]*=)?\d+")
 _PAGING = re.compile(r"_?(?:page|paged|offset|start|next|cursor)=")
-_ARRANGEMENT = re.compile(r"[?&;]_?(?:sort\w*|order_?by|order(?==[a-z])|facet\w*)=[^&;]*", re.IGNORECASE)
+# The last two are a direction under any name, and the columns of Apache's and nginx's folder listings.
+_ARRANGEMENT = re.compile(
+    r"[?&;](?:(?i:_?(?:sort\w*|order_?by|order(?==[a-z])|facet\w*)=|\w+=(?:asc|desc)(?![^&;]))|[CO]=[NMSDA](?![^&;]))"
+)
 
 
 class SortedLinks(NamedTuple):
@@ -27,7 +30,8 @@ class SortedLinks(NamedTuple):
     """Whether the page seems to be one of many ways to show the same things."""
 
 
-def sort_links(url: str, place: Place, links: Iterable[str]) -> SortedLinks:
+def sort_links(url: str, place: Place, parent: str | None, links: Iterable[str]) -> SortedLinks:
+    """Sorts the links of the page at `url`, to which the page `parent` led."""
     written, query = _parts(url), _query_words(url)
     own = frozenset(part for part in written if not _is_setting(part))
     if len(own) > 2:  # another sort or filter starts again from the first page
@@ -46,7 +50,15 @@ def sort_links(url: str, place: Place, links: Iterable[str]) -> SortedLinks:
             # Within a family, a URL that only combines old parts in a new way is nothing new.
             onward.append((there, [mark(f"/{part}") for part in parts - written if not _is_setting(part)]))
     has_variants = replaced.count(frozenset()) >= 3 or (len(replaced) >= _MANY and len(set(replaced)) > 1)
-    return SortedLinks(onward, has_variants or len(query) >= _LONG_QUERY_WORDS or is_arranged(url))
+    # A product may have variants too, and carry its list's order in its URL, but it is no variant of that list.
+    is_view = (has_variants or is_arranged(url)) and not (parent and _is_other_thing(url, parent))
+    return SortedLinks(onward, is_view or len(query) >= _LONG_QUERY_WORDS)
+
+
+def _is_other_thing(url: str, parent: str) -> bool:
+    """Tells whether a URL differs from its parent's in more than one part, its sort order and page number aside."""
+    before, after = ({part for part in _parts(each) if not _is_setting(part)} for each in (parent, url))
+    return len(after - before) > 1 and not all(map(_PAGE_NUMBER.fullmatch, before - after))
 
 
 def is_arranged(url: str) -> bool:

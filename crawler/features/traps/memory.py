@@ -1,6 +1,7 @@
 """What is remembered of a crawl's sites: strings of bytes that grow at one end, and are forgotten from the other."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from struct import pack, unpack
 from zlib import crc32
 
 from ...frontier.tables import Write, Writes
@@ -17,8 +18,14 @@ def mark(text: str) -> int:
 class Memory:
     """One batch's view of the table. It reads each key once, sees its own additions, and puts them in `writes`."""
 
-    def __init__(self, read: Callable[[Sequence[bytes]], Mapping[bytes, bytes]], writes: Writes) -> None:
+    def __init__(
+        self,
+        read: Callable[[Sequence[bytes]], Mapping[bytes, bytes]],
+        write_now: Callable[[Writes], None],
+        writes: Writes,
+    ) -> None:
         self._read = read
+        self._write_now = write_now
         self._writes = writes
         self._values: dict[str, bytes] = {}
         self._marks: dict[str, set[int]] = {}
@@ -46,8 +53,7 @@ class Memory:
     def marks(self, key: str) -> set[int]:
         """Returns a key's value as a set of marks."""
         if key not in self._marks:
-            value = self.get(key)
-            self._marks[key] = {int.from_bytes(value[at : at + MARK_BYTES]) for at in range(0, len(value), MARK_BYTES)}
+            self._marks[key] = _unpacked(self.get(key))
         return self._marks[key]
 
     def add_marks(self, key: str, marks: Iterable[int], most: int) -> None:
@@ -55,4 +61,21 @@ class Memory:
         known = self.marks(key)
         if new := [each for each in dict.fromkeys(marks) if each not in known]:
             known.update(new)
-            self.append(key, b"".join(each.to_bytes(MARK_BYTES) for each in new), most * MARK_BYTES)
+            self.append(key, _packed(new), most * MARK_BYTES)
+
+    def latest_marks(self, keys: Sequence[str]) -> list[set[int]]:
+        """Returns each key's marks as they are now, with what batches that are still at work have shared."""
+        found = self._read([key.encode() for key in keys])
+        return [_unpacked(found.get(key.encode(), b"")) for key in keys]
+
+    def share_marks(self, key: str, marks: Sequence[int], most: int) -> None:
+        """Adds marks ahead of the commit, so that a batch which is repeated finds its own among them."""
+        self._write_now(Writes([Write("append", TABLE, key.encode(), _packed(marks), most * MARK_BYTES)]))
+
+
+def _packed(marks: Sequence[int]) -> bytes:
+    return pack(f">{len(marks)}I", *marks)
+
+
+def _unpacked(value: bytes) -> set[int]:
+    return set(unpack(f">{len(value) // MARK_BYTES}I", value))

@@ -7,15 +7,16 @@ from struct import Struct
 
 from ...parsing.visible import VisibleText
 from .content import content_of
-from .families import site_of
+from .families import place_of, site_of
 from .memory import Memory, mark
 
-_RECORD = Struct(">III")
-"""The marks of a URL without the part, of the part's value, and of the page's text (0 if that was not read)."""
+_RECORD = Struct(">IIII")
+"""The marks of a URL without the part, of the part's value, of the page's text (0 if unread), and of its kind."""
 _DISPROVED = bytes(_RECORD.size)
 _MAX_RECORDS = 512
 _READ_AT_FIRST = 64
-_MAX_NAMES_BYTES = 1024
+_MAX_NAMES_BYTES = _MAX_KINDS = 1024
+_TOKEN_LENGTH = 16
 _PARAMETER = re.compile(r"(?<=[?&;])([\w.-]{1,40})=([\w%,.!-]{6,})(?=[&;?/]|$)")
 _SEGMENT = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[A-Za-z\d()]{8,}|[a-z]{16,}|[\da-f-]{8,}")
 _DATE = re.compile(r"(?:19|20)\d\d-?[01]\d(?:-?[0-3]\d)?")
@@ -45,6 +46,8 @@ def names_key(site: str) -> str:
 
 
 class Sessions:
+    """A name is learnt for a site, and then proved for each kind of page: `?cat=` may change lists but no item."""
+
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
 
@@ -56,35 +59,66 @@ class Sessions:
         """Returns the URL without its site's session ids."""
         return without(url, names) if (names := self.names(url)) else url
 
+    def page_of(self, url: str) -> str:
+        """Returns the URL without those session ids that are known not to change a page of its kind."""
+        if not (names := self.names(url)):
+            return url
+        values = candidates(url)
+        return without(url, [name for name in names if name in values and self._is_proved(url, name, values[name])])
+
+    def _is_proved(self, url: str, name: str, value: str) -> bool:
+        if _USUAL_NAME.search(name) and len(value) >= _TOKEN_LENGTH:
+            return True
+        return _kind(url, name, value) in self._memory.marks(_kinds_key(url))
+
     def was_fetched(self, url: str) -> bool:
         """Tells whether the page was fetched under another session id, before that was known to be one."""
+        pages = {name: without(url, [name]) for name in self.names(url)}
         return any(
-            mark(without(url, [name])).to_bytes(4) in self._memory.get(_evidence_key(url, name))
-            for name in self.names(url)
+            mark(page).to_bytes(4) in self._memory.get(_evidence_key(url, name))
+            for name, page in pages.items()
+            if page != url and self._is_proved(url, name, candidates(url)[name])
         )
 
     def learn(self, url: str, parent: str, text: Callable[[], VisibleText]) -> str | None:
         """Takes note of a page, and returns the name of a session id if this page is the proof of it."""
         for name, value in candidates(url).items():
             is_usual, page = bool(_USUAL_NAME.search(name)), without(url, [name])
+            is_known = name in self.names(url)
             # A session id is handed on from one page to another.
-            if name in self.names(url) or not (is_usual or name in candidates(parent)):
+            if self._is_proved(url, name, value) if is_known else not (is_usual or name in candidates(parent)):
                 continue
-            key = _evidence_key(url, name)
+            key, kind = _evidence_key(url, name), _kind(url, name, value)
             records = self._memory.get(key)
             if records == _DISPROVED:
                 continue
             is_again = mark(page).to_bytes(4) in records
-            is_read = is_again or len(records) < _READ_AT_FIRST * _RECORD.size
+            is_read = is_known or is_again or len(records) < _READ_AT_FIRST * _RECORD.size
             digest = _digest(url, text(), value) if is_read else 0
-            self._memory.append(key, _RECORD.pack(mark(page), mark(value), digest), _MAX_RECORDS * _RECORD.size)
-            is_session = _weigh(self._memory.get(key), is_usual) if is_again else None
-            if is_session:
-                self._memory.append(names_key(site_of(url)), f" {name}".encode(), _MAX_NAMES_BYTES)
-                return name
+            self._memory.append(key, _RECORD.pack(mark(page), mark(value), digest, kind), _MAX_RECORDS * _RECORD.size)
+            if not is_again:
+                continue
+            is_session = is_known or _weigh(_texts(self._memory.get(key)), is_usual)
             if is_session is False:
                 self._memory.append(key, _DISPROVED, len(_DISPROVED))
+            elif is_session:
+                repeats, changes = _count(_texts(self._memory.get(key), kind))
+                self._memory.add_marks(_kinds_key(url), [kind] if repeats >= 2 + 4 * changes else [], _MAX_KINDS)
+                if not is_known:
+                    self._memory.append(names_key(site_of(url)), f" {name}".encode(), _MAX_NAMES_BYTES)
+                    return name
         return None
+
+
+def _kind(url: str, name: str, value: str) -> int:
+    """Returns a mark that URLs share if they have one family, the same parameters, and values of one length here."""
+    place = place_of(page := without(url, [name]))
+    parameters = sorted({part.partition("=")[0] for part in page.partition("?")[2].split("&")})
+    return mark(f"{name} {len(value)} {place and place.family} {parameters}")
+
+
+def _kinds_key(url: str) -> str:
+    return f"{site_of(url)} session kinds"
 
 
 def _digest(url: str, text: VisibleText, value: str) -> int:
@@ -95,20 +129,28 @@ def _evidence_key(url: str, name: str) -> str:
     return f"{site_of(url)} session id {name}"
 
 
-def _weigh(records: bytes, is_usual: bool) -> bool | None:
-    """Tells whether the records are those of a session id, or returns None if it is too early to say."""
+def _texts(records: bytes, only_kind: int | None = None) -> list[dict[int, int]]:
+    """Returns, for each page that was read, the text that it had with each value."""
     pages: dict[int, dict[int, int]] = defaultdict(dict)
-    for page, value, digest in _RECORD.iter_unpack(records):
-        if digest:
+    for page, value, digest, kind in _RECORD.iter_unpack(records):
+        if digest and only_kind in (None, kind):
             pages[page][value] = digest
-    texts = [list(by_value.values()) for by_value in pages.values()]
-    changes = sum(len(set(digests)) - 1 for digests in texts)
-    repeats = sum(len(digests) - len(set(digests)) for digests in texts)
+    return list(pages.values())
+
+
+def _count(pages: list[dict[int, int]]) -> tuple[int, int]:
+    """Returns how often another value gave a page's text again, and how often it changed the text."""
+    distinct = sum(len(set(texts.values())) for texts in pages)
+    return sum(map(len, pages)) - distinct, distinct - len(pages)
+
+
+def _weigh(pages: list[dict[int, int]], is_usual: bool) -> bool | None:
+    """Tells whether these pages' values are those of a session id, or returns None if it is too early to say."""
+    repeats, changes = _count(pages)
     if changes >= 16 and changes > repeats:
         return False
+    # Pages that are all alike, such as a login form, prove nothing.
+    different = len({min(texts.values()) for texts in pages if is_usual or len(texts) > 1})
     if is_usual:
-        return (repeats >= 4 + 4 * changes and len({digests[0] for digests in texts}) >= 3) or None
-    values = {value for by_value in pages.values() for value in by_value}
-    return (
-        not changes and len({digests[0] for digests in texts if len(digests) > 1}) >= 3 and len(values) >= 8
-    ) or None
+        return (different >= 3 and repeats >= 4 + 4 * changes) or None
+    return (different >= 3 and not changes and len({value for texts in pages for value in texts}) >= 8) or None
