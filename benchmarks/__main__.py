@@ -4,13 +4,15 @@ import argparse
 import resource
 from pathlib import Path
 
-from benchmarks import chaos, fleets, frontier, memory, neighbours, races
+from benchmarks import chaos, fleets, frontier, junk, memory, neighbours, races
 from benchmarks.bench import Setup
 
 BENCHMARKS = {
     "manuals": races.manuals,
     "one-site": races.one_site,
     "one-page": races.one_page,
+    "warnings": junk.warnings,
+    "junk": junk.junk,
     "broad": fleets.broad,
     "slow": fleets.slow,
     "long": fleets.long,

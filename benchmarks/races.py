@@ -19,7 +19,7 @@ _OUT = "out.jsonl"
 
 
 @contextmanager
-def _serving_manuals() -> Iterator[list[str]]:
+def serving_manuals() -> Iterator[list[str]]:
     port, hosts = free_port("127.78.0.1"), [f"127.78.0.{n}" for n in (1, 2, 3)]
     roots = [next(Path("/usr/share/doc").glob(f"{manual}/index.html")).parent for manual in _MANUALS]
     sites = " ".join(
@@ -82,7 +82,7 @@ def _compared(times: dict[str, float]) -> str:
 
 
 def manuals(setup: Setup) -> Iterator[Row]:
-    with _serving_manuals() as seeds:
+    with serving_manuals() as seeds:
         crawlers = ["celeriac", "Scrapy, tuned", "Scrapy, as usually written", "Crawlee", "wget"]
         times, pages = _race(setup, crawlers, seeds)
     yield Row(f"three real manuals, {pages:,} pages", _compared(times))
