@@ -6,54 +6,23 @@ import math
 import random
 from collections import deque
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import pytest
 
+from celeriac.crawler.features.pace import AdaptivePace
+from celeriac.crawler.features.pace.crowding import Crowding, after_latency
 from celeriac.crawler.features.pace.decision import Answer, Memory, decide
-from celeriac.crawler.frontier.leases import Lease
+from celeriac.crawler.features.points import Fetch
+from celeriac.crawler.fetching.protocol import FetchError
+from celeriac.crawler.frontier.entries import Entry
+from celeriac.crawler.frontier.leases import Lease, Report
+from celeriac.crawler.frontier.payloads import Fetched
+from celeriac.crawler.request import Request
+from celeriac.settings.spec import Spec
+from tests.support.limiters import fixed_window, no_burst, sliding_window, token_bucket
 
 PATIENCE = 66
-
-
-def sliding_window(count, seconds):
-    passed = deque()
-
-    def wait_at(now):
-        while passed and passed[0] <= now - seconds:
-            passed.popleft()
-        if len(passed) >= count:
-            return passed[0] + seconds - now
-        passed.append(now)
-        return None
-
-    return wait_at
-
-
-def fixed_window(count, seconds):
-    windows = {}
-
-    def wait_at(now):
-        windows[now // seconds] = used = windows.get(now // seconds, 0) + 1
-        return seconds - now % seconds if used > count else None
-
-    return wait_at
-
-
-def token_bucket(count, seconds, size=None):
-    size, interval, full_at = size or count, seconds / count, 0
-
-    def wait_at(now):
-        nonlocal full_at
-        if (early := full_at - (size - 1) * interval - now) > 0:
-            return early
-        full_at = max(full_at, now) + interval
-        return None
-
-    return wait_at
-
-
-def no_burst(count, seconds):
-    return token_bucket(count, seconds, size=1)
 
 
 @dataclass
@@ -101,7 +70,7 @@ def crawl(pages, wait_at=lambda now: None, latency=None, *, cap=4, delay=0, says
 
 
 @pytest.mark.parametrize("says", ["429", "503", "retry-after"])
-@pytest.mark.parametrize(("count", "seconds", "pages"), [(5, 1, 200), (10, 1, 250), (30, 60, 100)])
+@pytest.mark.parametrize(("count", "seconds", "pages"), [(5, 1, 200), (10, 1, 250), (20, 1, 600), (30, 60, 100)])
 @pytest.mark.parametrize("limiter", [sliding_window, fixed_window, token_bucket, no_burst])
 def test_a_rate_limit_is_half_used_and_seldom_met(limiter, count, seconds, pages, says):
     for seed, (cap, delay) in enumerate([(4, 0), (4, 0), (1, 0), (8, 0), (4, seconds / count / 2)]):
@@ -165,3 +134,19 @@ def test_heavy_pages_draw_no_warning_and_cost_little(is_heavy):
     run, fixed = (crawl(600, latency=lambda page, n: 1 if is_heavy(page) else 0.02, adapts=on) for on in (True, False))
     assert not run.is_warned
     assert run.seconds < 1.1 * fixed.seconds
+
+
+@pytest.mark.parametrize(("in_flight", "answered", "health"), [(4, 9, "unclear"), (1, 9, "down"), (4, 0, "down")])
+def test_a_time_out_in_a_crowd_does_not_count_against_a_site_that_has_answered(in_flight, answered, health):
+    lease = Lease(0, "", "", in_flight=in_flight, answered=answered)
+    fetch = Fetch(Entry(Request("https://shop.example/")), lease, Fetched(b"", "", latency=30), 1)
+    fetch.error, fetch.report = FetchError("timeout", "too slow"), Report(health="down")
+    AdaptivePace(SimpleNamespace(spec=Spec()), None).after_response(fetch)
+    assert fetch.report.health == health
+
+
+def test_one_slow_answer_by_itself_does_not_end_the_suspicion():
+    """The site may still be working on the requests that went before it."""
+    first = after_latency(Crowding(cap=1, suspected=30), 30, 1, 4)
+    assert after_latency(first, 0.05, 1, 4).cap == 2
+    assert after_latency(first, 30, 1, 4).cap == 0

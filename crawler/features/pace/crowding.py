@@ -1,8 +1,8 @@
 """Finds how many requests at once a site can bear, from how long it takes. It is a pure function on seconds.
 
 Slow answers alone prove nothing: the pages may be heavy, or the worker busy. So when they keep coming, one request is
-sent by itself. If that is as slow, nothing changes. If it is far quicker, the cap grows back from there, one at a time,
-and is halved whenever the answers slow down again.
+sent by itself. If that is as slow twice over, nothing changes. If it is far quicker, the cap grows back from there,
+one at a time, and is halved whenever the answers slow down again.
 """
 
 from msgspec import Struct
@@ -32,7 +32,7 @@ class Crowding(Struct, frozen=True, omit_defaults=True):
     """Whether the answers have slowed down again as the cap grew back."""
 
 
-def _is_bad(latency: float, alone: float, in_flight: int) -> bool:
+def is_crowded(latency: float, alone: float, in_flight: int) -> bool:
     """Tells whether the site does worse than one that merely answers its requests one after another."""
     return in_flight > 1 and latency > alone * min(1.5 * in_flight, 8)
 
@@ -40,16 +40,17 @@ def _is_bad(latency: float, alone: float, in_flight: int) -> bool:
 def after_latency(state: Crowding, latency: float, in_flight: int, most: int) -> Crowding:
     """Takes in an answer that was one of `in_flight` requests. `most` is the cap that the crawl's options set."""
     if state.suspected:
-        if 3 * latency > state.suspected:
-            return Crowding(alone=max(latency, state.suspected / 2))
-        return Crowding(cap=2, alone=latency, rounds_needed=1)
+        if 3 * latency <= state.suspected:
+            return Crowding(cap=2, alone=latency, rounds_needed=1)
+        # The site may still be working on requests that have timed out, so it gets a second try.
+        return Crowding(alone=max(latency, state.suspected / 2)) if state.strikes else replace(state, strikes=1)
     if not state.cap:
-        if latency < SLOW or not _is_bad(latency, state.alone, in_flight):
+        if latency < SLOW or not is_crowded(latency, state.alone, in_flight):
             return replace(state, strikes=0)
         if state.strikes + 1 < _STRIKES:
             return replace(state, strikes=state.strikes + 1)
         return Crowding(cap=1, alone=state.alone, suspected=latency)
-    if latency >= SLOW / 2 and _is_bad(latency, state.alone, in_flight):
+    if latency >= SLOW / 2 and is_crowded(latency, state.alone, in_flight):
         needed = min(4 * state.rounds_needed, _MOST_ROUNDS)
         return replace(state, cap=max(1, in_flight // 2), rounds=0, rounds_needed=needed, is_proven=True)
     if in_flight == 1:

@@ -8,6 +8,7 @@ from ...frontier.view import CrawlView
 from ...middlewares.retries import backoff
 from ..base import Feature
 from ..points import Fetch
+from .crowding import SLOW, Crowding, is_crowded
 from .decision import Answer, Memory, decide
 from .rate import ALARM
 
@@ -37,7 +38,16 @@ class AdaptivePace(Feature):
         pace = fetch.report.pace
         if answer.kind == "refused":
             self._excuse(fetch, Memory.of(pace or lease.pace))
-        elif pace and Memory.of(pace).crowding.is_proven and not Memory.of(lease.pace).crowding.is_proven:
+        elif pace:
+            self._note_crowding(fetch, answer, Memory.of(lease.pace).crowding, Memory.of(pace).crowding)
+
+    def _note_crowding(self, fetch: Fetch, answer: Answer, before: Crowding, after: Crowding) -> None:
+        """Warns once it is known that the site cannot bear a crowd. A slow failure in one opens no circuit."""
+        lease = fetch.lease
+        is_in_crowd = answer.latency >= SLOW and is_crowded(answer.latency, before.alone, lease.in_flight)
+        if is_in_crowd and lease.answered and fetch.report.health == "down" and not lease.probe:
+            fetch.report.health = "unclear"
+        if after.is_proven and not before.is_proven:
             said = f"answers took {answer.latency:.1f} s with {lease.in_flight} requests at once, and far less alone"
             self.warn_now("slowed", lease.domain, f"{said}, so fewer are sent; set a lower --domain-concurrency")
 

@@ -13,8 +13,8 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.25, 20.0
 LONGEST_DELAY = 30.0
 _LEAST_DELAY = 0.002
 _MARGIN = 1.1
-_SLOWEST_HALVING = 60
-"""With this, a crawl that has found a limit meets it again about once in thirty answers."""
+_SLOWEST_HALVING, _BACK_OFFS_TO_HALVE = 60, 12
+"""A crawl that has found a limit meets it again about once in thirty answers, or less often if back-offs are long."""
 ALARM, _RELIEF = 2.5, 0.07
 """The pressure at which bare 503s count as a rate limit, and how much each answer takes off it."""
 _FUTILE_RISES, _LONG_BACK_OFF, _RESPITE = 5, 4, 300
@@ -54,7 +54,9 @@ def after_refusal(rate: Rate, now: float, answered: int, patience: float, is_exp
     pressure = max(0, rate.pressure - _RELIEF * (answered - rate.pressure_at)) + (ALARM if is_explicit else 1)
     rate = replace(rate, pressure=pressure, pressure_at=answered, rises=0 if is_explicit else rate.rises)
     if not rate.pause:
-        return replace(rate, pause=max(FIRST_PAUSE, rate.delay), began=now, refusals=1)
+        # At a high rate, a whole first pause would cost as much as many pages.
+        pause = max(min(FIRST_PAUSE, 3 * rate.delay or FIRST_PAUSE), rate.delay)
+        return replace(rate, pause=pause, began=now, refusals=1)
     if (left := rate.began + patience - now) <= 0:
         return replace(rate, pause=FIRST_PAUSE, is_outage=True)
     pause = min(4 * rate.pause, LONGEST_PAUSE, patience / 2, max(left, FIRST_PAUSE))
@@ -75,12 +77,13 @@ def after_answer(rate: Rate, now: float, answered: int, first_start: float) -> R
         return Rate(since=rate.since, answered=rate.answered, rises=rate.rises if run < _RESPITE else 2)
     if rate.delay and rate.pressure < ALARM:  # some sites fail now and then at any pace
         return replace(rate, pause=0, refusals=0)
-    allowed = (now - (rate.since or first_start)) / max(run, 1)
+    allowed, lasted = (now - (rate.since or first_start)) / max(run, 1), now - rate.began
     # A crawl that had little to do has not shown what the site allows.
-    base = min(_MARGIN * allowed, max(now - rate.began, 2 * rate.delay), LONGEST_DELAY)
-    if rate.delay and rate.refusals == 1 and now - rate.began > 2 * rate.pause:
-        base = min(base, max(1.4 * rate.delay, rate.base / 2))  # much of the time was a Retry-After
+    base = max(min(_MARGIN * allowed, max(lasted, 2 * rate.delay), LONGEST_DELAY), _LEAST_DELAY)
+    if rate.delay and rate.refusals == 1 and lasted > 2 * rate.pause:
+        base = min(base, 1.4 * rate.delay)  # much of the time was a Retry-After
     # A few answers say little, and the trouble may have been a short outage, so the first recovery can be quick.
-    halving = min(_SLOWEST_HALVING, max(2, 2 * run, 4 * rate.halving))
+    slowest = max(_SLOWEST_HALVING, round(_BACK_OFFS_TO_HALVE * lasted / base))
+    halving = min(slowest, max(2, 2 * run, 4 * rate.halving))
     rises = max(0, rate.rises + (base > 1.1 * rate.base) - (base < rate.base))
-    return Rate(max(base, _LEAST_DELAY), since=now, answered=answered, base=base, halving=halving, rises=rises)
+    return Rate(base, since=now, answered=answered, base=base, halving=halving, rises=rises)
