@@ -62,15 +62,22 @@ class Response:
     def encoding(self) -> str:
         """The name of the codec that `text` is decoded with."""
         if self._encoding is None:
-            self._encoding = html_encoding(self.headers.get("Content-Type"), self.body, url=self.url)
+            self._encoding = html_encoding(self.headers.get("Content-Type"), self._decodable, url=self.url)
         return self._encoding
 
     @property
     def text(self) -> str:
         """The body, decoded as a browser would."""
         if self._text is None:
-            self._encoding, self._text = html_to_unicode(self.headers.get("Content-Type"), self.body, url=self.url)
+            self._encoding, self._text = html_to_unicode(
+                self.headers.get("Content-Type"), self._decodable, url=self.url
+            )
         return self._text
+
+    @property
+    def _decodable(self) -> bytes:
+        # w3lib's search for a charset panics on a body that ends like this (frostwork 0.2.2).
+        return self.body + b" " if self.body[-5:].lower() == b"<meta" else self.body
 
     @property
     def scanned(self) -> Scan:

@@ -27,9 +27,9 @@ def test_text(body, content_type, encoding, text):
     assert answer(body, content_type).text == text
 
 
-@pytest.mark.xfail(strict=True, raises=BaseException, reason="frostwork 0.2.2 panics, inside w3lib")
 def test_a_page_with_no_charset_that_is_cut_right_after_meta():
     assert answer(b"<title>T</title><meta").scanned.title == "T"
+    assert answer(b"\xc3\xa5<META").encoding == "utf-8"
 
 
 def test_content_type_and_meta():
