@@ -16,6 +16,7 @@ _NEVER = "(?!)"
 _TYPE_FLAGS = re.ASCII | re.UNICODE
 _CHARACTER_FLAGS = _TYPE_FLAGS | re.IGNORECASE | re.DOTALL
 _CHARACTERS = ("LITERAL", "NOT_LITERAL", "ANY", "IN")
+_LEAVES = (*_CHARACTERS, "AT")
 
 
 class PatternTree:
@@ -25,6 +26,10 @@ class PatternTree:
     def most_steps(self, length: int) -> float:
         """Returns a bound on how often a search may backtrack in a text of that length."""
         return length * _ways(self._nodes, length)
+
+    def size_in_regex(self) -> int:
+        """Returns about how many bytes `regex` needs for it. That library writes each counted repeat out in full."""
+        return _size(self._nodes, self._nodes.state.flags)
 
     def for_regex(self) -> str:
         """Returns a pattern that means the same to `regex`, in its version 1 syntax."""
@@ -45,7 +50,18 @@ def _ways_of_node(kind: str, value: Any, length: int) -> float:
             return _ways(value[2], length) + 1
         case "MAX_REPEAT" | "MIN_REPEAT" if len(value[2]) == 1 and str(value[2][0][0]) in _CHARACTERS:
             return float(min(value[1], length) + 1)
-    return 1.0 if kind in (*_CHARACTERS, "AT") else math.inf
+    return 1.0 if kind in _LEAVES else math.inf
+
+
+def _size(part: Any, flags: int) -> int:
+    """Measures a tree, or all the trees that stand somewhere in a node's value."""
+    if not isinstance(part, _parser.SubPattern):
+        return sum(_size(each, flags) for each in part) if isinstance(part, tuple | list) else 0
+    total = 0
+    for kind, value in part:
+        copies = value[0] + 1 if str(kind).endswith("_REPEAT") else 1
+        total += 200 + copies * (4 * len(_node(kind, value, flags)) if str(kind) in _LEAVES else _size(value, flags))
+    return total
 
 
 def _translate(nodes: Any, flags: int) -> str:

@@ -19,15 +19,18 @@ TEXT_SECONDS = 10
 _HOLD_SECONDS = 0.02
 """How long it may keep other threads waiting. To let them run from the start would cost more than most matches."""
 _QUICK_STEPS = 1_000_000
+MAX_PATTERN_BYTES = 128 << 20
+"""What `regex` may build from a pattern. Nothing can interrupt that, and no other thread runs meanwhile."""
+_ADVICE = "look for a repeat inside a repeat, as in (a+)+, or a count in the thousands"
 
 Match = re.Match[str] | regex.Match[str]
 
 
 class PatternTimeout(ValueError):
-    """A pattern took too long."""
+    """A pattern took too long, or would."""
 
     def __init__(self, source: str) -> None:
-        super().__init__(f"the pattern {source!r:.80} takes too long; look for a repeat inside a repeat, as in (a+)+")
+        super().__init__(f"the pattern {source!r:.80} takes too long; {_ADVICE}")
 
 
 class Pattern:
@@ -39,6 +42,8 @@ class Pattern:
 
     @functools.cached_property
     def _limited(self) -> regex.Pattern[str]:
+        if self._tree.size_in_regex() > MAX_PATTERN_BYTES:
+            raise PatternTimeout(self.plain.pattern)
         return regex.compile(self._tree.for_regex(), regex.VERSION1)
 
     def search(self, text: str) -> Match | None:

@@ -120,3 +120,13 @@ def test_links_on_which_a_pattern_would_never_end_are_left_out_alone(option):
 def test_a_glob_does_not_backtrack_without_end():
     url = f"https://shop.example/?{HARD * 30}=1"
     assert Canonicalizer(["*a" * 30 + "*b"]).canonical(url) == url
+
+
+@pytest.mark.parametrize("source", [r"\w{100000}", "((a{1000}){1000}){1000}", "(" * 40 + "a" + ")+" * 40], ids="abc")
+def test_a_pattern_that_would_fill_the_memory_is_not_built(source):
+    with pytest.raises(patterns.PatternTimeout):
+        Pattern(source).search("a" * 5000)
+
+
+def test_a_count_of_an_everyday_size_works_on_a_long_text():
+    assert Pattern(r"\b\w{64} (?s:.{5000,})").search(f"{'b' * 64} {'a' * 5000}")
