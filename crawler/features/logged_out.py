@@ -11,10 +11,16 @@ from .base import Feature
 from .points import Page
 from .warnings import CrawlWarning, Totals
 
-_LOGIN = r"log[-_]?[io]n|sign[-_]?in|authenticate|authori[sz]e|sso|sessions?/new|anmeld(?:en|ung)|connexion"
-_IS_LOGIN = re.compile(rf"(?:(?<![a-z])|user)(?:{_LOGIN})(?![a-z])", re.IGNORECASE)
+_LOGIN = (
+    r"log[-_]?[io]n|sign[-_]?in|authenticate|authori[sz]e|auth/?(?![^?])|sso|saml2?|sessions?/new"
+    r"|anmeld(?:en|ung)|connexion"
+)
+_IS_LOGIN = re.compile(rf"(?:(?<![a-z])|user|service)(?:{_LOGIN})(?![a-z])", re.IGNORECASE)
+_SLUG = re.compile(r"[^\W_]+(?:[-_+][^\W_]+){3,}")
+_FORMS = r"log[-_]?out|register|sign[-_]?up|password"
+_IS_FORM = re.compile(rf"(?<![a-z-])(?:{_FORMS})(?![a-z-])", re.IGNORECASE)
 # A public site has many such links too, and whoever follows one expects no content.
-_ACTIONS = r"log[-_]?out|register|sign[-_]?up|password|account|edit|reply|new|add|delete|vote|watch|subscribe"
+_ACTIONS = rf"{_FORMS}|account(?!/\w)|edit|reply|new|add|delete|vote|watch|subscribe"
 _IS_ACTION = re.compile(rf"(?<![a-z-])(?:{_ACTIONS})(?![a-z-])", re.IGNORECASE)
 _ADVICE = "give a valid session with --header 'Cookie: ...' or log in from a spider, or --exclude those pages"
 _LEAST = 5
@@ -33,9 +39,10 @@ class LoggedOut(Feature):
             return
         # A chain counts at its first sight of a login, and not at all if it set out for one.
         paths = [split(url)[1] for url in (*entry.chain, entry.request.url)]
-        if any(map(_IS_LOGIN.search, paths)) or _IS_ACTION.search(paths[0]):
+        is_seed = entry.parent is None and not spec.spider  # a spider may go there to log in
+        if any(map(_names_login, paths)) or (_IS_FORM if is_seed else _IS_ACTION).search(paths[0]):
             return
-        if entry.parent is None and not spec.spider:  # a spider may go there to log in
+        if is_seed:
             detail = f"the seed {entry.redirected_from or entry.request.url} asks for a login; {_ADVICE}"
             page.batch.warn("logged-out", page.fetched.domain, detail)
         has_session = spec.spider or any(name.lower() in ("cookie", "authorization") for name in spec.header)
@@ -48,9 +55,14 @@ class LoggedOut(Feature):
                 yield CrawlWarning("logged-out", None, f"{met:,} pages asked for a login instead; {_ADVICE}")
 
 
+def _names_login(path: str) -> bool:
+    """Tells whether a path and query are those of a login, and not of an article such as /how-to-log-in-faster."""
+    return bool(_IS_LOGIN.search(_SLUG.sub("", path)))
+
+
 def _meets_login(page: Page) -> bool:
     if page.fetched.ending == "redirect":
-        return bool(_IS_LOGIN.search(split(page.fetched.url or page.entry.request.url)[1].partition("?")[0]))
+        return _names_login(split(page.fetched.url or page.entry.request.url)[1])
     if page.fetched.ending != "body" or not is_html(page.response.headers):
         return False
     body = page.response.body

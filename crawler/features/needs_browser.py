@@ -27,7 +27,10 @@ class NeedsBrowser(Feature):
         response = page.response
         if not (is_html(response.headers) and b"<script" in response.body and is_shell(response.text)):
             return
-        if page.entry.parent is None and not page.urls:
+        is_dead_end = page.entry.parent is None and not any(
+            u != response.url and self.crawl.scope.holds(u) for u in page.urls
+        )
+        if is_dead_end:
             detail = f"{response.url} is an empty shell that scripts fill in; {_ADVICE}"
             page.batch.warn("needs-browser", page.fetched.domain, detail)
         else:

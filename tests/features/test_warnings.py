@@ -10,6 +10,7 @@ SHELL = '<title>App</title><div id="root"></div><noscript>Turn scripts on</noscr
 FORM = '<form method="post"><input name="user"><input type="password" name="secret"></form>'
 ARTICLE = f"<p>{'Sow leeks in March, and plant them out in June. ' * 30}</p>"
 PATHS = [f"/p/{n}" for n in range(20)]
+ORDERS = [f"/account/orders/{n}" for n in range(6)]
 
 
 @pytest.fixture
@@ -37,6 +38,9 @@ def below_home(answer):
             '<nav><a href="/a">A</a></nav><app-root>Loading...</app-root><script type="module" src="m.js"></script>',
             True,
         ),
+        ('<a href="#main">Skip</a><div id="app"><img src="/spinner.gif"></div><script src="a.js"></script>', True),
+        (f"<h1>Garden planner</h1>{SHELL}", True),
+        ('<nav><a href="/">Home</a></nav><h1>Leek</h1><b>1.50</b><script src="/counter.js"></script>', False),
         ("<h1>Empty</h1>", False),
         ('<script type="application/ld+json">{}</script>', False),
         (f"{SHELL}{ARTICLE}", False),
@@ -49,7 +53,15 @@ def test_what_a_shell_is(page, expected):
 
 @pytest.mark.parametrize(
     ("page", "expected"),
-    [(FORM, True), (f"<header>{FORM}</header><h1>Leeks</h1>", False), (FORM + ARTICLE, False), (FORM * 2, False)],
+    [
+        (FORM, True),
+        (f"<title>Sign in</title>{FORM * 2}{ARTICLE}", True),
+        (f"<header>{FORM}</header><h1>Leeks</h1>", False),
+        (f'<div id="sidebar">{FORM}</div><h1>Leeks</h1>', False),
+        (f'<h1>Leeks</h1><div class="modal fade">{FORM}</div>', False),
+        (FORM + ARTICLE, False),
+        (FORM * 2, False),
+    ],
 )
 def test_what_a_login_form_is(page, expected):
     assert is_login_form(page) is expected
@@ -64,11 +76,27 @@ def test_shells_ask_for_a_browser(warnings, routes):
 
 @pytest.mark.parametrize(
     "routes",
-    [below_home(Answer(FORM)), below_home(moved("/login")), {"/": moved("/door"), "/door": Answer(FORM)}],
-    ids=["in place", "by a redirect", "the seed"],
+    [
+        below_home(Answer(FORM)),
+        below_home(moved("/login")),
+        below_home(moved("/index.php?title=Special:UserLogin")),
+        below_home(moved("/realms/shop/protocol/openid-connect/auth?client_id=1")),
+        {"/": html("Home", *ORDERS), **dict.fromkeys(ORDERS, moved("/login"))},
+        {"/": moved("/door"), "/door": Answer(FORM)},
+    ],
+    ids=["in place", "by a redirect", "named in the query", "single sign-on", "an account's pages", "the seed"],
 )
 def test_a_login_in_place_of_content(warnings, routes):
     assert list(warnings(routes | {"/login": Answer(FORM)})) == ["logged-out"]
+
+
+def test_a_seed_that_redirects_to_an_article_on_logins_draws_no_warning(warnings):
+    assert warnings({"/": moved("/how-to-log-in-faster"), "/how-to-log-in-faster": Answer(ARTICLE)}) == {}
+
+
+def test_a_shell_whose_only_links_lead_away_asks_for_a_browser(warnings):
+    footer = '<footer><a href="#top">Top</a><a href="https://example.org/">Maker</a></footer>'
+    assert "needs-browser" in warnings({"/": Answer(SHELL + footer)})
 
 
 def test_a_public_site_with_a_login_and_a_search_page_draws_no_warning(warnings):
