@@ -4,6 +4,10 @@ from ...settings.secrets import redact
 from .protocol import FetchError
 
 
+class SiteForbidden(FetchError):
+    """A proxy that works will not connect to this one site."""
+
+
 def failure(error: Exception, status: int | None = None) -> FetchError:
     """Returns `error` as a FetchError, with the status of the response if that had come."""
     if isinstance(error, OSError):

@@ -68,12 +68,28 @@ def test_what_was_given_up_behind_a_block_can_be_retried(fleet, site):
 
 
 def test_closed_pages_are_asked_for_once_and_draw_no_warning(fleet, site):
-    closed = {f"/staff/{n}": Answer(status=403) for n in range(12)} | {"/gate": Answer(CHALLENGE)}
+    closed = {f"/staff/{n}": Answer(status=403) for n in range(12)}
+    closed["/gate"] = Answer(CHALLENGE, 403, {"cf-mitigated": "challenge"})
     web = site(closed | {"/": html("Home", "/a", *closed), "/a": html("A")})
     crawl = fleet.crawl(web.url)
     assert (len(fleet.finish(crawl)), kinds(crawl)) == (2, set())
     assert crawl.status().failed == {"http-status": 12, "blocked": 1}
     assert sorted(path for path in web.paths if path in closed) == sorted(closed)
+
+
+@pytest.mark.parametrize("status", [200, 503])
+def test_a_challenge_now_and_then_costs_no_page(fleet, site, status):
+    crawl = fleet.crawl(failing(site, pages(8), Answer(CHALLENGE, status), after=3, count=1).url)
+    assert sorted(item["title"] for item in fleet.finish(crawl)) == [f"N{n}" for n in range(8)]
+    assert kinds(crawl) == set()
+
+
+def test_one_page_that_always_looks_like_a_challenge_is_stored_and_named(fleet, site):
+    web = site({"/": html("Home", "/odd"), "/odd": Answer(CHALLENGE)})
+    crawl = fleet.crawl(web.url, retries=1)
+    assert (len(fleet.finish(crawl)), web.paths.count("/odd")) == (2, 2)
+    [warning] = crawl.status().warnings
+    assert (warning.kind, web.url + "odd" in warning.detail) == ("blocked", True)
 
 
 @pytest.mark.parametrize(
@@ -83,6 +99,7 @@ def test_closed_pages_are_asked_for_once_and_draw_no_warning(fleet, site):
         ("<title>shop.example</title><script>window._cf_chl_opt = {}</script>", True),
         ("<h1>Please verify that you are a human</h1>", True),
         ("<title>Just a moment of calm</title><p>A poem.</p>", False),
+        ("<form><input type=email><label>Are you a robot?</label></form>", False),
         ("<title>Contact</title><form><div class=g-recaptcha></div></form>", False),
         (f"<title>On walls</title><p>They say: checking your browser. {'And so on. ' * 100}</p>", False),
         (CHALLENGE + "<a href=/>Home</a>" * 4, False),
@@ -108,6 +125,23 @@ def proxy_of(site, routes):
 def test_the_other_proxies_stand_in_for_a_dead_one(fleet, site, dead_proxy):
     web, proxy = proxy_of(site, pages(30))
     assert len(fleet.finish(fleet.crawl(web.url, proxy=[dead_proxy, proxy.origin], retries=0))) == 30
+
+
+@pytest.mark.parametrize("answer", [Answer(status=502), Answer(iter([]), headers={"Content-Length": 9})], ids="ab")
+def test_the_other_proxies_stand_in_for_one_that_fails_as_a_site_might(fleet, site, answer):
+    (web, proxy), broken = proxy_of(site, pages(30)), site()
+    broken.otherwise = answer
+    assert len(fleet.finish(fleet.crawl(web.url, proxy=[broken.origin, proxy.origin], ignore_robots=True))) == 30
+    assert len(broken.visits) <= 8  # what the two workers may have in flight
+
+
+@pytest.mark.parametrize("status", [403, 405, 451])
+def test_a_site_that_the_proxy_forbids_does_not_stop_the_crawl(fleet, site, status):
+    web, proxy = proxy_of(site, pages(3))
+    proxy.otherwise = Answer(status=status)
+    seeds = [web.url, site().url.replace("http:", "https:")]
+    crawl = fleet.crawl(seeds, proxy=proxy.origin, retries=0, breaker_cooldown=0.1)
+    assert (len(fleet.finish(crawl)), crawl.status().failed) == (3, {"proxy": 1})
 
 
 def test_a_proxy_that_stays_dead_stops_the_crawl_and_one_that_comes_back_costs_nothing(fleet, site):

@@ -22,6 +22,8 @@ _CLUES = (
     b"cookies to continue", b"unusual traffic", b"security check",
 )  # fmt: skip
 """Each phrase has one of these, and they are far quicker to look for."""
+_OWN_FORM = "input[type=email], input[type=password], textarea:not([name*=captcha])"
+"""A form to sign up or to write in may ask the same question, and is no wall."""
 _TITLE = re.compile(r"just a moment\W*|attention required!.*|pardon our interruption\W*")
 _PHRASES = re.compile(
     r"checking your browser|(verify|verifying|confirm|prove|making sure) (that )?you( are|.re) (a human|human|not a)"
@@ -39,6 +41,8 @@ def is_challenge(response: Response) -> bool:
     body = body.lower()
     has_markup = any(mark in body for mark in _MARKUP)
     if not (has_markup or any(clue in body for clue in _CLUES)) or "html" not in headers.get("Content-Type", "html"):
+        return False
+    if response.css(_OWN_FORM):
         return False
     title, text = (" ".join(text_of(each.root) for each in response.css(tag)).lower() for tag in ("title", "body"))
     return len(text) <= _MOST_TEXT and bool(has_markup or _TITLE.fullmatch(title) or _PHRASES.search(f"{title} {text}"))

@@ -3,6 +3,9 @@
 A refused page is put aside, and its origin is held in doubt (see `holds.lua`). The next page that works ends the
 doubt, and the refused one then fails without another request. If no page works, the last one that did is asked for
 again. If that is refused as well, the origin is held and probed, and the pages that were put aside are fetched later.
+
+A challenge among pages that work may have been a spot check, or a real page that looks like one. So it is asked for
+again while the crawl's `retries` last, and then ends like any other page.
 """
 
 from typing import Final
@@ -21,6 +24,8 @@ REFUSALS = frozenset({401, 403, 406, 418, 451, 999})
 _CHALLENGE_STATUSES = frozenset({429, 503})
 """Besides those of a refusal and of a page."""
 _CAUSE: Final = "blocked"
+_LONE = "lone challenges"
+"""An entry's note of how often it was a challenge while other pages worked."""
 _MOST_ORIGINS = 1000
 _MOST_ATTEMPTS = 8
 """A page may itself be what sets a block off, each time that it is asked for."""
@@ -41,23 +46,27 @@ class Blocks(Feature):
     def before_request(self, fetch: Fetch) -> None:
         if fetch.lease.has_good:
             fetch.reads_anyway = _CHALLENGE_STATUSES
-        if note := fetch.entry.notes.pop(_CAUSE, None):
+        notes = fetch.entry.notes
+        if note := notes.pop(_CAUSE, None):
             holds, status, reason, error = note
-            fetch.result.entry = fetch.entry.to_bytes()
-            if holds == fetch.lease.holds and not fetch.lease.held:
+            is_lone = holds == fetch.lease.holds and not fetch.lease.held
+            if is_lone and status in REFUSALS:
                 fetch.result.status = status
                 fetch.result.end("failed", reason, error)
+            elif is_lone:
+                notes[_LONE] = notes.get(_LONE, 0) + 1
+            fetch.result.entry = fetch.entry.to_bytes()
 
     def after_response(self, fetch: Fetch) -> None:
         lease, result, response = fetch.lease, fetch.result, fetch.response
         if response and fetch.entry.is_page and is_challenge(response):
-            if lease.has_good:
+            if lease.has_good and (lease.held or fetch.entry.notes.get(_LONE, 0) < max(1, self.crawl.spec.retries)):
                 result.packed_body = None
                 result.end("failed", _CAUSE, f"the server answered {response.status} with {_CHALLENGE}")
                 self._put_aside(fetch, _CHALLENGE)
             else:
                 fetch.report.good_path = None
-                self.warn_now(_CAUSE, lease.domain, f"{lease.origin} serves {_CHALLENGE}; {_ADVICE}", lease.origin)
+                self.warn_now(_CAUSE, lease.domain, f"{response.url} serves {_CHALLENGE}; {_ADVICE}", lease.origin)
         elif result.status in REFUSALS and result.reason == "http-status":
             if lease.has_good:
                 self._put_aside(fetch, f"status {result.status}")
@@ -84,4 +93,4 @@ class Blocks(Feature):
         fetch.report.health = "unclear"
         if fetch.entry.attempts < _MOST_ATTEMPTS:
             # The wait gives other pages the time to settle the doubt, which saves a request.
-            fetch.try_again(0.2 + 2 * lease.delay / 1000)
+            fetch.try_again(0.2 + 2 * lease.delay / 1000 + fetch.entry.notes.get(_LONE, 0))
