@@ -4,7 +4,7 @@ import argparse
 import resource
 from pathlib import Path
 
-from benchmarks import chaos, fleets, frontier, junk, memory, neighbours, races
+from benchmarks import chaos, fleets, frontier, junk, memory, neighbours, pushback, races
 from benchmarks.bench import Setup
 
 BENCHMARKS = {
@@ -25,6 +25,7 @@ BENCHMARKS = {
     "waiting": neighbours.waiting,
     "large-items": memory.large_items,
     "runaways": memory.runaways,
+    "pushback": pushback.pushback,
     "seen": frontier.seen,
     "queued": frontier.queued,
     "chaos": chaos.chaos,
