@@ -80,7 +80,7 @@ def after_answer(rate: Rate, now: float, answered: int, first_start: float) -> R
     allowed, lasted = (now - (rate.since or first_start)) / max(run, 1), now - rate.began
     # A crawl that had little to do has not shown what the site allows.
     base = max(min(_MARGIN * allowed, max(lasted, 2 * rate.delay), LONGEST_DELAY), _LEAST_DELAY)
-    if rate.delay and rate.refusals == 1 and lasted > 2 * rate.pause:
+    if rate.delay and rate.refusals == 1 and lasted > 2 * max(rate.pause, FIRST_PAUSE):
         base = min(base, 1.4 * rate.delay)  # much of the time was a Retry-After
     # A few answers say little, and the trouble may have been a short outage, so the first recovery can be quick.
     slowest = max(_SLOWEST_HALVING, round(_BACK_OFFS_TO_HALVE * lasted / base))
