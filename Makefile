@@ -10,6 +10,8 @@
 
 PYTHON ?= python3
 BIN := .venv/bin
+# The benchmarks compare Redis's costs with this commit's.
+RELEASE := 6293ac5
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 # pip compiles every library, but no editable install. Under PYTHONDONTWRITEBYTECODE, each new process would do it.
 COMPILE := $(BIN)/python -m compileall -q crawler tasks settings src
@@ -70,7 +72,7 @@ test-rabbitmq: .venv/installed-dev
 	@scripts/install redis-server newest-rabbitmq
 	$(BIN)/pytest -m rabbitmq
 
-benchmarks: .venv/installed .tools/peers/installed
+benchmarks: .venv/installed .tools/peers/installed .tools/release/bin/celeriac
 	@scripts/install redis-server nginx wget manuals
 	@$(COMPILE)
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -101,6 +103,13 @@ $(BIN)/pip:
 .tools/uv/bin/uv: | $(BIN)/pip
 	@$(PYTHON) -m venv .tools/uv
 	@.tools/uv/bin/pip install --quiet --disable-pip-version-check uv
+
+.tools/release/bin/celeriac:
+	@echo "Installing the release in .tools/release" >&2
+	@$(PYTHON) -m venv .tools/release
+	@git show $(RELEASE):constraints.txt > .tools/release/constraints.txt
+	@.tools/release/bin/pip install --quiet --disable-pip-version-check --constraint .tools/release/constraints.txt \
+		'celeriac @ git+file://localhost$(CURDIR)@$(RELEASE)'
 
 .tools/peers/installed: benchmarks/peers/requirements.txt
 	@echo "Installing the other crawlers in .tools/peers" >&2

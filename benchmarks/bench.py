@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-import redis
+from redis import Redis
 
 CELERIAC = Path(sys.executable).with_name("celeriac")
 
@@ -24,6 +24,8 @@ CELERIAC = Path(sys.executable).with_name("celeriac")
 class Setup:
     peers: Path
     """A Python that has the other crawlers."""
+    release: Path
+    """The `celeriac` command of the release that costs are compared with."""
     runs: int
     scale: float
     plot: Path | None
@@ -58,6 +60,12 @@ def is_listening(host: str, port: int) -> bool:
         return probe.connect_ex((host, port)) == 0
 
 
+def cpu_of(server: Redis) -> float:
+    """The seconds that it has used so far."""
+    cpu = server.info("cpu")
+    return cpu["used_cpu_sys"] + cpu["used_cpu_user"]
+
+
 def urls_in(path: Path) -> list[str]:
     with path.open(encoding="utf-8") as lines:
         return [json.loads(line)["url"].partition("#")[0].rstrip("/") for line in lines]
@@ -83,13 +91,30 @@ class Bench:
             sys.exit(f"{self.log.read_text()[-3000:]}\n{command[0]} exited with {status}")
         return time.perf_counter() - started
 
-    def redis(self, *options: object) -> tuple[str, redis.Redis]:
+    def redis(self, *options: object) -> tuple[str, Redis]:
         """Starts one, and points the commands that follow at it."""
         port, server = free_port(), shutil.which("valkey-server") or "redis-server"
         self.start(server, "--bind", "127.0.0.1", "--port", port, "--save", "", *options)
         until(lambda: is_listening("127.0.0.1", port))
         self.env["CELERIAC_REDIS_URL"] = url = f"redis://127.0.0.1:{port}"
-        return url, redis.Redis.from_url(url)
+        return url, Redis.from_url(url)
+
+    def cluster(self, primaries: int, replicas: int = 0, *options: object) -> tuple[str, list[Redis]]:
+        """Starts a cluster, and a broker for it, and points the commands that follow at them. Primaries come first."""
+        self.env["CELERIAC_BROKER_URL"] = self.redis()[0]
+        nodes = []
+        for n in range(primaries * (1 + replicas)):
+            (folder := self.folder / f"node-{n}").mkdir()
+            own = "--dir", folder, "--cluster-port", free_port(), "--repl-diskless-sync-delay", 0
+            nodes.append(self.redis("--cluster-enabled", "yes", "--cluster-node-timeout", 2000, *own, *options))
+        addresses, servers = [url.removeprefix("redis://") for url, _ in nodes], [server for _, server in nodes]
+        if len(nodes) == 1:
+            servers[0].execute_command("CLUSTER ADDSLOTSRANGE", 0, 16383)
+        else:
+            self.time("redis-cli", "--cluster", "create", *addresses, "--cluster-replicas", replicas, "--cluster-yes")
+        until(lambda: all(server.execute_command("CLUSTER INFO")["cluster_state"] == "ok" for server in servers))
+        self.env["CELERIAC_REDIS_URL"] = url = f"redis+cluster://{','.join(addresses)}"
+        return url, servers
 
     def seed_file(self, seeds: list[str]) -> Path:
         (path := self.folder / "seeds.txt").write_text("\n".join(seeds))

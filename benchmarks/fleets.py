@@ -57,27 +57,26 @@ def start_workers(bench: Bench, url: str, count: int, *options: object) -> list[
     return [psutil.Process(process.pid) for process in started]
 
 
-def _shared_crawl(shape: Shape, delay: float = 0, slots: int = 8) -> tuple[float, float, float]:
-    """Pages a second, a worker's largest size in MB, and the microseconds of Redis's CPU for each page."""
+def _shared_crawl(shape: Shape) -> tuple[float, float]:
+    """Pages a second, and a worker's largest size in MB."""
     pages = shape.domains * shape.pages
     with serving(shape) as web, new_bench() as bench:
-        url, server = bench.redis()
-        workers, largest = start_workers(bench, url, os.cpu_count() or 1, "--concurrency", slots), 0
+        url = bench.redis()[0]
+        workers, largest = start_workers(bench, url, os.cpu_count() or 1, "--concurrency", 8), 0
         with celeriac.connect(url) as client:
             started = time.perf_counter()
-            crawl = client.crawl(web.seeds, delay=delay, domain_concurrency=8, allow_network=["127.0.0.0/8"])
+            crawl = client.crawl(web.seeds, delay=0, domain_concurrency=8, allow_network=["127.0.0.0/8"])
             for status in crawl.telemetry():
                 largest = max(largest, *(worker.memory_info().rss for worker in workers))
                 stored = status.pages
             seconds = time.perf_counter() - started
         assert stored == pages, f"{stored} of {pages} pages were stored"
-        cpu = server.info("cpu")
-        return pages / seconds, largest / 1e6, (cpu["used_cpu_sys"] + cpu["used_cpu_user"]) / pages * 1e6
+        return pages / seconds, largest / 1e6
 
 
 def long(setup: Setup) -> Iterator[Row]:
     few, many = setup.scaled(50_000), setup.scaled(500_000)
-    rate, size, cost, long_rate, long_size, _ = setup.medians(
+    rate, size, long_rate, long_size = setup.medians(
         lambda: _shared_crawl(Shape(1, few)) + _shared_crawl(Shape(1, many))
     )
     yield Row(
@@ -85,13 +84,6 @@ def long(setup: Setup) -> Iterator[Row]:
         f"{long_rate:,.0f} against {rate:,.0f} pages a second ({long_rate / rate - 1:+.0%}); "
         f"a worker takes {long_size:.0f} against {size:.0f} MB ({long_size / size - 1:+.0%})",
     )
-    yield Row("Redis's CPU for a page of one fast site", f"{cost:.0f} µs")
-
-
-def polite_cost(setup: Setup) -> Iterator[Row]:
-    shape = Shape(setup.scaled(500), 40, latency=0.1)
-    cost = setup.medians(lambda: _shared_crawl(shape, delay=1, slots=48))[2]
-    yield Row("Redis's CPU for a page of a broad crawl, with `--delay 1`", f"{cost:.0f} µs")
 
 
 def idle(setup: Setup) -> Iterator[Row]:

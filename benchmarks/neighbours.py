@@ -12,7 +12,7 @@ import psutil
 import redis
 
 import celeriac
-from benchmarks.bench import Row, Setup, new_bench, until
+from benchmarks.bench import Row, Setup, cpu_of, new_bench, until
 from benchmarks.fleets import start_workers
 from benchmarks.web import Shape, serving
 
@@ -41,8 +41,7 @@ class _Fleet(NamedTuple):
     workers: list[psutil.Process]
 
     def redis_cpu(self) -> float:
-        cpu = self.server.info("cpu")
-        return cpu["used_cpu_sys"] + cpu["used_cpu_user"]
+        return cpu_of(self.server)
 
     def cpu(self) -> float:
         """The seconds that the workers, Redis and this process, which is the client, have used."""

@@ -27,6 +27,8 @@ class Shape:
     size: int = 30_000
     children: int = 10
     """The links on a page that no earlier page had."""
+    foreign: int | None = None
+    """If set, the sites never end, a page has only its menu and its children, and so many are on other domains."""
 
 
 @dataclass
@@ -56,6 +58,8 @@ class _Server:
         self._traffic = Traffic([[] for _ in listeners])
         self._prose = [_prose(random.Random(seed), shape.size - 2500) for seed in range(16)]
         self._menu = self._links(range(25))
+        self._origins = [b"http://%b:%d" % (host.encode(), port) for host, port in map(socket.socket.getsockname, listeners)]
+        self._new_pages, self._chance = itertools.count(25), random.Random(0)
         self._waiting: list[tuple[float, int, socket.socket, bytes]] = []
         self._order = itertools.count()
         self._selector = selectors.DefaultSelector()
@@ -70,7 +74,11 @@ class _Server:
         """A menu of 25 links, the children, 10 neighbours, and 5 from anywhere in the site."""
         anywhere = [n * 7919 + step * 104_729 for step in range(1, 6)]
         children = range(self._shape.children * n + 1, self._shape.children * (n + 1) + 1)
-        links = self._links(itertools.chain(children, range(n + 1, n + 11), anywhere))
+        if (foreign := self._shape.foreign) is None:
+            links = self._links(itertools.chain(children, range(n + 1, n + 11), anywhere))
+        else:
+            origins = self._chance.choices(self._origins, k=foreign) + [b""] * (self._shape.children - foreign)
+            links = b"".join(b'<a href="%b/articles/%d.html">On</a>' % pair for pair in zip(origins, self._new_pages, strict=False))
         body = b"<!doctype html><title>Page %d</title><ul>%b</ul>%b<ul>%b</ul>"
         body %= n, self._menu, self._prose[n % 16], links
         return _HEAD % len(body) + body
