@@ -4,8 +4,9 @@ import ssl
 from typing import Any
 from urllib.parse import quote
 
+from .errors import BadInput
 from .fleet import FleetSettings
-from .redis_url import connection_options
+from .redis_url import read_address
 
 BROKER_PREFIX = "celeriac:broker:"
 
@@ -13,8 +14,12 @@ BROKER_PREFIX = "celeriac:broker:"
 def broker_config(settings: FleetSettings, database: int | None = None) -> dict[str, Any]:
     """Returns the settings that name the broker. On a Redis, `database` replaces the URL's own."""
     url = settings.broker_url or settings.redis
+    if "+cluster:" in url.partition("//")[0]:
+        raise BadInput("Celery cannot use a cluster as its broker; name one with --broker or CELERIAC_BROKER_URL")
     config: dict[str, Any] = {"broker_transport_options": {}}
     if url.startswith(("redis", "unix")):
+        if read_address(url).kind == "sentinel":
+            config["broker_transport_options"]["sentinel_url"] = url  # for celeriac's own transport
         url, config["broker_use_ssl"] = _for_kombu(url, database)
     elif url.startswith("amqps://"):
         # Left to itself, kombu checks no certificate. A `server_hostname` of None stands for the URL's.
@@ -25,7 +30,7 @@ def broker_config(settings: FleetSettings, database: int | None = None) -> dict[
 
 def _for_kombu(url: str, database: int | None) -> tuple[str, dict[str, Any] | None]:
     """Returns a Redis URL as kombu spells it, and its TLS options."""
-    parts = connection_options(url)
+    parts = read_address(url).options
     user, password = (quote(parts.get(name, ""), safe="") for name in ("username", "password"))
     login = f"{user}:{password}@" if password else ""
     database = parts.get("db", 0) if database is None else database

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_validator, mod
 
 from .errors import BadInput
 from .model import Flag, Options
+from .redis_url import split_hosts
 from .spec import RESULTS, WHAT, WHERE, FailureReason, WarningKind
 from .values import OneOrMore, PositiveSeconds, Seconds, Size, Words
 
@@ -31,7 +32,7 @@ def _server_url(*schemes: str) -> AfterValidator:
         if not url.startswith(tuple(starts)):
             raise ValueError(f"the URL must start with {', '.join(starts[:-1])} or {starts[-1]}")
         # kombu takes several RabbitMQ nodes to fail over between.
-        for each in url.split(";") if url.startswith("amqp") else [url]:
+        for each in url.split(";") if url.startswith("amqp") else split_hosts(url) if url.startswith(_LISTS) else [url]:
             if not _is_well_formed(each):
                 raise ValueError("the URL is malformed; check its port, and percent-encode its password (/ is %2F)")
         # redis-py would take any other word for database 0.
@@ -53,8 +54,10 @@ def _is_well_formed(url: str) -> bool:
     return not is_cut and not parts.fragment and " " not in parts.netloc
 
 
-RedisUrl = Annotated[str, _server_url("redis", "rediss", "redis+socket", "unix")]
-BrokerUrl = Annotated[str, _server_url("amqp", "amqps", "pyamqp", "redis", "rediss", "redis+socket", "unix")]
+_REDIS = "redis", "rediss", "redis+socket", "unix", "redis+sentinel", "rediss+sentinel"
+_LISTS = "redis+sentinel", "rediss+sentinel", "redis+cluster", "rediss+cluster"
+RedisUrl = Annotated[str, _server_url(*_REDIS, "redis+cluster", "rediss+cluster")]
+BrokerUrl = Annotated[str, _server_url("amqp", "amqps", "pyamqp", *_REDIS)]
 
 
 class FleetSettings(Options):

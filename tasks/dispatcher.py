@@ -1,119 +1,95 @@
-"""The thread in each worker that turns work in Redis into Celery messages. It sleeps until there is some."""
+"""The threads in each worker, one for each shard, that turn work in Redis into Celery messages."""
 
 import logging
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import Any
 
+from ..crawler.cluster.relay import relay
 from ..crawler.common.log import log
-from ..crawler.frontier import keys
 from ..crawler.frontier.client import RedisClient
-from ..crawler.frontier.leases import Ticket
-from ..crawler.frontier.packing import unpack
-from . import routing
+from ..crawler.frontier.dispatch import Pass, dispatch
+from ..crawler.frontier.wakeups import Wakeups
+from ..settings.errors import Unavailable
 from .heartbeat import Heartbeat
+from .sender import Sender
 
-_SUBSCRIBE_SECONDS = 0.3
-"""How long the workers may take to subscribe to a new queue. Until then its tickets use the shared one."""
-_PAUSE_PER_WORKER = 0.001
-"""Every dispatcher wakeups for every change, so the more there are, the longer each lets changes gather."""
-_LATER_STAGES = {"fetch": ("store", "parse"), "parse": ("store",)}  # a chain is sent last task first
+_SHORT_PAUSE, _LONG_PAUSE = 0.002, 0.1
+_MANY_SLOTS = 4
+"""How long changes gather between two passes. That grows while many slots are busy and find their work themselves."""
+_RELAY_THREADS = 4
 
 
 class Dispatcher:
     def __init__(self, consumer: Any, heartbeat: Heartbeat) -> None:
-        self._consumer = consumer
-        self._app = consumer.app
         self._redis: RedisClient = consumer.app.redis
         self._heartbeat = heartbeat
-        self._queue_added_at: dict[str, float] = {}
-        self._declared: set[str] = set()
-        self._chains = {
-            stage: [dict(self._app.signature(f"celeriac.{s}")) for s in rest] for stage, rest in _LATER_STAGES.items()
-        }
-        self._last_error: str | None = None
+        self._sender = Sender(consumer, heartbeat)
+        self._passes: dict[int, Pass] = {}
+        self._relays = ThreadPoolExecutor(_RELAY_THREADS, "celeriac-relay")
+        self._relaying: set[str] = set()
+        self._errors: dict[int, str] = {}
         self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="celeriac-dispatcher", daemon=True)
 
     def start(self) -> None:
-        self._thread.start()
+        for shard in self._redis.shards:
+            threading.Thread(target=self._run, args=(shard,), name="celeriac-dispatcher", daemon=True).start()
 
     def stop(self) -> None:
         self._stopping.set()
+        self._relays.shutdown(wait=False, cancel_futures=True)
         self._heartbeat.sign_off()
+        self._sender.close()
 
-    def _run(self) -> None:
+    def _run(self, shard: RedisClient) -> None:
         while not self._stopping.is_set():
             try:
-                self._serve()
+                self._serve(shard)
             except Exception as error:  # Redis's or the broker's; whatever was not sent is dispatched again
-                if (text := f"{type(error).__name__}: {error}") != self._last_error:
+                self._passes.pop(shard.number, None)
+                text = f"{type(error).__name__}: {error}"
+                if text not in self._errors.values() and not self._stopping.is_set():
                     log("dispatch-failed", logging.WARNING, error=text)
-                self._last_error = text
+                self._errors[shard.number] = text
                 self._stopping.wait(0.5)
 
-    def _serve(self) -> None:
-        wakeups: Any = self._redis.raw.pubsub()
-        with closing(wakeups), self._app.connection_for_write() as connection:
-            wakeups.subscribe(keys.WAKE)
-            producer, self._declared = self._app.amqp.Producer(connection, auto_declare=False), set()
+    def _serve(self, shard: RedisClient) -> None:
+        with closing(Wakeups(shard)) as wakeups:
+            pause, last_pass = _SHORT_PAUSE, 0.0
+            wakeups.listen(True)
             while not self._stopping.is_set():
-                wakeups.connection.check_listener(lambda: wakeups.subscribe(keys.WAKE))
-                until_beat = self._heartbeat.tick()
-                reply = unpack(self._redis.run("dispatch"))
-                self._follow_queues(reply["queues"], reply["pinned"])
-                for message in reply["messages"]:
-                    self._send(producer, message, reply["pinned"])
-                for batch in reply["lapsed"]:
-                    log("lease-lapsed", logging.WARNING, **batch)
-                if self._last_error:
-                    self._last_error = None
+                until_beat = self._heartbeat.tick(shard)
+                found = self._make_pass(shard)
+                if self._errors.pop(shard.number, None) and not self._errors:
                     log("dispatch-resumed", logging.WARNING)
-                time.sleep(min(0.05, _PAUSE_PER_WORKER * reply["workers"]))
-                timeout = max(0, min(until_beat, reply["sleep"] / 1000))
-                while wakeups.get_message(timeout=timeout):
-                    timeout = 0
+                if wakeups.listen(found.is_on_duty):
+                    continue  # it may have missed a change
+                timeout = min(until_beat, found.sleep / 1000) if found.is_on_duty else until_beat
+                is_needless = not found.messages and found.busy >= _MANY_SLOTS and not found.lacks_slots
+                is_soon = time.monotonic() - last_pass < pause + _LONG_PAUSE / 2
+                pause = min(2 * pause, _LONG_PAUSE) if is_needless and is_soon else max(pause / 4, _SHORT_PAUSE)
+                last_pass = time.monotonic()
+                time.sleep(pause)
+                wakeups.wait(timeout - pause)
 
-    def _follow_queues(self, domains: list[str], pinned: dict[str, int]) -> None:
-        now, before = time.monotonic(), self._queue_added_at
-        self._queue_added_at = {domain: before.get(domain, now) for domain in domains if domain not in pinned}
-        if self._heartbeat.general and self._queue_added_at.keys() != before.keys():
-            self._declared.clear()
-            self._consumer.call_soon(self._subscribe)
+    def _make_pass(self, shard: RedisClient) -> Pass:
+        others = [each for number, each in list(self._passes.items()) if number != shard.number]
+        self._passes[shard.number] = found = dispatch(shard, self._heartbeat.key, others)
+        self._sender.send(shard, found)
+        for batch in found.lapsed:
+            log("lease-lapsed", logging.WARNING, crawl=batch.crawl, stage=batch.stage)
+        for crawl_id in set(found.relays) - self._relaying:
+            self._relaying.add(crawl_id)
+            self._relays.submit(self._relay, crawl_id)
+        return found
 
-    def _subscribe(self) -> None:
-        """Makes the worker consume from the present domain queues. It must run in the consumer's thread."""
-        consumer, queues = self._consumer, self._app.amqp.queues
-        wanted = {*self._queue_added_at, *self._heartbeat.pins}
-        present = {domain for name in queues.consume_from if (domain := routing.domain_of_queue(name))}
-        for name in map(routing.queue_of_domain, wanted - present):
-            queues.add(routing.queue(name))
-            consumer.add_task_queue(name)
-        for name in map(routing.queue_of_domain, present - wanted):
-            consumer.cancel_task_queue(name)
-            queues.pop(name, None)
-
-    def _queue_for(self, message: dict[str, str], pinned: dict[str, int]) -> str | None:
-        """Returns the queue for a message, or None for its task's usual one."""
-        domain = Ticket.read(message["ticket"]).domain if "ticket" in message else ""
-        if "spider" in message and domain not in pinned:
-            return routing.queue_of_spider(message["spider"])
-        is_served = (
-            domain in pinned or time.monotonic() - self._queue_added_at.get(domain, float("inf")) > _SUBSCRIBE_SECONDS
-        )
-        return routing.queue_of_domain(domain if is_served else "") if "ticket" in message else None
-
-    def _send(self, producer: Any, message: dict[str, str], pinned: dict[str, int]) -> None:
-        stage, options = message["stage"], {}
-        if name := self._queue_for(message, pinned):
-            queue = routing.queue(name)
-            # kombu would declare a queue that expires again for each message.
-            options = {"queue": queue, "declare": [] if name in self._declared else [queue]}
-            self._declared.add(name)
-        chain = self._chains.get(stage)
-        if chain and "spider" in message:
-            chain = [step | {"options": {"queue": routing.queue_of_spider(message["spider"])}} for step in chain]
-        self._app.tasks[f"celeriac.{stage}"].apply_async(
-            (message.get("ticket") or message["batch"],), chain=chain, producer=producer, **options
-        )
+    def _relay(self, crawl_id: str) -> None:
+        self._relaying.discard(crawl_id)
+        try:
+            relay(self._redis, crawl_id)
+        except Unavailable:
+            pass  # the dispatchers meet the same, and say so
+        except Exception as error:
+            log("dispatch-failed", logging.ERROR, crawl=crawl_id, error=f"{type(error).__name__}: {error}")

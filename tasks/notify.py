@@ -102,7 +102,9 @@ def describe(signature: Signature) -> dict[str, Any]:
 def _database(app: Celery) -> int | None:
     """Returns the number of the application's broker database, which need not be the crawler's."""
     with app.connection_for_write() as broker:  # it does not connect
-        is_redis = str(broker.transport_cls).startswith("redis") and not str(broker.hostname).startswith("socket:")
+        is_redis = str(broker.transport_cls).startswith(("redis", "sentinel")) and not str(broker.hostname).startswith(
+            "socket:"
+        )
         number = str(broker.virtual_host or "").strip("/") or "0"
     return int(number) if is_redis and number.isdigit() else None
 

@@ -5,7 +5,8 @@ from typing import Any
 from kombu import connection
 from kombu.transport import redis
 
-from ..crawler.frontier.connections import ConnectionPool
+from ..crawler.frontier.connections import ConnectionPool, Sentinels
+from ..settings.redis_url import read_address
 
 _POLL_SECONDS = 0.1
 """How long a BRPOP blocks. A new queue, and a shutdown, wait for the present one to end."""
@@ -36,7 +37,8 @@ class _Channel(redis.Channel):  # type: ignore[misc]
     def _get_pool(self, asynchronous: bool = False) -> ConnectionPool:
         options = {name: value for name, value in self._connparams(asynchronous).items() if value is not None}
         self.keyprefix_fanout: str = self.keyprefix_fanout.format(db=options["db"])
-        return ConnectionPool(**options)
+        url = self.connection.client.transport_options.get("sentinel_url")
+        return ConnectionPool(sentinels=url and Sentinels.of(read_address(url)), **options)
 
     def _brpop_start(self, timeout: float = _POLL_SECONDS) -> None:
         super()._brpop_start(timeout)

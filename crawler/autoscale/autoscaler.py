@@ -36,7 +36,7 @@ def _shares(workers: list[WorkerInfo], demand: list[dict[str, Any]]) -> dict[str
 
 def autoscale(redis: RedisClient, options: BeatOptions, resize: Callable[[WorkerInfo, int], None]) -> None:
     workers, now = live_workers(redis), redis.now()
-    shares = _shares(workers, unpack(redis.run("demand")))
+    shares = _shares(workers, [work for shard in redis.shards for work in unpack(shard.run("demand"))])
     life = math.ceil(_HISTORY_LIFE * max(options.scale_cooldown, options.scale_interval, 1))
     for worker in workers:
         if worker.min_concurrency is None or worker.max_concurrency is None:
@@ -44,7 +44,7 @@ def autoscale(redis: RedisClient, options: BeatOptions, resize: Callable[[Worker
         current, runnable = worker.concurrency, math.ceil(shares[worker.key])
         bounds = worker.min_concurrency, worker.max_concurrency
         reading = Reading(now / 1000, current, *bounds, worker.utilization, worker.load, runnable)
-        key = f"{keys.TICK}history {worker.key}"
+        key = keys.TICK + f"history {worker.key}"
         kept = redis.record(key)
         desired, history = decide(reading, from_fields(History, kept) if kept else None, options)
         redis.call("SET", key, pack(dataclasses.asdict(history)), "EX", life)

@@ -3,9 +3,10 @@
 import itertools
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
-from ...settings.errors import Unavailable
+from ...settings.errors import NotFound, Unavailable
 from ..control.crawl import Crawl
 from ..frontier import keys
 from ..frontier.client import RedisClient
@@ -14,6 +15,9 @@ from ..frontier.packing import unpack
 _HOLD_MS = 5000
 _ELEMENTS = 500
 _BYTES = 1 << 20
+
+SHARD = "SHARD"
+"""Starts a row which says that the next ones are of another shard. It has that one's number and its record."""
 
 Command = tuple[str, list[Any]]
 
@@ -82,32 +86,60 @@ _READERS: dict[bytes, Callable[[RedisClient, str], Iterator[Command]]] = {
 }
 
 
-def _keys(redis: RedisClient, crawl: Crawl, record: dict[str, Any]) -> Iterator[str]:
+def _keys(redis: RedisClient, crawl: Crawl, packed: bytes) -> Iterator[keys.Key]:
     yield keys.MEMORY + crawl.name
-    yield from keys.keys_of(crawl.id, record)
+    yield from keys.keys_of(crawl.id, unpack(packed))
     for _, batches in _set(redis, keys.part(crawl.id, "batches")):
         yield from (keys.BATCH + each.decode() for each in batches)
 
 
+class _Freeze:
+    """Holds a crawl still on all of its shards. The home shard is first, which keeps relays from starting."""
+
+    def __init__(self, redis: RedisClient, crawl: Crawl) -> None:
+        self._redis = redis
+        self._crawl = crawl
+        self._renewed = 0.0
+        self.until: dict[RedisClient, int] = {}
+
+    def _hold(self, shard: RedisClient, life: int) -> None:
+        until = shard.run("freeze", crawl=self._crawl.id, previous=self.until.get(shard, 0), life=life)
+        # A Redis that has restarted may have lost its last writes, some of which have been read.
+        if not until or shard.connections_lost:
+            name = self._crawl.name
+            raise Unavailable(f"{name} could not be held still for its checkpoint; the next tick tries again")
+        self.until[shard] = until
+
+    def begin(self) -> None:
+        self._renewed = time.monotonic()
+        self._hold(self._redis, _HOLD_MS)
+        for shard in self._redis.shards[1:]:
+            with suppress(NotFound):
+                self._hold(shard, _HOLD_MS)
+
+    def renew(self) -> None:
+        if time.monotonic() - self._renewed > 1:
+            self._renewed = time.monotonic()
+            for shard in self.until:
+                self._hold(shard, _HOLD_MS)
+
+    def end(self) -> None:
+        for shard in self.until:
+            self._hold(shard, 0)
+
+
 def dump(redis: RedisClient, crawl: Crawl) -> Generator[Any, None, None]:
     """Holds the crawl still while it is read. The first row is its id and its record."""
-
-    def hold(previous: int, life: int) -> int:
-        until: int = redis.run("freeze", crawl=crawl.id, previous=previous, life=life)
-        # A Redis that has restarted may have lost its last writes, some of which have been read.
-        if not until or redis.connections_lost:
-            raise Unavailable(f"{crawl.name} could not be held still for its checkpoint; the next tick tries again")
-        return until
-
-    held, renewed = hold(0, _HOLD_MS), time.monotonic()
+    freeze = _Freeze(redis, crawl)
     try:
-        packed = redis.call("GET", keys.CRAWL + crawl.id)
-        yield crawl.id, packed
-        for key in _keys(redis, crawl, unpack(packed)):
-            reader = _READERS.get(redis.call("TYPE", key))
-            for command, values in reader(redis, key) if reader else ():
-                yield command, key, values
-                if time.monotonic() - renewed > 1:
-                    held, renewed = hold(held, _HOLD_MS), time.monotonic()
+        freeze.begin()
+        for shard in redis.shards:
+            packed = shard.call("GET", keys.CRAWL + crawl.id) if shard in freeze.until else None
+            yield (SHARD, shard.number, packed) if shard.number else (crawl.id, packed)
+            for key in _keys(shard, crawl, packed) if packed else [keys.MEMORY + crawl.name]:
+                reader = _READERS.get(shard.call("TYPE", key))
+                for command, values in reader(shard, key) if reader else ():
+                    yield command, str(key), values
+                    freeze.renew()
     finally:
-        hold(held, 0)
+        freeze.end()

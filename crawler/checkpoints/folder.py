@@ -7,7 +7,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import Any
+from functools import partial
 from urllib.parse import quote
 
 from ...settings.errors import BadInput, Error, NotFound
@@ -17,6 +17,7 @@ from ..control.crawl import Crawl
 from ..control.deletions import Deletion, forget_deletion, read_deletions, record_folder
 from ..frontier import keys
 from ..frontier.client import RedisClient
+from ..frontier.spread import pieces_of
 from ..reports.status import CHECKPOINT_AT, is_spent
 from .dump import dump
 from .file import read_rows, write_rows
@@ -28,6 +29,8 @@ _PREVIOUS = ".previous"
 _MAX_STEM = 200
 _DIGEST = "checkpoint_of"
 """The counter that holds a digest of the state that was last saved, so that every beat can tell if it has changed."""
+_BOOKKEEPING = "hold", "counted_at", "share", "sampled", "sampled_bytes", "backlog_limit", "allowed"
+"""The fields of a crawl's record that change even while it is paused."""
 
 
 def _file_of(name: str) -> str:
@@ -92,10 +95,10 @@ class Checkpoints:
                 return None
             if redis.call("EXISTS", keys.CRAWL + deletion.crawl_id):  # it has been restored
                 return False
-            previous, partial, last = _files_of(deletion.name)
+            previous, unfinished, last = _files_of(deletion.name)
             # The name's files may be those of a later crawl, or of an earlier one that was lost with Redis.
             own = [file for file in (previous, last) if self._crawl_id_in(file) == deletion.crawl_id]
-            for file in (partial, *own):
+            for file in (unfinished, *own):
                 self._place.remove(file)
             return bool(own)
 
@@ -130,7 +133,7 @@ class Checkpoints:
             if not is_held or latest_id(redis, crawl.name) != crawl.id:
                 return
             record = redis.crawl_record(crawl.id)
-            digest = self._digest(redis, crawl, record)
+            digest = self._digest(redis, crawl)
             has_changed = redis.call("HGET", keys.part(crawl.id, "stats"), _DIGEST) != digest
             if is_spent(record):
                 self.remove(crawl.name)
@@ -138,9 +141,10 @@ class Checkpoints:
                 self.save(redis, crawl)
                 redis.run("put", crawl=crawl.id, part="stats", field=_DIGEST, value=digest)
 
-    def _digest(self, redis: RedisClient, crawl: Crawl, record: dict[str, Any]) -> bytes:
+    def _digest(self, redis: RedisClient, crawl: Crawl) -> bytes:
         # Seeds that are added to a paused crawl change nothing but its inbox.
-        state = [self._place.shown, record | {"hold": None}, redis.call("LLEN", keys.part(crawl.id, "inbox"))]
+        records = [piece.record | dict.fromkeys(_BOOKKEEPING) for piece in pieces_of(redis, crawl.id)]
+        state = [self._place.shown, records, redis.call("LLEN", keys.part(crawl.id, "inbox"))]
         return b"%d" % int.from_bytes(hashlib.sha256(json.dumps(state, sort_keys=True).encode()).digest()[:7])
 
     def restore(self, redis: RedisClient, name: str, previous: bool) -> Crawl:
@@ -153,13 +157,14 @@ class Checkpoints:
             if file != last and not has_previous:
                 raise NotFound(f"{self._place.shown} has no {'previous ' * previous}checkpoint of {name!r}")
             self._place.read(file, copy)
+            read = partial(read_rows, copy, f"{file} in {self._place.shown}")
             try:
-                rows = read_rows(copy, f"{file} in {self._place.shown}")
+                read()
             except BadInput as error:
                 hint = "; --previous restores the one before" if file == last and has_previous else ""
                 raise BadInput(f"{error}{hint}") from None
             with closing(RedisClient(redis.url)) as own:
-                crawl = Crawl(redis, load(own, name, rows), name)
+                crawl = Crawl(redis, load(own, name, read), name)
         forget_deletion(redis, crawl.id)
         record_folder(redis, crawl.id, self._place.address)
         return crawl

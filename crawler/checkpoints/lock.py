@@ -16,8 +16,9 @@ LIFE = 10
 @contextmanager
 def locked(redis: RedisClient, name: str, wait: float = 0) -> Iterator[bool]:
     """Takes the name's lock, waiting up to `wait` seconds, and yields whether it got it."""
-    lock = redis.raw.lock(f"{keys.TICK}checkpoint {name}", LIFE, blocking_timeout=wait, thread_local=False)
+    key = redis.placed(keys.TICK + f"checkpoint {name}")
     with redis.reporting():
+        lock = redis.raw.lock(key, LIFE, blocking_timeout=wait, thread_local=False)
         is_held = lock.acquire()
     if not is_held:
         yield False

@@ -71,12 +71,8 @@ def _place_of(redis: RedisClient, crawl_id: str) -> bytes:
 
 def _complete_listing(redis: RedisClient) -> None:
     """Mends the listing after a version that does not keep it has made or deleted crawls."""
-    with redis.reporting():
-        at_once = redis.raw.pipeline()
-        at_once.zcard(keys.CRAWLS)
-        at_once.hlen(keys.LISTED)
-        known, listed = at_once.execute()
-    if known != listed:
+    # Three times, since a crawl may be made between the two commands.
+    if all(redis.call("ZCARD", keys.CRAWLS) != redis.call("HLEN", keys.LISTED) for _ in range(3)):
         ids = list(set(redis.timed_members(keys.CRAWLS)) ^ {crawl_id for crawl_id, _ in redis.scan(keys.LISTED)})
         for start in range(0, len(ids), _PART):
             redis.run("relist", crawls=ids[start : start + _PART])
@@ -98,5 +94,6 @@ def delete_all(redis: RedisClient, name_or_id: str, keep_checkpoints: bool) -> l
     crawls = [crawl for crawl in all_crawls(redis) if name_or_id in (crawl.id, crawl.name)]
     for crawl in crawls:
         crawl.delete(keep_checkpoints)
-    redis.call("UNLINK", keys.MEMORY + name_or_id)
+    for shard in redis.shards:
+        shard.call("UNLINK", keys.MEMORY + name_or_id)
     return [crawl.id for crawl in crawls]

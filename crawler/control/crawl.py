@@ -8,6 +8,7 @@ from typing import get_args
 
 from ...settings.errors import BadInput, Error, Timeout, near_miss
 from ...settings.spec import FailureReason
+from ..cluster.relay import settle
 from ..common.log import log
 from ..frontier import failures, inbox, keys, memory
 from ..frontier.client import RedisClient
@@ -17,6 +18,7 @@ from ..frontier.failures import Failure
 from ..frontier.found import Found
 from ..frontier.options import StoredOptions
 from ..frontier.seen import SeenKeys
+from ..frontier.spread import pieces_of, whole_record
 from ..reports.domains import DomainStatus, read_domains
 from ..reports.explain import Explainer
 from ..reports.failures import read_failures
@@ -90,15 +92,19 @@ class Crawl:
 
     def pause(self) -> None:
         """Starts no more requests. What is in progress is still stored."""
-        self._redis.run("pause", crawl=self.id)
+        self._steer("pause")
 
     def resume(self) -> None:
         """Lets a paused or stopped crawl go on, if it has anything to go on with."""
-        self._redis.run("resume", crawl=self.id)
+        self._steer("resume")
 
     def stop(self) -> None:
         """Begins to stop the crawl, and returns at once. The frontier is kept for `resume`."""
-        self._redis.run("stop", crawl=self.id)
+        self._steer("stop")
+
+    def _steer(self, script: str) -> None:
+        self._redis.run(script, crawl=self.id)
+        settle(self._redis, self.id)
 
     def delete(self, keep_checkpoints: bool = False) -> None:
         """Removes the crawl in any state. If it is its name's latest, what `changed_only` remembers goes too.
@@ -112,12 +118,12 @@ class Crawl:
         if reason is not None and reason not in (*get_args(FailureReason), *self.status().failed):
             raise BadInput(f"no URL can fail as {reason!r}{near_miss(reason, get_args(FailureReason))}")
         spec = StoredOptions.read(self._redis, self.id).spec()
-        record = self._redis.crawl_record(self.id)
+        record = whole_record(pieces := pieces_of(self._redis, self.id))
         for budget in ("pages", "requests"):
             if record["state"] == "stopped" and record[budget] >= (getattr(spec, f"max_{budget}") or math.inf):
                 raise Error(f"{self.name} has used up its max-{budget}, so it can retry nothing; start a new crawl")
         found = Found(SeenKeys(spec), spec.max_depth is not None)
-        for _, listing in self._redis.scan(keys.part(self.id, "failures")):
+        for _, listing in (row for shard, _ in pieces for row in shard.scan(keys.part(self.id, "failures"))):
             failure, raw = failures.read(listing)
             if raw and reason in (None, failure.reason):
                 entry = Entry.from_bytes(raw)

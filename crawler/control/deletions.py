@@ -9,6 +9,7 @@ from typing import NamedTuple
 import orjson
 
 from ...settings.errors import NotFound, Unavailable
+from ..cluster.relay import delete_from_other_shards
 from ..frontier import keys
 from ..frontier.client import RedisClient
 from ..reports.status import CHECKPOINT_AT
@@ -34,15 +35,17 @@ def record_folder(redis: RedisClient, crawl_id: str, folder: str) -> None:
 def delete_crawl(redis: RedisClient, crawl_id: str, name: str, keep_checkpoints: bool) -> None:
     folder = redis.call("HGET", keys.part(crawl_id, "spec"), _FOLDER)
     has_checkpoints = folder or redis.call("HEXISTS", keys.part(crawl_id, "stats"), CHECKPOINT_AT)
+    was_latest = False
     with suppress(NotFound):
-        redis.run("delete", crawl=crawl_id)
+        was_latest = redis.run("delete", crawl=crawl_id) == 2
+    delete_from_other_shards(redis, crawl_id)
+    for shard in redis.shards[1:] if was_latest else ():
+        shard.call("UNLINK", keys.MEMORY + name)
     if has_checkpoints and not keep_checkpoints:
-        note = redis.raw.pipeline()
-        note.hset(keys.DELETED, crawl_id, orjson.dumps({"name": name, "folder": folder and folder.decode()}))
-        note.expire(keys.DELETED, NOTE_DAYS * 86400)
+        note = orjson.dumps({"name": name, "folder": folder and folder.decode()})
         # Deleting is how a full Redis is given room, so it must not fail for want of room for the note.
-        with suppress(Unavailable), redis.reporting():
-            note.execute()
+        with suppress(Unavailable):
+            redis.together(("HSET", keys.DELETED, crawl_id, note), ("EXPIRE", keys.DELETED, NOTE_DAYS * 86400))
 
 
 def read_deletions(redis: RedisClient) -> list[Deletion]:

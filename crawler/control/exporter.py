@@ -1,12 +1,13 @@
 """Copies a crawl's item log to a file, each item exactly once, or to a database."""
 
+import itertools
 import os
 import secrets
 import stat
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,16 +17,17 @@ import orjson
 from ...settings.errors import BadInput, Error
 from ..frontier import memory
 from ..frontier.client import RedisClient
-from ..frontier.log import Position, Subscriber, saved_cursors
+from ..frontier.log import Chunk, Position, RolledBack, Subscriber, position_of, saved_cursors
 from ..frontier.options import StoredOptions
 from ..reports.status import is_spent, read_status
 from ..reports.verdict import exit_status
 from ..sinks.errors import OutputChanged
-from ..sinks.files import grows_in_place, has_content, open_file, target_key
-from ..sinks.protocol import Bookmark, FileSink
+from ..sinks.files import can_be_cut, grows_in_place, has_content, open_file, target_key
+from ..sinks.protocol import Bookmark, FileSink, Sink
 from ..sinks.registry import check_target, is_archive, is_file, open_database
 from ..sinks.remote import check_uploads
 from ..sinks.targets import STDOUT
+from .repeats import Repeats
 
 _FILE = "file "
 """Starts the name of a file's cursor in the log."""
@@ -84,6 +86,7 @@ class Exporter:
         self._subscriber = Subscriber(redis, crawl_id, name, Position())
         self._sink: FileSink | None = None
         self._keeping = has_content(target)
+        self._repeats = None if can_be_cut(target) else Repeats()
         saved = saved_cursors(redis, crawl_id).get(name)
         if saved and not (target == STDOUT and _stdout_was_emptied()):
             self._reopen(saved)
@@ -92,7 +95,7 @@ class Exporter:
 
     def _reopen(self, cursor: dict[str, Any]) -> None:
         """Reopens the file at a saved cursor. If it has been changed since, it is to be written from its start."""
-        self._subscriber.position = Position(cursor["items"], cursor["entry"])
+        self._subscriber.position = position_of(cursor)
         self._subscriber.check()
         if not cursor["offset"]:
             return
@@ -124,12 +127,12 @@ class Exporter:
     ) -> Exported:
         """Copies to the end of the log or, with `follow`, until the crawl stops or `stop` is set."""
         try:
-            self._copy(follow, stop, around_write)
-            # Read before the last copy, or a crawl that stops meanwhile would pass for wholly written.
-            record = self._redis.crawl_record(self._crawl_id)
-            self._copy(False, None, around_write)
-            self._finish(record)
-            self._subscriber.save(keeping=self._keeping, whole=record["state"] == "stopped")
+            while True:
+                try:
+                    self._copy_all(follow, stop, around_write)
+                    break
+                except RolledBack:
+                    self._go_back()
         finally:
             if self._sink:
                 self._sink.close()
@@ -137,6 +140,32 @@ class Exporter:
                 with suppress(Error):
                     self._subscriber.leave()
         return Exported(0 if self._keeping else self._subscriber.position.items, self._keeping)
+
+    def _copy_all(
+        self, follow: bool, stop: threading.Event | None, around_write: Callable[[], AbstractContextManager[None]]
+    ) -> None:
+        self._copy(follow, stop, around_write)
+        # Read before the last copy, or a crawl that stops meanwhile would pass for wholly written.
+        record = self._redis.crawl_record(self._crawl_id)
+        self._copy(False, None, around_write)
+        self._finish(record)
+        self._subscriber.save(keeping=self._keeping, whole=record["state"] == "stopped")
+
+    def _go_back(self) -> None:
+        """Cuts the file back to what the log still has. What has gone into a pipe is recognised when it comes again."""
+        cursor = self._subscriber.rewind()
+        if self._repeats:
+            self._repeats.expect_after(self._subscriber.position)
+            return
+        if self._sink:
+            self._sink.close()
+        self._sink, self._subscriber.position = None, Position()
+        if cursor:
+            self._reopen(cursor)
+        self._subscriber.check()
+
+    def _new_items(self, chunk: Chunk) -> Iterable[tuple[str, bytes]]:
+        return itertools.compress(chunk.items, self._repeats.new_in(chunk)) if self._repeats else chunk.items
 
     def _copy(
         self, follow: bool, stop: threading.Event | None, around_write: Callable[[], AbstractContextManager[None]]
@@ -147,7 +176,7 @@ class Exporter:
                 if self._keeping and grows_in_place(self._target) and self._has_enough(chunks[-1].end.items):
                     self._stop_keeping()
                 with around_write():
-                    self._open().write(orjson.loads(item) for chunk in chunks for _, item in chunk.items)
+                    self._open().write(orjson.loads(item) for chunk in chunks for _, item in self._new_items(chunk))
                 self._open().archive([exchange for chunk in chunks for exchange in chunk.exchanges])
             if chunks:
                 self._subscriber.position = chunks[-1].end
@@ -193,15 +222,23 @@ def _to_database(redis: RedisClient, crawl_id: str, target: str, follow: bool) -
         with closing(open_database(target)) as sink:
             subscriber.check()
             subscriber.save()
-            for chunks in subscriber.rounds(follow):
-                for chunk in chunks:
-                    if chunk.items:
-                        sink.write({key: orjson.loads(item) for key, item in chunk.items})
-                    subscriber.position = chunk.end
-                    subscriber.save()
+            while True:
+                try:
+                    return _upsert_all(subscriber, sink, follow)
+                except RolledBack:
+                    subscriber.rewind()
     finally:
         with suppress(Error):
             subscriber.leave()
+
+
+def _upsert_all(subscriber: Subscriber, sink: Sink, follow: bool) -> int:
+    for chunks in subscriber.rounds(follow):
+        for chunk in chunks:
+            if chunk.items:
+                sink.write({key: orjson.loads(item) for key, item in chunk.items})
+            subscriber.position = chunk.end
+            subscriber.save()
     return subscriber.position.items
 
 

@@ -1,34 +1,19 @@
 """A crawl's items, for a program to read."""
 
+import itertools
 import secrets
 from collections.abc import Generator, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Self
 
 import orjson
 
 from ...settings.errors import BadInput, Error
 from ..frontier.client import RedisClient
-from ..frontier.log import Position, Subscriber
+from ..frontier.log import Position, RolledBack, Subscriber
 from ..sinks.protocol import Item
-
-
-def _numbered(subscriber: Subscriber, after: int, follow: bool) -> Generator[tuple[int, Item], None, None]:
-    """Yields each item with its number, after one empty item that says that the cursor has been saved."""
-    subscriber.seek(after)
-    subscriber.save()
-    try:
-        yield after, {}
-        for chunks in subscriber.rounds(follow):
-            for chunk in chunks:
-                for number, (_, encoded) in enumerate(chunk.items, subscriber.position.items + 1):
-                    if number > after:
-                        yield number, orjson.loads(encoded)
-                subscriber.position = chunk.end
-                subscriber.save()
-    finally:
-        with suppress(Error):  # a cursor that is left behind expires
-            subscriber.leave()
+from .repeats import Repeats
 
 
 class Items(Iterator[Item]):
@@ -37,14 +22,15 @@ class Items(Iterator[Item]):
     def __init__(self, redis: RedisClient, crawl_id: str, after: int, follow: bool) -> None:
         if not isinstance(after, int) or after < 0:
             raise BadInput(f"after is a cursor, which counts the items already read, not {after!r}")
-        self._subscriber = Subscriber(redis, crawl_id, f"items {secrets.token_hex(8)}", Position())
-        self._follow = follow
         self.cursor = after
         """How many items have been read. Give it as `after` to go on from here."""
+        subscriber = Subscriber(redis, crawl_id, f"items {secrets.token_hex(8)}", Position())
+        subscriber.seek(after)
+        self._read = partial(_numbered, subscriber, Repeats(), follow, after)
         self._subscribe()
 
     def _subscribe(self) -> None:
-        self._items = _numbered(self._subscriber, self.cursor, self._follow)
+        self._items = self._read(self.cursor)
         next(self._items)
         self._is_broken = False
 
@@ -68,3 +54,38 @@ class Items(Iterator[Item]):
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+
+def _numbered(
+    subscriber: Subscriber, repeats: Repeats, follow: bool, first: int, after: int
+) -> Generator[tuple[int, Item], None, None]:
+    """Yields each item with its number, after one empty item that says that the cursor has been saved.
+
+    The reader began after `first` items, and has since got to `after`.
+    """
+    try:
+        with suppress(RolledBack):  # reading finds that too
+            subscriber.save()
+        yield after, {}
+        while True:
+            try:
+                yield from _read_on(subscriber, after, follow, repeats)
+                return
+            except RolledBack:
+                subscriber.rewind()
+                repeats.expect_after(subscriber.position)
+                after = first
+    finally:
+        with suppress(Error):  # a cursor that is left behind expires
+            subscriber.leave()
+
+
+def _read_on(subscriber: Subscriber, after: int, follow: bool, repeats: Repeats) -> Iterator[tuple[int, Item]]:
+    for chunks in subscriber.rounds(follow):
+        for chunk in chunks:
+            numbered = enumerate(chunk.items, subscriber.position.items + 1)
+            for number, (_, encoded) in itertools.compress(numbered, repeats.new_in(chunk)):
+                if number > after:
+                    yield number, orjson.loads(encoded)
+            subscriber.position = chunk.end
+            subscriber.save()

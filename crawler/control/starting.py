@@ -137,16 +137,12 @@ def _create(
     memory.check_room_for_crawl(redis, seeds, (limits.bloom or 0) // 8)
     crawl_id = secrets.token_hex(8)
     inbox, spec = keys.part(crawl_id, "inbox"), keys.part(crawl_id, "spec")
-    pipeline = redis.raw.pipeline(transaction=False)
-    for field, value in options.fields().items():
-        pipeline.execute_command("HSET", spec, field, value)
-    pipeline.expire(spec, _DRAFT_LIFE)
-    for chunk in seeds:
-        pipeline.rpush(inbox, chunk)
-        pipeline.expire(inbox, _DRAFT_LIFE)
-    with redis.reporting():
-        pipeline.execute()
-    if redis.run("create", id=crawl_id, name=name, previous=previous or "", spider=spider, terms=limits):
+    fields = [("HSET", spec, field, value) for field, value in options.fields().items()]
+    drafts = [*fields, *(("RPUSH", inbox, chunk) for chunk in seeds)]
+    for first in range(0, len(drafts), 20):
+        redis.together(*drafts[first : first + 20], ("EXPIRE", spec, _DRAFT_LIFE), ("EXPIRE", inbox, _DRAFT_LIFE))
+    shards = len(redis.shards) if redis.is_cluster else None
+    if redis.run("create", id=crawl_id, name=name, previous=previous or "", spider=spider, terms=limits, shards=shards):
         return Crawl(redis, crawl_id, name)
     redis.call("UNLINK", inbox, spec)
     return None

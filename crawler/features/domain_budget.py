@@ -30,7 +30,8 @@ class DomainBudget(Feature):
             yield Entry.from_details(*split(url.decode()), details)
 
     def more_skips(self) -> Iterator[Failure]:
-        return (Failure.of(entry, _REASON, _DETAIL, None, "skipped") for entry in self._entries())
+        own = (entry for entry in self._entries() if self.tables.is_for(entry.request.url))
+        return (Failure.of(entry, _REASON, _DETAIL, None, "skipped") for entry in own)
 
     def explain(self, explanation: Explanation, kind: str | None) -> Explanation:
         url, fingerprint = explanation.url, self.crawl.seen.fingerprint

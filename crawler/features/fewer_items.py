@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ...settings.spec import Spec
 from ..frontier import keys
 from ..frontier.options import StoredOptions
+from ..frontier.spread import pieces_of, read_counters
 from .base import Feature
 from .points import Opening
 from .warnings import CrawlWarning, Totals
@@ -23,7 +24,7 @@ class FewerItems(Feature):
         redis = self.tables.redis
         previous = redis.crawl_record(self.tables.crawl_id).get("previous")
         if previous and (record := redis.record(keys.CRAWL + previous)):
-            counters = {name.decode(): int(count) for name, count in redis.scan(keys.part(previous, "stats"))}
+            counters = read_counters(pieces_of(redis, previous), previous)
             spec = StoredOptions.read(redis, previous).spec()
             is_whole = record.get("reason") == "finished" and self.is_on(spec)
             opening.batch.stats[_BEFORE] = (is_whole and counters.get("items_scraped")) or counters.get(_BEFORE, 0)

@@ -70,8 +70,9 @@ class LinkChecking(Feature):
     @cached_property
     def _redirected_from(self) -> dict[bytes, list[bytes]]:
         sources = defaultdict(list)
-        for source, target in read_redirects(self.tables.redis, self.tables.crawl_id):
-            sources[target].append(source)
+        for shard in self.tables.redis.shards:
+            for source, target in read_redirects(shard, self.tables.crawl_id):
+                sources[target].append(source)
         return sources
 
     def describe_failure(self, failure: Failure, fingerprint: bytes) -> Failure:
@@ -81,5 +82,11 @@ class LinkChecking(Feature):
             if (link := pending.pop()) not in links:
                 links.add(link)
                 pending += self._redirected_from.get(link, ())
-        pages = {page.decode() for link in links for page in self.tables.members(_REFERRERS, link)}
-        return dataclasses.replace(failure, referrers=sorted(pages))
+        return dataclasses.replace(
+            failure, referrers=sorted({page for link in links for page in self._referrers(link)})
+        )
+
+    def _referrers(self, link: bytes) -> list[str]:
+        """They are noted on the shard of each page that has the link."""
+        pages = {page.decode() for tables in self.tables.on_each_shard() for page in tables.members(_REFERRERS, link)}
+        return sorted(pages)[:MAX_REFERRERS]

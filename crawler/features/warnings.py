@@ -13,10 +13,11 @@ import orjson
 from ..frontier import keys
 from ..frontier.client import RedisClient
 from ..frontier.packing import from_fields
+from ..frontier.tables import shared
 
 MAX_OF_A_KIND = 20
 """A status has this many recorded warnings of one kind at most, and then one more that counts the rest."""
-TABLE = "warnings-"
+TABLE = shared("warnings-")
 """With a kind after it, the table of that kind's recorded warnings."""
 
 

@@ -10,7 +10,8 @@ import msgpack
 from . import keys
 from .client import RedisClient
 from .found import Part, split_overflow
-from .leases import Lease, Report, Ticket
+from .lease_calls import SharedCalls, ask
+from .leases import Lease, LeaseRequest, Report, Ticket
 from .memory import batch_bytes
 from .packing import Record, decode, encode, read_reply
 from .payloads import Fetched, Items, Parsed
@@ -34,9 +35,11 @@ class FetchBatch:
     """The entries that one slot leases, one after another."""
 
     def __init__(self, redis: RedisClient, ticket: Ticket, pinned: bool) -> None:
-        self._redis = redis
+        self.redis = redis
         self._ticket: str | None = str(ticket)
-        self._where = {"domain": ticket.domain or None, "pinned": pinned}
+        self._domain, self._is_pinned = ticket.domain or None, pinned
+        self._shared_calls: SharedCalls | None = None
+        self._spare_seconds = 0.0
         self.crawl = ticket.crawl
         self.id = self.owner = _new_id()
         self.byte_limit = batch_bytes(redis)
@@ -46,27 +49,37 @@ class FetchBatch:
 
         `more` is the longest streak to take. A slot that `roams` serves any domain that is not pinned.
         """
-        wishes = {"more": more or None, "roams": roams, **self._where}
-        reply = self._redis.run("lease", crawl=self.crawl, batch=self.id, ticket=self._ticket, report=report, **wishes)
+        request = LeaseRequest(self.id, report, self._ticket, self._domain, self._is_pinned, roams, more or None)
+        if self._shared_calls:
+            reply = self._shared_calls.ask(request, self._spare_seconds)
+        else:
+            [reply] = ask(self.redis, self.crawl, [request])
         self._ticket = None
         if not reply:
             return None
         lease = read_reply(reply[0], Lease)
         lease.entry, lease.streak = reply[1] if len(reply) > 1 else None, reply[2:]
+        lease.wait -= self.redis.one_way
+        # On a domain with a delay, a slot need not be quick to ask again.
+        is_patient = lease.is_broad and lease.delay > 0
+        self._shared_calls = (self._shared_calls or SharedCalls.of(self.redis, self.crawl)) if is_patient else None
+        self._spare_seconds = max(0, min(lease.wait, lease.delay / 8)) / 1000
         return lease
 
     def hand_on(self, pages: dict[int, Fetched], report: Report | None) -> str | None:
         """Moves the `pages`, by index, to a new batch for `parse`, and returns its id. With a `report`, this ends."""
         new = _new_id()
         if pages:
-            self._redis.call("SET", keys.DATA + new, encode(list(pages.values())), "PX", _DRAFT_LIFE_MS)
+            self.redis.call("SET", keys.DATA + new, encode(list(pages.values())), "PX", _DRAFT_LIFE_MS)
+        if report and report.sent_ago is not None:
+            report.sent_ago += self.redis.one_way
         ending = {"last": report is not None, "report": report}
-        made = self._redis.run("hand_on", batch=self.id, owner=self.owner, new=new, indexes=list(pages), **ending)
+        made = self.redis.run("hand_on", batch=self.id, owner=self.owner, new=new, indexes=list(pages), **ending)
         return new if made else None
 
     def put_back(self, error: str | None, fatal: bool) -> None:
         """Returns the entries to the frontier after an error. If that is `fatal`, the crawl stops."""
-        self._redis.run("put_back", batch=self.id, owner=self.owner, error=error, fatal=fatal)
+        self.redis.run("put_back", batch=self.id, owner=self.owner, error=error, fatal=fatal)
 
 
 class BatchState(Record):
@@ -96,7 +109,7 @@ class Batch:
     _one_suspect = threading.Lock()
 
     def __init__(self, redis: RedisClient, batch_id: str, owner: str, state: BatchState) -> None:
-        self._redis = redis
+        self.redis = redis
         self.id = batch_id
         self.owner = owner
         self.state = state
@@ -111,7 +124,7 @@ class Batch:
         return cls(redis, batch_id, owner, read_reply(state, BatchState)) if state else None
 
     def _run(self, script: str, *blobs: bytes, **args: Any) -> Any:
-        return self._redis.run(script, *blobs, batch=self.id, owner=self.owner, **args)
+        return self.redis.run(script, *blobs, batch=self.id, owner=self.owner, **args)
 
     def _must(self, script: str, *blobs: bytes, **args: Any) -> Any:
         if not (reply := self._run(script, *blobs, **args)):
@@ -119,7 +132,7 @@ class Batch:
         return reply
 
     def _load(self) -> bytes:
-        data: bytes | None = self._redis.call("GET", keys.DATA + self.id)
+        data: bytes | None = self.redis.call("GET", keys.DATA + self.id)
         if data is None:
             raise LeaseExpired
         return data
@@ -137,7 +150,7 @@ class Batch:
     def split(self, keep: int, rest: list[Fetched] | Parsed) -> None:
         """Keeps the first `keep` entries. The others become a new batch in this stage, with `rest` as its data."""
         new = _new_id()
-        self._redis.call("SET", keys.DATA + new, encode(rest), "PX", _DRAFT_LIFE_MS)
+        self.redis.call("SET", keys.DATA + new, encode(rest), "PX", _DRAFT_LIFE_MS)
         self._must("split", keep=keep, new=new)
         self.state.size = keep
 
@@ -159,13 +172,19 @@ class Batch:
 
     def advance(self, parsed: Parsed) -> None:
         """Leaves the batch for the store stage."""
-        self._redis.call("SET", keys.DATA + self.owner, encode(parsed), "PX", _DRAFT_LIFE_MS)
+        self.redis.call("SET", keys.DATA + self.owner, encode(parsed), "PX", _DRAFT_LIFE_MS)
         self._must("advance")
 
     def admit(self, part: Part) -> tuple[bytes, int]:
         """Queues URLs ahead of the commit. Returns a verdict for each, and the version of the crawl's grants."""
-        verdicts, _, grants = self._must("admit", found=part)
+        verdicts, _, grants = self._must("admit", found=self._with_grants_at_home(part))
         return verdicts, grants
+
+    def _with_grants_at_home(self, part: Part) -> Part:
+        """Grants are read from the home shard, where they must be before any of the URLs that they let in is parsed."""
+        if part.marks and self.redis is not self.redis.home:
+            part.grants_version = self.redis.home.run("grant", crawl=self.crawl, marks=part.marks)
+        return part
 
     def commit(self, parsed: Parsed, items: Items, inbox_read: int = 0) -> tuple[bytes, str]:
         """Commits the batch with the last of its parts. Returns a verdict for each URL, and the crawl's state."""
@@ -175,7 +194,7 @@ class Batch:
             msgpack.packb(items) if items else b"",
             parsed.exchanges,
             count=len(items),
-            found=found,
+            found=self._with_grants_at_home(found),
             overflow=overflow,
             outcomes=[result.outcome for result in parsed.results],
             writes=[*parsed.writes, *(write for result in parsed.results for write in result.writes)],

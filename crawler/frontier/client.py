@@ -1,25 +1,42 @@
 """The connection to Redis, and the running of scripts on it."""
 
+import copy
+import hashlib
 import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import redis
-from redis.exceptions import NoScriptError, RedisError, ResponseError
+from redis.exceptions import (
+    AskError,
+    ClusterError,
+    NoScriptError,
+    RedisClusterException,
+    RedisError,
+    ResponseError,
+    TryAgainError,
+)
 
 from ...settings.errors import Error, NotFound, Unavailable
-from ...settings.redis_url import connection_options
+from ...settings.redis_url import read_address
 from ...settings.secrets import redact
 from ..common.hook_timer import end_if_abandoned
 from ..common.log import log
+from ..urls.domains import domain_of
+from ..urls.resolve import host_of
 from . import keys, scripts
-from .connections import ConnectionPool
+from .distance import Distance
 from .packing import pack, unpack
+from .servers import Cluster, SingleServer
 
 _TRANSIENT = ("MISCONF", "BUSY", "NOREPLICAS", "MASTERDOWN")
+_ERRORS = RedisError, RedisClusterException
+_MOVING = AskError, TryAgainError  # a MovedError is an AskError too
+_OF_A_CLUSTER = ClusterError, *_MOVING
+_LONGEST_MOVE = 60
+"""The seconds for which a command waits while a cluster moves its shard to another primary."""
 
 
 class Superseded(Error):
@@ -41,39 +58,107 @@ class MemoryUse(NamedTuple):
     limit: int
 
 
-class RedisClient:
-    """One Redis. While it is down or full, a command is tried again for `patience` seconds, then raises Unavailable.
+class _Shared:
+    """What the clients of one Redis's shards have in common."""
 
+    def __init__(self, server: SingleServer | Cluster, patience: float) -> None:
+        self.server = server
+        self.patience = patience
+        self.shards: list[RedisClient] = []
+        self.reserved: RedisClient | None = None
+
+
+class RedisClient:
+    """One shard of a Redis. A new client is that of the home shard, which is all that a single server has.
+
+    While its server is down or full, a command is tried again for `patience` seconds, then raises Unavailable.
     Every script is safe to repeat, since a reply can be lost after the script has run.
     """
 
     def __init__(self, url: str, patience: float = 0, max_connections: int = 1000) -> None:
+        address = read_address(url)
+        server = (Cluster if address.kind == "cluster" else SingleServer)(address, max_connections)
         self.url = url
-        self.patience = patience
-        self._is_down = False
-        options: dict[str, Any] = {"max_connections": max_connections, **connection_options(url)}
-        self._pool = ConnectionPool(**options)
-        self.raw = redis.Redis(connection_pool=self._pool)
+        self._shared = _Shared(server, patience)
+        self.shards = self._shared.shards
+        self.home = self
+        for number, root in enumerate(server.roots):
+            shard = copy.copy(self) if number else self
+            shard.number, shard._root, shard._is_down, shard._distance = number, root, False, Distance()
+            self.shards.append(shard)
 
-    @cached_property
+    number: int
+    _root: str
+    _is_down: bool
+    _distance: Distance
+
+    @property
+    def patience(self) -> float:
+        return self._shared.patience
+
+    @patience.setter
+    def patience(self, seconds: float) -> None:
+        self._shared.patience = seconds
+
+    @property
+    def is_cluster(self) -> bool:
+        return len(self.shards) > 1
+
+    def shard_of(self, domain: str) -> "RedisClient":
+        """Returns the client of a domain's shard. `shard_elsewhere` in shards.lua must agree with it."""
+        if not self.is_cluster:
+            return self
+        digest = hashlib.sha1(domain.encode(), usedforsecurity=False).digest()
+        return self.shards[int.from_bytes(digest[:3]) % len(self.shards)]
+
+    def shard_of_url(self, url: str) -> "RedisClient":
+        return self.shard_of(domain_of(host_of(url))) if self.is_cluster else self
+
+    def label(self, name: str) -> str:
+        """Adds this shard's number to the name of a ticket or a batch, for a Celery message."""
+        return f"{name}@{self.number}" if self.number else name
+
+    def unlabel(self, labelled: str) -> tuple["RedisClient", str]:
+        name, _, number = labelled.partition("@")
+        return self.shards[int(number or 0)], name
+
+    @property
     def reserved(self) -> "RedisClient":
-        """A client with connections of its own, for commands such as a lease's renewal that must not wait in line."""
-        return RedisClient(self.url, self.patience)
+        """A client with connections of its own, for commands such as a lease's renewal that must not wait in line.
+
+        It has no patience, so that a shard which is down keeps no other waiting.
+        """
+        self._shared.reserved = self._shared.reserved or RedisClient(self.url)
+        return self._shared.reserved.shards[self.number]
+
+    @property
+    def raw(self) -> redis.Redis:
+        """redis-py's client of the server that holds this shard now. Give it keys as `placed` returns them."""
+        return self._shared.server.holder_of(self._root)
+
+    def placed(self, word: Any) -> Any:
+        """Returns a key as this shard has it, and any other word of a command as it is."""
+        return self._root + word[len(keys.PREFIX) :] if isinstance(word, keys.Key) else word
 
     @property
     def connections_lost(self) -> int:
-        """A restarted Redis may have lost its last writes, so what is cached from it is dropped when this grows."""
-        return self._pool.reconnections
+        """Redis may have lost its last writes, so what is cached from it is dropped when this grows."""
+        return self._shared.server.failovers
+
+    @property
+    def one_way(self) -> int:
+        """The milliseconds that a command or a reply is sure to take on its way."""
+        return self._distance.one_way
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
         """Turns redis-py's errors into ours, for code that uses `raw` directly."""
         try:
             yield
-        except RedisError as error:
+        except _ERRORS as error:
             raise self._explain(error) from None
 
-    def _explain(self, error: RedisError) -> Error:
+    def _explain(self, error: Exception) -> Error:
         word, _, rest = str(error).partition(" ")
         if word == "GONE":
             return gone(rest.split()[0])
@@ -85,28 +170,32 @@ class RedisClient:
         where = redact(f"Redis at {self.url}")
         if isinstance(error, redis.OutOfMemoryError):
             return Unavailable(f"{where} is full; raise its maxmemory or delete a crawl")
-        if isinstance(error, ResponseError) and word not in _TRANSIENT:
+        if "Cluster mode is not enabled" in f"{error} {error.__cause__}":
+            return Error(f"{where} is no cluster; name it with redis://")
+        if isinstance(error, ResponseError) and word not in _TRANSIENT and not isinstance(error, _OF_A_CLUSTER):
             return Error(f"{where} refused a command: {scripts.locate(str(error))}")
         return Unavailable(f"cannot use {where}: {redact(str(error))}")
 
     def call(self, *command: Any) -> Any:
         """Sends one command, and returns the reply as redis-py shapes it."""
         end_if_abandoned()
-        give_up, pause = None, 0.05
+        give_up, pause, server = None, 0.05, self._shared.server
+        command = tuple(map(self.placed, command)) if self.is_cluster else command
         while True:
             try:
-                reply = self.raw.execute_command(*command)
+                reply = server.execute(self._root, command)
             except NoScriptError:
                 raise
-            except RedisError as error:
+            except _ERRORS as error:
                 if str(error).startswith("HELD"):  # a checkpoint is reading the crawl
                     time.sleep(pause := min(pause * 1.5, 0.5))
                     continue
                 ours = self._explain(error)
-                give_up = give_up or time.monotonic() + self.patience
+                is_moving = isinstance(error, _MOVING)
+                give_up = give_up or time.monotonic() + max(self.patience, _LONGEST_MOVE * is_moving)
                 if not isinstance(ours, Unavailable) or time.monotonic() >= give_up:
                     raise ours from None
-                self._note_outage(ours)
+                self._note_outage(None if is_moving else ours)
                 time.sleep(pause := min(pause * 2, 1))
             else:
                 if give_up:
@@ -122,11 +211,19 @@ class RedisClient:
     def run(self, script: str, *blobs: bytes, **args: Any) -> Any:
         """Runs `lua/<script>.lua`, which sees the keywords as `args` and the blobs from ARGV[2] on."""
         digest, source = scripts.load(script)
-        packed = pack(args)
+        # A cluster refuses a command for two missing keys while their slot is moving. So no script sees half a shard.
+        declared = (2, self._root, self._root + "-") if self.is_cluster else (1, self._root)
+        packed, began = pack(args | {"lag": lag} if (lag := self._distance.lag) else args), time.monotonic()
         try:
-            return self.call("EVALSHA", digest, 0, packed, *blobs)
+            reply = self.call("EVALSHA", digest, *declared, packed, *blobs)
         except NoScriptError:
-            return self.call("EVAL", source, 0, packed, *blobs)
+            return self.call("EVAL", source, *declared, packed, *blobs)
+        self._distance.note(time.monotonic() - began, self.connections_lost)
+        return reply
+
+    def together(self, *commands: tuple[Any, ...]) -> None:
+        """Runs some commands at one moment."""
+        self.run("together", commands=[list(map(self.placed, command)) for command in commands])
 
     def record(self, key: str) -> dict[str, Any] | None:
         packed = self.call("GET", key)
@@ -138,6 +235,8 @@ class RedisClient:
             raise gone(crawl_id)
         if record["format"] > keys.FORMAT:
             raise wrong_format(crawl_id)
+        if (shards := record.get("shards", 1)) != len(self.shards):
+            raise Error(f"crawl {crawl_id} is spread over {shards} shards; end the cluster's URL with ?shards={shards}")
         return record
 
     def scan(self, key: str) -> Iterator[tuple[bytes, bytes]]:
@@ -185,6 +284,12 @@ class RedisClient:
 
     def check_server(self) -> None:
         """Refuses a server that cannot keep a crawl whole, as far as this user may find out."""
+        with self.reporting():
+            one_on_each = {id(shard.raw): shard for shard in self.shards}
+        for shard in one_on_each.values():
+            shard._check_own_server()
+
+    def _check_own_server(self) -> None:
         if not (info := self._info()):
             hello = self.call("HELLO")
             version, mode = (hello[hello.index(field) + 1].decode() for field in (b"version", b"mode"))
@@ -192,8 +297,8 @@ class RedisClient:
         where = redact(f"Redis at {self.url}")
         if int(str(info["redis_version"]).split(".")[0]) < 7:
             raise Error(f"{where} is version {info['redis_version']}; celeriac needs 7.0 or later")
-        if info.get("cluster_enabled"):
-            raise Error(f"{where} is a cluster; celeriac needs a single server")
+        if info.get("cluster_enabled") and not self.is_cluster:
+            raise Error(f"{where} is a cluster; name it with redis+cluster://")
         if (policy := info.get("maxmemory_policy", "noeviction")) != "noeviction":
             raise Error(f"{where} has maxmemory-policy {policy}, which would drop queued URLs; set it to noeviction")
 
@@ -207,6 +312,6 @@ class RedisClient:
         return None
 
     def close(self) -> None:
-        self._pool.disconnect()
-        if "reserved" in vars(self):
-            self.reserved.close()
+        self._shared.server.close()
+        if self._shared.reserved:
+            self._shared.reserved.close()

@@ -18,6 +18,9 @@ from typing import Any
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
+from redis.sentinel import MasterNotFoundError, Sentinel
+
+from ...settings.redis_url import RedisAddress
 
 CONNECT_TIMEOUT = 2
 REPLY_TIMEOUT = 10
@@ -43,6 +46,36 @@ class NotPrimary(redis.ConnectionError):
     """The server refused a command because it is a replica. A new connection may reach the primary."""
 
 
+class Sentinels:
+    """Asks sentinels for their primary's address."""
+
+    def __init__(self, address: RedisAddress) -> None:
+        self._service = address.service
+        self._named: tuple[str, int] | None = None
+        tls = {name: value for name, value in address.options.items() if name.startswith("ssl_")}
+        options = {"socket_timeout": CONNECT_TIMEOUT, "retry": Retry(NoBackoff(), 0), "ssl": bool(tls), **tls}
+        login: dict[str, Any] = {
+            name: address.options[name] for name in ("username", "password") if name in address.options
+        }
+        # Sentinels often have no password, or that of the servers which they watch.
+        logins: list[dict[str, Any]] = [{"password": address.sentinel_password}, *([login] if login else [])]
+        self._ways = [Sentinel(address.hosts, sentinel_kwargs=options | each) for each in logins]
+
+    @classmethod
+    def of(cls, address: RedisAddress) -> "Sentinels | None":
+        return cls(address) if address.kind == "sentinel" else None
+
+    def primary(self) -> tuple[str, int]:
+        """Returns the primary's host and port. If it is a new one, all connections to the old are given up."""
+        for way in self._ways:
+            with suppress(MasterNotFoundError):
+                before, self._named = self._named, way.discover_master(self._service)
+                if before and before != self._named:
+                    _addresses["{}:{}".format(*before)].failed_at = time.monotonic()
+                return self._named
+        raise redis.ConnectionError(f"no sentinel that lets us in names a live primary called {self._service!r}")
+
+
 class WatchedConnection(redis.connection.AbstractConnection):
     """The part of a connection, of any kind, that notices a silent or demoted server."""
 
@@ -51,6 +84,14 @@ class WatchedConnection(redis.connection.AbstractConnection):
     _is_greeted = False
     _address = _Address()
     _sock: Any
+    sentinels: Sentinels | None = None
+    checks_role = True
+    """A cluster's replica sends commands on to its primary, so there it does not matter."""
+
+    def _connect(self) -> Any:
+        if self.sentinels:
+            self.host, self.port = self.sentinels.primary()
+        return super()._connect()  # type: ignore[safe-super]
 
     def greet(self) -> None:
         """Logs in on a new socket. A server that accepts and then says nothing fails as quickly as one that is down."""
@@ -110,6 +151,8 @@ class WatchedConnection(redis.connection.AbstractConnection):
     def _check_role(self) -> None:
         """Raises if the primary has become a replica, which would go on answering reads and taking PUBLISH."""
         self._checked_at = time.monotonic()
+        if not self.checks_role:
+            return
         with suppress(redis.ResponseError):  # some proxies lack HELLO
             self.send_command("HELLO")
             if b"replica" not in self.read_response():
@@ -146,22 +189,31 @@ class _IdleConnections(queue.LifoQueue[Any]):
 class ConnectionPool(redis.BlockingConnectionPool):
     """Takes redis-py's keywords. When all of its connections are in use, a command waits for one."""
 
-    def __init__(self, connection_class: type, **options: Any) -> None:
-        self.reconnections = 0
+    def __init__(
+        self,
+        connection_class: type,
+        sentinels: Sentinels | None = None,
+        checks_role: bool = True,
+        on_reconnect: Callable[[], None] | None = None,
+        **options: Any,
+    ) -> None:
+        self._on_reconnect = on_reconnect
+        own = {"sentinels": sentinels, "checks_role": checks_role}
         defaults = {
             "socket_connect_timeout": CONNECT_TIMEOUT,
             "socket_timeout": REPLY_TIMEOUT,
             "timeout": _WAIT_FOR_CONNECTION,
         }
         super().__init__(
-            connection_class=type(connection_class.__name__, (WatchedConnection, connection_class), {}),
+            connection_class=type(connection_class.__name__, (WatchedConnection, connection_class), own),
             queue_class=_IdleConnections,
             redis_connect_func=self._greet,
             **defaults | options | {"protocol": 2, "retry": Retry(NoBackoff(), 0), "health_check_interval": 0},
         )
 
     def _greet(self, connection: WatchedConnection) -> None:
-        self.reconnections += bool(connection.opened_at)
+        if connection.opened_at and self._on_reconnect:
+            self._on_reconnect()
         connection.greet()
 
     def get_connection(self, *args: Any, **kwargs: Any) -> Any:

@@ -51,6 +51,8 @@ class Part(Record):
     skips: dict[bytes, bytes] = {}
     """Listings of skipped URLs, by their keys for the seen set. One that has been seen is not listed."""
     writes: list[Write] = []
+    grants_version: int | None = None
+    """The version of the crawl's grants, once the home shard has those in `marks`."""
 
 
 class Overflow(Record):

@@ -60,6 +60,13 @@ A crawl has a fixed set of keys however large it grows, so one script can expire
     ...:log              stream  items; an entry's id is "<items so far>-<entries so far>"
     ...:cursors          hash    subscriber -> how far it has read
     ...:<table>          any     a feature's state (see `tables`); the record lists the crawl's tables
+
+On a cluster each shard has all of these for its own domains, behind `celeriac:{<tag>}:`. What is about a whole crawl or
+the whole fleet, such as names, options, grants and the log, is only on shard 0, the home shard. A cluster also has:
+
+    ...:outbox-<shard>   stream  parcels for that shard: URLs, changes to tables, and for the home shard items
+    ...:relay            hash    "record" -> the last parcels sent and received, and the latest orders
+    ...:logged           zset    the items that other shards have lately sent to the log, by when
 """
 
 from collections.abc import Mapping
@@ -74,7 +81,18 @@ FORMAT_1_TABLES = ("changes", "referrers")
 MEMORY_DAYS = 400
 """A name's memory is dropped when it has not been used for this long."""
 
-PREFIX = "celeriac:"
+SHARED = "shared-"
+"""Starts the name of a table that is for the whole crawl, and so is on its home shard."""
+
+
+class Key(str):
+    """A key as a single server has it. On a cluster, the client puts the shard's hash tag behind its prefix."""
+
+    def __add__(self, more: str) -> "Key":
+        return Key(str.__add__(self, more))
+
+
+PREFIX = Key("celeriac:")
 
 CRAWLS = PREFIX + "crawls"
 AGENDA = PREFIX + "agenda"
@@ -108,15 +126,20 @@ TICK = PREFIX + "tick:"
 PARTS = (
     "spec", "stats", "inbox", "marks", "queue", "later", "domains", "origins", "runnable", "ready", "own", "batches",
     "parked", "seen", "bloom", "depths", "failures", "skips", "redirects", "spellings", "cookies", "state",
-    "firsts", "log", "cursors", "overflow", "unproven", "robots",
+    "firsts", "log", "cursors", "overflow", "unproven", "robots", "relay", "logged",
 )
 # fmt: on
 
 
-def part(crawl_id: str, name: str) -> str:
-    return f"{CRAWL}{crawl_id}:{name}"
+def part(crawl_id: str, name: str) -> Key:
+    return CRAWL + f"{crawl_id}:{name}"
 
 
-def keys_of(crawl_id: str, record: Mapping[str, Any]) -> list[str]:
+def outbox(crawl_id: str, shard: int) -> Key:
+    return part(crawl_id, f"outbox-{shard}")
+
+
+def keys_of(crawl_id: str, record: Mapping[str, Any]) -> list[Key]:
     """Returns a crawl's keys beside its record: those that every crawl may have, and the tables that it lists."""
-    return [part(crawl_id, name) for name in (*PARTS, *record.get("tables", ()))]
+    outboxes = [outbox(crawl_id, shard) for shard in range(record.get("shards", 0))]
+    return [*(part(crawl_id, name) for name in (*PARTS, *record.get("tables", ()))), *outboxes]

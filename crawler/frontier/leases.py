@@ -104,6 +104,8 @@ class Lease(Record):
     first_start: int = 0
     start: int = 0
     """How many of its requests were answered since the first one started, and when this one does, by Redis's clock."""
+    is_broad: bool = False
+    """Whether the crawl is at work on many domains, and has the fleet to itself."""
     queued: int = 0
     """How many more URLs the domain has queued."""
     revision: int = 0
@@ -167,3 +169,19 @@ class Report(Record):
     def is_plain(self) -> bool:
         """Whether the gate has nothing to learn from it."""
         return self.health == "up" and not (self.quiet or self.pace or self.hold)
+
+
+class LeaseRequest(Record):
+    """A slot's wish for its batch's next lease, with the report of the last."""
+
+    batch: str
+    report: Report
+    ticket: str | None = None
+    domain: str | None = None
+    pinned: bool = False
+    """The ticket's domain, and whether that is pinned to this worker."""
+    roams: bool = False
+    """Whether any domain that is not pinned will do."""
+    more: int | None = None
+    """The longest streak to take."""
+    made: float = msgspec.field(default_factory=time.monotonic)

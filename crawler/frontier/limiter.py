@@ -20,7 +20,7 @@ class FleetLimiter:
         """Returns once a request to the host `key` may start; without `wait`, raises RateLimited if that is not now."""
         domain = domain_of(key.lower().strip("[]"))
         while True:
-            allowed, milliseconds = self._redis.run(
+            allowed, milliseconds = self._redis.shard_of(domain).run(
                 "allow", domain=domain, party=f"limiter {self._delay_ms}", delay=self._delay_ms, waits=self._wait
             )
             if not allowed and not self._wait:

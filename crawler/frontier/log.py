@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import msgpack
 
-from ...settings.errors import Trimmed
+from ...settings.errors import Error, Trimmed
 from ..sinks.protocol import Exchange
 from . import keys
 from .client import RedisClient
@@ -25,6 +25,12 @@ class Position(NamedTuple):
 
     items: int = 0
     entries: int = 0
+    stamp: int = 0
+    """When the entry before it was written, if that is known."""
+
+
+class RolledBack(Error):
+    """The log has lost entries that a subscriber has read, in a failover or a restore."""
 
 
 class Chunk(NamedTuple):
@@ -34,12 +40,16 @@ class Chunk(NamedTuple):
     """Each item's id and its JSON."""
     exchanges: list[Exchange]
     end: Position
+    follows: int = 0
+    """The stamp of the entry before it."""
 
 
 def _chunk(entry_id: bytes, fields: dict[bytes, bytes]) -> Chunk:
     items, exchanges = (msgpack.unpackb(fields[name] or _NOTHING) for name in (b"items", b"exchanges"))
     known = len(Exchange._fields)  # a newer celeriac may have added fields at the end
-    return Chunk(items, [Exchange(*row[:known]) for row in exchanges], Position(*map(int, entry_id.split(b"-"))))
+    follows, stamp = map(int, fields.get(b"stamps", b"0 0").split())
+    count, number = map(int, entry_id.split(b"-"))
+    return Chunk(items, [Exchange(*row[:known]) for row in exchanges], Position(count, number, stamp), follows)
 
 
 def _entries_per_read(record: dict[str, Any]) -> int:
@@ -58,7 +68,13 @@ def saved_cursors(redis: RedisClient, crawl_id: str) -> dict[str, dict[str, Any]
     return {name.decode(): unpack(cursor) for name, cursor in redis.scan(keys.part(crawl_id, "cursors"))}
 
 
+def position_of(cursor: dict[str, Any]) -> Position:
+    return Position(cursor["items"], cursor["entry"], cursor.get("stamp", 0))
+
+
 class Subscriber:
+    """Reading and saving raise `RolledBack` if the log has lost what was read. The reader must then `rewind`."""
+
     def __init__(self, redis: RedisClient, crawl_id: str, name: str, position: Position) -> None:
         self._redis = redis
         self._crawl_id = crawl_id
@@ -94,9 +110,17 @@ class Subscriber:
     def save(self, **notes: Any) -> None:
         """Says that all up to the position has been dealt with. The notes are kept with the cursor."""
         self._notes |= notes
-        cursor = {"items": self.position.items, "entry": self.position.entries, **self._notes}
-        self._redis.run("save_cursor", crawl=self._crawl_id, name=self._name, cursor=cursor, life=CURSOR_LIFE * 1000)
+        items, entries, stamp = self.position
+        cursor, life = {"items": items, "entry": entries, "stamp": stamp, **self._notes}, CURSOR_LIFE * 1000
+        if not self._redis.run("save_cursor", crawl=self._crawl_id, name=self._name, cursor=cursor, life=life):
+            raise RolledBack
         self._saved_at = time.monotonic()
+
+    def rewind(self) -> dict[str, Any] | None:
+        """Goes back to the cursor that was saved with what the log still has, or to its start. Returns that cursor."""
+        cursor, record = saved_cursors(self._redis, self._crawl_id).get(self._name), self._record()
+        self.position = position_of(cursor) if cursor else Position(record["trimmed_items"], record["trimmed_entries"])
+        return cursor
 
     def leave(self) -> None:
         self._redis.run("save_cursor", crawl=self._crawl_id, name=self._name)
@@ -110,19 +134,31 @@ class Subscriber:
         after = "{}-{}".format(*self.position)
         streams = self._redis.call("XREAD", "COUNT", count, *block, "STREAMS", keys.part(self._crawl_id, "log"), after)
         chunks = [_chunk(*entry) for entry in streams[0][1]] if streams else []
-        if chunks and chunks[0].end.entries != self.position.entries + 1:
-            raise self._trimmed(self._record())
+        if chunks:
+            is_next, stamp = chunks[0].end.entries == self.position.entries + 1, self.position.stamp
+            if not is_next or (stamp and chunks[0].follows not in (0, stamp)):
+                self._raise_gap()
         return chunks
+
+    def _raise_gap(self) -> NoReturn:
+        self.check()
+        raise RolledBack
+
+    def _current_record(self) -> dict[str, Any]:
+        record, (_, entries, stamp) = self._record(), self.position
+        if record["entries"] < entries or (record["entries"] == entries and stamp not in (0, record.get("stamp"))):
+            raise RolledBack
+        return record
 
     def rounds(self, follow: bool) -> Iterator[list[Chunk]]:
         """Reads to the present end of the log or, with `follow`, of the crawl. While it waits, a round is empty."""
-        record = self._record()
+        record = self._current_record()
         while (going := follow and record["state"] != "stopped") or self.position.entries < record["entries"]:
             chunks = self.read(0.2 if going else 0, record)
             if not chunks and not going:
-                raise self._trimmed(self._record())
+                self._raise_gap()
             yield chunks
             if time.monotonic() - self._saved_at > _RENEW:
                 self.save()
             if follow:
-                record = self._record()
+                record = self._current_record()

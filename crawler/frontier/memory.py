@@ -4,8 +4,8 @@ import logging
 import math
 import time
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import msgpack
 
@@ -21,6 +21,8 @@ _LONGEST_CHECK = 0.1
 QUEUED_URL_BYTES = 140
 _ORIGIN_BYTES = 500
 """What Redis spends on a queued URL besides its text, and on each origin."""
+
+_known_bytes: WeakKeyDictionary[RedisClient, tuple[int, int]] = WeakKeyDictionary()
 
 ADVICE = (
     "Redis is short of memory, so the crawl waits, and goes on by itself when there is room. Raise maxmemory, read "
@@ -78,11 +80,13 @@ def has_limit(redis: RedisClient) -> bool:
 
 def batch_bytes(redis: RedisClient) -> int:
     """Returns the size at which a batch is full. All the slots' batches may take a quarter of the free memory."""
-    return _batch_bytes(redis, int(time.monotonic()))
+    second = int(time.monotonic())
+    if _known_bytes.get(redis, (0, 0))[0] != second:
+        _known_bytes[redis] = second, _batch_bytes(redis)
+    return _known_bytes[redis][1]
 
 
-@lru_cache(maxsize=1)
-def _batch_bytes(redis: RedisClient, _second: int) -> int:
+def _batch_bytes(redis: RedisClient) -> int:
     if not (usage := redis.record(keys.USAGE)):
         return BATCH_BYTES
     share: int = (usage["limit"] - usage["used"]) // (4 * max(usage["slots"], 1))

@@ -6,7 +6,13 @@ from . import keys
 from .client import RedisClient
 from .packing import unpack
 
-_STEM = 4  # as in `queue_prefix`, in queue.lua
+_STEM, _PATHS = 4, 18  # as in queue.lua
+
+
+def _entries(origin: bytes, member: bytes) -> Iterator[bytes]:
+    """Yields the entries of a member of the queue, each with the arrival of the first."""
+    head, (paths, details) = member[_STEM:_PATHS], member[_PATHS:].split(b" ", 1)
+    return (b"%b %b%b %b" % (origin, head, path, details) for path in paths.split(b"\n"))
 
 
 def in_line(redis: RedisClient, crawl_id: str, origin: str) -> Iterator[bytes]:
@@ -15,7 +21,7 @@ def in_line(redis: RedisClient, crawl_id: str, origin: str) -> Iterator[bytes]:
         number = unpack(record)["number"]
         start, end = b"[" + number.to_bytes(_STEM), b"(" + (number + 1).to_bytes(_STEM)
         for member in redis.members(keys.part(crawl_id, "queue"), start, end):
-            yield b"%b %b" % (origin.encode(), member[_STEM:])
+            yield from _entries(origin.encode(), member)
 
 
 def put_off(redis: RedisClient, crawl_id: str) -> Iterator[bytes]:
@@ -33,5 +39,5 @@ def all_waiting(redis: RedisClient, crawl_id: str) -> Iterator[bytes]:
     if redis.call("EXISTS", queue):
         origins = {unpack(record)["number"]: origin for origin, record in redis.scan(keys.part(crawl_id, "origins"))}
         for member in redis.members(queue):
-            yield b"%b %b" % (origins[int.from_bytes(member[:_STEM])], member[_STEM:])
+            yield from _entries(origins[int.from_bytes(member[:_STEM])], member)
     yield from put_off(redis, crawl_id)

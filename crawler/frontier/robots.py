@@ -16,7 +16,7 @@ BodyOf = Callable[[str], bytes | None]
 def stored_robots(redis: RedisClient, crawl_id: str, crawl_format: int = keys.FORMAT) -> BodyOf:
     if crawl_format == 1:  # it has one copy for the fleet
         return lambda origin: redis.call("GET", keys.FORMAT_1_ROBOTS + origin)
-    return lambda origin: redis.call("HGET", keys.part(crawl_id, "robots"), origin)
+    return lambda origin: redis.shard_of_url(origin + "/").call("HGET", keys.part(crawl_id, "robots"), origin)
 
 
 class RobotsCache:

@@ -3,11 +3,13 @@
 Redis has no `require`, and runs a script's whole source on every call. So each script is given just the definitions
 from `lua/lib/` that it uses, directly or through others, as locals. A definition is a top-level statement that
 starts with `function NAME` or `NAME =`, with or without `local`. Names such as `keys.AGENDA` become their values.
-So do constants that are numbers, because Lua allows a script only 200 locals.
+Lua allows only 200 locals in one scope, so the same goes for constants that are numbers, and a definition that only
+one other uses is put in a block with that one.
 """
 
 import hashlib
 import re
+from collections import Counter
 from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -37,7 +39,7 @@ lines_by_digest: dict[str, list[Line]] = {}
 def load(name: str) -> tuple[str, str]:
     """Returns the SHA-1 digest by which Redis knows a script, and its source."""
     shebang, *body = _read(LUA / f"{name}.lua")
-    lines = [shebang, *(line for used in definitions_for(body) for line in library()[used]), *body]
+    lines = [shebang, *_prelude(body), *body]
     numbers = {found[1]: found[2] for line in lines if (found := _NUMBER.fullmatch(line.text))}
     lines = [_with_numbers(line, numbers) for line in lines if not _NUMBER.fullmatch(line.text)]
     source = re.sub(r"\bkeys\.([A-Z]\w*)\b", lambda key: _literal(getattr(keys, key[1])), _text(lines))
@@ -71,15 +73,22 @@ def library() -> dict[str, list[Line]]:
     return definitions
 
 
-def definitions_for(lines: list[Line]) -> list[str]:
-    """Returns the names of the library's definitions that some lines need, each after those that it needs itself."""
+def _prelude(lines: list[Line]) -> list[Line]:
+    """Returns the library's definitions that some lines need, each after those that it needs itself."""
     needs: dict[str, list[str]] = {}
     pending = _library_names(lines)
     while pending:
         if (name := pending.pop()) not in needs:
             needs[name] = [other for other in _library_names(library()[name]) if other != name]
             pending += needs[name]
-    return list(TopologicalSorter(needs).static_order())
+    uses = Counter(name for names in (_library_names(lines), *needs.values()) for name in names)
+    prelude: dict[str, list[Line]] = {}
+    for name in TopologicalSorter(needs).static_order():
+        (place, head), *rest = prelude[name] = library()[name]
+        if helpers := [line for other in needs[name] if uses[other] == 1 for line in prelude.pop(other)]:
+            own = [Line(place, head.removeprefix("local ")), *rest]
+            prelude[name] = [Line(place, f"local {name} do"), *helpers, *own, Line(place, "end")]
+    return [line for definition in prelude.values() for line in definition]
 
 
 def _with_numbers(line: Line, numbers: dict[str, str]) -> Line:
@@ -101,4 +110,6 @@ def _text(lines: list[Line]) -> str:
 
 
 def _literal(value: str | int | tuple[str, ...]) -> str:
+    if isinstance(value, keys.Key):  # the script's first key is what all of its shard's keys start with
+        return f"(KEYS[1] .. {value.removeprefix(keys.PREFIX)!r})"
     return "{" + ", ".join(map(repr, value)) + "}" if isinstance(value, tuple) else repr(value)

@@ -2,6 +2,9 @@
 
 A table is a Redis hash, or, if it is written with `add`, a sorted set. One that is written with `pack` holds many
 records in each field of its hash, which saves the 70 bytes that Redis takes for a field.
+
+On a cluster each shard has tables of its own, so a page meets what was written for its own domain. A table whose name
+comes from `shared` is one for the whole crawl. It is on the home shard, which changes reach a moment later.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,6 +15,10 @@ from .client import RedisClient
 from .packing import Record
 
 _BUCKET_LEVELS = 6
+
+
+def shared(table: str) -> str:
+    return keys.SHARED + table
 
 
 class Write(Record):
@@ -62,9 +69,19 @@ class Tables:
         self.crawl_id = crawl_id
         self.crawl_name = crawl_name
 
+    def on_each_shard(self) -> list["Tables"]:
+        return [Tables(shard, self.crawl_id, self.crawl_name) for shard in self.redis.shards]
+
+    def is_for(self, url: str) -> bool:
+        """Tells whether these are the tables of the URL's shard, and so whether `has_seen` can know of it."""
+        return self.redis.shard_of_url(url) is self.redis
+
+    def _holder(self, table: str) -> RedisClient:
+        return self.redis.home if table.startswith(keys.SHARED) else self.redis
+
     def get(self, table: str, wanted: Sequence[bytes]) -> dict[bytes, bytes]:
         """Returns the values of those keys that have one."""
-        values = self.redis.call("HMGET", keys.part(self.crawl_id, table), *wanted) if wanted else []
+        values = self._holder(table).call("HMGET", keys.part(self.crawl_id, table), *wanted) if wanted else []
         return {key: value for key, value in zip(wanted, values, strict=True) if value is not None}
 
     def get_packed(self, table: str, wanted: Sequence[bytes]) -> dict[bytes, list[bytes]]:
@@ -79,7 +96,7 @@ class Tables:
 
     def size(self, table: str) -> int:
         """Returns the number of keys that have a value."""
-        return int(self.redis.call("HLEN", keys.part(self.crawl_id, table)))
+        return int(self._holder(table).call("HLEN", keys.part(self.crawl_id, table)))
 
     def has_seen(self, key: bytes) -> bool:
         """Tells whether the crawl's seen set has this key, and so whether its URL has ever been queued."""
@@ -87,11 +104,11 @@ class Tables:
 
     def items(self, table: str) -> Iterator[tuple[bytes, bytes]]:
         """Yields every key and its value, in no order."""
-        return self.redis.scan(keys.part(self.crawl_id, table))
+        return self._holder(table).scan(keys.part(self.crawl_id, table))
 
     def members(self, table: str, key: bytes) -> list[bytes]:
         """Returns what was added to the key's set."""
-        rows = self.redis.members(keys.part(self.crawl_id, table), b"[" + key, b"(" + key + b"\xff")
+        rows = self._holder(table).members(keys.part(self.crawl_id, table), b"[" + key, b"(" + key + b"\xff")
         return [row[len(key) :] for row in rows]
 
     def write_now(self, writes: Writes) -> None:

@@ -62,11 +62,13 @@ class Fleet:
 
 
 def beat(redis: RedisClient, worker: WorkerInfo, changed: bool) -> None:
-    redis.run("heartbeat", name=worker.key, worker=dataclasses.asdict(worker), changed=changed)
+    """Tells one shard that the worker lives."""
+    place = {"shard": redis.number, "shards": len(redis.shards)}
+    redis.run("heartbeat", name=worker.key, worker=dataclasses.asdict(worker), changed=changed, **place)
 
 
 def sign_off(redis: RedisClient, key: str) -> None:
-    redis.run("heartbeat", name=key, changed=True)
+    redis.run("heartbeat", name=key, changed=True, shard=redis.number, shards=len(redis.shards))
 
 
 def live_workers(redis: RedisClient) -> list[WorkerInfo]:

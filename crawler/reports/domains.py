@@ -9,6 +9,7 @@ from ..common.clock import timestamp
 from ..frontier import keys
 from ..frontier.client import RedisClient
 from ..frontier.packing import unpack
+from ..frontier.spread import pieces_of
 from .waiting import domain_waits_on, fleet_wait, gates_of, has_open_circuit, pace_of
 
 
@@ -51,10 +52,16 @@ def _given(overrides: bytes | None) -> dict[str, int]:
 
 def read_domains(redis: RedisClient, crawl_id: str) -> Iterator[DomainStatus]:
     """Yields each of the crawl's domains, in no order. They are read in parts."""
-    record, now = redis.crawl_record(crawl_id), redis.now()
-    is_running = record["state"] == "running"
-    fleet = redis.record(keys.FLEET) or {}
-    shared_cause = fleet_wait(record, fleet)
+    pieces, fleet = pieces_of(redis, crawl_id), redis.record(keys.FLEET) or {}
+    for shard, record in pieces:
+        cause = fleet_wait(pieces[0].record, fleet) or fleet_wait(record, fleet)
+        yield from _read_shard(shard, crawl_id, record, fleet, cause)
+
+
+def _read_shard(
+    redis: RedisClient, crawl_id: str, record: dict[str, Any], fleet: dict[str, Any], shared_cause: str | None
+) -> Iterator[DomainStatus]:
+    is_running, now = record["state"] == "running", redis.now()
     rows = redis.scan(keys.part(crawl_id, "domains"))
     while part := {name.decode(): unpack(packed) for name, packed in itertools.islice(rows, 500)}:
         overrides = redis.call("HMGET", keys.part(crawl_id, "spec"), *(f"terms {name}" for name in part))

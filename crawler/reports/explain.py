@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..frontier import failures, inbox, keys, queued
 from ..frontier.client import RedisClient
@@ -19,11 +19,11 @@ _DOUBT = "under Bloom dedup this is not sure: the filter may take a URL for anot
 
 class Explainer:
     def __init__(self, redis: RedisClient, crawl_id: str, url: str) -> None:
-        self._redis = redis
         self._id = crawl_id
         self._url = without_login(parse_seed(url))[0]
+        self._redis = redis.shard_of_url(self._url)
         self._origin = split(self._url)[0]
-        self._crawl, self._features = view_of(redis, crawl_id)
+        self._crawl, self._features = view_of(self._redis, crawl_id)
         self._seen = self._crawl.seen
         self._fingerprint = self._seen.fingerprint(self._url)
 
@@ -31,9 +31,9 @@ class Explainer:
         found, space = self._listed(), None
         if not found:
             # The first of these that has the URL explains it: a link that is too deep to crawl may still be checked.
-            spaces = ["page", *_REFUSALS, *self._features.kinds]
-            asked = [self._seen.key(self._fingerprint, each) for each in spaces]
-            seen_in = list(itertools.compress(spaces, self._redis.run("is_seen", crawl=self._id, keys=asked)))
+            seen_in = (
+                self._seen_in(self._redis, ["page", *_REFUSALS, *self._features.kinds]) or self._refused_elsewhere()
+            )
             if self._is_open() if set(seen_in) - set(_REFUSALS) else self._is_in_inbox():
                 return Explanation(self._url, "queued")
             # The commit that took it out of the queue may have come since the first look.
@@ -44,6 +44,15 @@ class Explainer:
         is_guess = self._seen.bloom and (space or found.outcome == "unseen")
         return dataclasses.replace(found, detail=_DOUBT, certain=False) if is_guess else found
 
+    def _seen_in(self, shard: RedisClient, spaces: Sequence[str]) -> list[str]:
+        asked = [self._seen.key(self._fingerprint, each) for each in spaces]
+        return list(itertools.compress(spaces, shard.run("is_seen", crawl=self._id, keys=asked)))
+
+    def _refused_elsewhere(self) -> list[str]:
+        """A refusal is noted on the shard of the page that had the link."""
+        others = () if self._seen.bloom else (shard for shard in self._redis.shards if shard is not self._redis)
+        return [space for shard in others for space in self._seen_in(shard, _REFUSALS)]
+
     def _listed(self) -> Explanation | None:
         """Looks the URL up among the failures, skips and redirects: first as it is spelled, then in any spelling."""
         for key in (self._seen.of_spelling(self._url), self._fingerprint):
@@ -53,11 +62,14 @@ class Explainer:
                     return Explanation(
                         self._url, "failed" if part == "failures" else "skipped", failure.reason, detail=failure.error
                     )
-        target = self._redis.call("HGET", keys.part(self._id, "redirects"), self._fingerprint)
+        # A crawl that was moved to a cluster keeps its earlier redirects on the home shard.
+        shards = dict.fromkeys([self._redis, self._redis.home])
+        targets = (shard.call("HGET", keys.part(self._id, "redirects"), self._fingerprint) for shard in shards)
+        target = next(filter(None, targets), None)
         return Explanation(self._url, "redirected", target=target[8:].decode()) if target else None
 
     def _is_in_inbox(self) -> bool:
-        deliveries = inbox.read(self._redis, self._id)
+        deliveries = inbox.read(self._redis.home, self._id)
         urls = (url for each in deliveries for url in (*each.seeds, *(request.url for request in each.requests)))
         return any(self._seen.fingerprint(without_login(url)[0]) == self._fingerprint for url in urls)
 

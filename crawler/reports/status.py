@@ -13,6 +13,7 @@ from ..frontier import keys, memory
 from ..frontier.client import RedisClient
 from ..frontier.options import StoredOptions
 from ..frontier.seen import Bloom
+from ..frontier.spread import Piece, pieces_of, read_counters, whole_record
 from .waiting import crawl_waits_on
 
 State = Literal["idle", "running", "paused", "stopping", "stopped"]
@@ -85,10 +86,6 @@ def latency_bucket(seconds: float) -> str:
     return f"latency {LATENCY_BOUNDS[bisect.bisect_left(LATENCY_BOUNDS, seconds)]}"
 
 
-def read_counters(redis: RedisClient, crawl_id: str) -> dict[str, int]:
-    return {name.decode(): int(count) for name, count in redis.call("HGETALL", keys.part(crawl_id, "stats")).items()}
-
-
 def is_spent(record: dict[str, Any]) -> bool:
     """Tells whether a crawl has finished or reached a limit, so that the same command starts a new one."""
     return record["state"] == "stopped" and record["reason"] not in ("requested", "error")
@@ -97,24 +94,27 @@ def is_spent(record: dict[str, Any]) -> bool:
 def _state(redis: RedisClient, crawl_id: str, record: dict[str, Any]) -> State:
     state: State = record["state"]
     has_nothing = state == "running" and record.get("opened") and not record["open"] and not record["batches"]
+    has_nothing = has_nothing and (record.get("is_idle") or not record.get("is_spread"))  # a parcel may be on its way
     return "idle" if has_nothing and not redis.call("EXISTS", keys.part(crawl_id, "inbox")) else state
 
 
-def _bloom(redis: RedisClient, crawl_id: str, count: int) -> BloomStatus:
-    spec = StoredOptions.read(redis, crawl_id).spec()
+def _bloom(pieces: list[Piece], crawl_id: str) -> BloomStatus:
+    """Each shard has a filter of its own. This describes the fullest."""
+    spec, count = StoredOptions.read(pieces[0].redis, crawl_id).spec(), max(piece.record["seen"] for piece in pieces)
     bloom = Bloom(spec.expected_urls, spec.error_rate)
     # The count leaves out the URLs that the filter took for seen, which are many once it is full.
     return BloomStatus(bloom.capacity, count, -(-bloom.bits // 8), bloom.error_rate_at(count), count >= bloom.capacity)
 
 
 def read_status(redis: RedisClient, crawl_id: str) -> Status:
-    record = redis.crawl_record(crawl_id)
-    counters, fleet = read_counters(redis, crawl_id), redis.record(keys.FLEET) or {}
+    record = whole_record(pieces := pieces_of(redis, crawl_id))
+    counters, fleet = read_counters(pieces, crawl_id), redis.record(keys.FLEET) or {}
     state = _state(redis, crawl_id, record)
     counters["active_workers"] = 0 if state == "stopped" else fleet.get("workers", 0)
     failed = {unquote(name[7:]): count for name, count in counters.items() if name.startswith("failed ") and count}
     totals = Totals(counters, record["pages"], record.get("reason"))
-    held = [CrawlWarning("redis-full", None, memory.ADVICE)] if memory.is_waiting(record) else []
+    is_held = any(memory.is_waiting(piece.record) for piece in pieces)
+    held = [CrawlWarning("redis-full", None, memory.ADVICE)] if is_held else []
     return Status(
         id=crawl_id,
         name=record["name"],
@@ -129,11 +129,11 @@ def read_status(redis: RedisClient, crawl_id: str) -> Status:
         queued=record["queued"],
         in_flight=record["flight"],
         backlog={stage: record["backlog"][stage] for stage in ("fetch", "parse", "store")},
-        waiting_on=crawl_waits_on(redis, crawl_id, record, fleet) if state in ("running", "stopping") else None,
+        waiting_on=crawl_waits_on(pieces, crawl_id, fleet) if state in ("running", "stopping") else None,
         failed=dict(sorted(failed.items(), key=lambda pair: -pair[1])),
-        skipped=redis.call("HLEN", keys.part(crawl_id, "skips")),
+        skipped=sum(shard.call("HLEN", keys.part(crawl_id, "skips")) for shard, _ in pieces),
         stats=Stats(**{each.name: counters.get(each.name, 0) for each in dataclasses.fields(Stats)}),
-        bloom=_bloom(redis, crawl_id, record["seen"]) if record["terms"].get("bloom") else None,
+        bloom=_bloom(pieces, crawl_id) if record["terms"].get("bloom") else None,
         checkpoint_at=timestamp(counters[CHECKPOINT_AT]) if CHECKPOINT_AT in counters else None,
         warnings=[*held, *warnings_of(totals), *recorded_warnings(redis, crawl_id, record)],
     )

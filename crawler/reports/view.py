@@ -10,6 +10,7 @@ from ..frontier.view import CrawlView
 
 
 def view_of(redis: RedisClient, crawl_id: str) -> tuple[CrawlView, Features]:
-    record, spec = redis.crawl_record(crawl_id), StoredOptions.read(redis, crawl_id).spec()
-    view = CrawlView(spec, Grants(redis, crawl_id).get, stored_robots(redis, crawl_id, record["format"]))
+    """Returns the crawl with the features' tables that the shard `redis` has."""
+    record, spec = redis.home.crawl_record(crawl_id), StoredOptions.read(redis.home, crawl_id).spec()
+    view = CrawlView(spec, Grants(redis.home, crawl_id).get, stored_robots(redis, crawl_id, record["format"]))
     return view, features_of(view, Tables(redis, crawl_id, record["name"]))

@@ -5,8 +5,9 @@ from typing import Any
 from ..frontier import keys, memory
 from ..frontier.client import RedisClient
 from ..frontier.packing import unpack
+from ..frontier.spread import Piece
 
-_SAMPLE = 8
+_SAMPLE, _SAMPLED_SHARDS = 8, 3
 _LEAST_BACKLOG = 16  # as in `requests_allowed`, in queue.lua
 _CAUSES = ("proxy", "delay", "slowed", "retry-after", "blocked", "circuit", "no-worker")
 """If a crawl's domains wait for several of these, its status gives the first."""
@@ -78,11 +79,18 @@ def _lacks_slots(record: Record, fleet: Record) -> bool:
     return "in_line" in record and fleet["slots"] > 0
 
 
-def crawl_waits_on(redis: RedisClient, crawl_id: str, record: Record, fleet: Record) -> str | None:
-    """It looks at the domains that are next in line, so its cost does not grow with the crawl."""
-    cause = fleet_wait(record, fleet) or ("slots" if _lacks_slots(record, fleet) else None)
-    if cause or record["state"] != "running" or not record["queued"]:
+def crawl_waits_on(pieces: list[Piece], crawl_id: str, fleet: Record) -> str | None:
+    """It looks at the domains that are next in line on a few shards, so its cost does not grow with the crawl."""
+    if cause := next(filter(None, (fleet_wait(piece.record, fleet) for piece in pieces)), None):
         return cause
+    if any(_lacks_slots(piece.record, fleet) for piece in pieces):
+        return "slots"
+    busy = [piece for piece in pieces if piece.record["state"] == "running" and piece.record["queued"]]
+    causes = {cause for shard, record in busy[:_SAMPLED_SHARDS] for cause in _causes(shard, crawl_id, record, fleet)}
+    return next((cause for cause in _CAUSES if cause in causes), None)
+
+
+def _causes(redis: RedisClient, crawl_id: str, record: Record, fleet: Record) -> set[str | None]:
     rows = [
         row
         for part in ("own", "ready", "unproven", "later")
@@ -91,9 +99,8 @@ def crawl_waits_on(redis: RedisClient, crawl_id: str, record: Record, fleet: Rec
     names = list({row.split(b"\0")[0].decode() for row in rows})
     domains = redis.call("HMGET", keys.part(crawl_id, "domains"), *names) if names else []
     now = redis.now()
-    causes = {
+    return {
         domain_waits_on(name, unpack(domain), gate, record, fleet, now)
         for name, domain, gate in zip(names, domains, gates_of(redis, crawl_id, names), strict=True)
         if domain and unpack(domain)["queued"]
     }
-    return next((cause for cause in _CAUSES if cause in causes), None)

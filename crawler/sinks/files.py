@@ -26,6 +26,11 @@ def grows_in_place(target: str) -> bool:
     return not scheme_of(target) and not (format_of(target) or Format).spooled
 
 
+def can_be_cut(target: str) -> bool:
+    """Whether what was written to a checked target can be taken back, which it cannot from a pipe or a terminal."""
+    return target != STDOUT and not (grows_in_place(target) and is_stream(Path(target)))
+
+
 def has_content(target: str) -> bool:
     """Whether a checked target is a file that holds something. A pipe or a device holds nothing."""
     if scheme_of(target):

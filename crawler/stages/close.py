@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import signals
+from ..cluster.relay import settle
 from ..common.clock import timestamp
 from ..common.exceptions import calls_user_code, describe, is_page_error, traceback_if_new
 from ..common.hook_timer import timed
@@ -15,6 +16,7 @@ from ..frontier.batches import Batch, LeaseExpired
 from ..frontier.client import RedisClient
 from ..frontier.options import StoredOptions
 from ..frontier.payloads import Parsed
+from ..frontier.spread import pieces_of, whole_record
 from ..frontier.tables import Writes
 from ..reports.status import read_status
 from ..spider import overrides
@@ -45,7 +47,7 @@ def close_crawl(redis: RedisClient, batch: Batch, get_context: Callable[[], Flee
             return
     except BaseException as raised:
         error, trace = _described(raised, batch)
-    record = redis.crawl_record(batch.crawl)
+    record = whole_record(pieces_of(redis, batch.crawl))
     if record["terms"].get("on_finish") and (on_finish := StoredOptions.read(redis, batch.crawl).on_finish):
         status = read_status(redis, batch.crawl)
         final = dataclasses.replace(
@@ -59,6 +61,7 @@ def close_crawl(redis: RedisClient, batch: Batch, get_context: Callable[[], Flee
         # Before the commit, so that a kill may repeat it but cannot lose it.
         error = _send(notify, on_finish, dataclasses.asdict(final)) or error
     batch.close(error)
+    settle(redis, batch.crawl)
     level, said = logging.ERROR if error or state.reason == "error" else logging.INFO, error or record.get("error")
     log("crawl-stopped", level, trace, crawl=record["name"], reason=state.reason, pages=record["pages"], error=said)
 

@@ -70,6 +70,10 @@ class CrawlContext(CrawlView):
                 self._fetchers[key] = make_fetcher(name, setup)
             return self._fetchers[key]
 
+    def wait_at_other_gate(self, domain: str, delay: int) -> int:
+        """Passes a domain's gate if that is on another shard. Returns the milliseconds to wait if it is shut, or 0."""
+        return 0
+
     def report_error(self, error: BaseException, request: Request, response: Response | None = None) -> tuple[str, str]:
         """Logs an exception that costs one page, and returns the reason and the message for that page's failure."""
         if is_our_bug(error):

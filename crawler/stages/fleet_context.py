@@ -1,5 +1,7 @@
 """A crawl's context in a worker, where its state is shared with the rest of the fleet through Redis."""
 
+import copy
+
 from ..common.zstd import zstd
 from ..control.crawl import Crawl
 from ..features.registry import features_of
@@ -23,7 +25,10 @@ _SEEDS_IN_A_PART = 10_000
 
 
 class FleetContext(CrawlContext):
-    """It is built for one `revision` of the crawl's options. A `previous` context hands on its spider."""
+    """It is built for one `revision` of the crawl's options. A `previous` context hands on its spider.
+
+    A new one is for the home shard, and `on` gives it for another.
+    """
 
     def __init__(
         self, redis: RedisClient, crawl: Crawl, revision: int, kind: type[Spider], previous: "FleetContext | None"
@@ -33,20 +38,39 @@ class FleetContext(CrawlContext):
         self.options = StoredOptions.read(redis, crawl.id)
         self._grants = Grants(redis, crawl.id)
         super().__init__(self.options.spec(), self._grants.get, stored_robots(redis, crawl.id))
-        self._tables = Tables(redis, crawl.id, crawl.name)
-        self.features = features_of(self, self._tables)
-        self.jars = Jars(redis, crawl.id)
+        self._by_shard: dict[int, FleetContext] = {}
+        self._bind(redis)
         self._generation = (0, 0)
         self._sinks: dict[str, Sink] = {}
         self._lacks_seeds = kind is not Spider
         spider = previous.spider if previous and previous.spec.arg == self.spec.arg else kind
         self.set_spider(spider, state=SharedState(redis, crawl.id), crawl=crawl, _claim=FirstTime(redis, crawl.id))
 
+    def _bind(self, shard: RedisClient) -> None:
+        self.redis, self.jars, self._tables = shard, Jars(shard, self.id), Tables(shard, self.id, self.name)
+        self.features = features_of(self, self._tables)
+        self._by_shard[shard.number] = self
+
+    def on(self, shard: RedisClient) -> "FleetContext":
+        """Returns the context with that shard's tables and cookies. The spider and all that is open are shared."""
+        if shard.number not in self._by_shard:
+            copy.copy(self._by_shard[0])._bind(shard)
+        return self._by_shard[shard.number]
+
+    def wait_at_other_gate(self, domain: str, delay: int) -> int:
+        if (shard := self.redis.shard_of(domain)) is self.redis:
+            return 0
+        is_allowed, wait = shard.run("allow", domain=domain, party=f"limiter {delay}", delay=delay, waits=False)
+        return 0 if is_allowed else max(int(wait), 1)
+
     def catch_up(self, grants: int, epoch: int | None = None) -> None:
         """Drops what is cached if the crawl has more grants, or if a restore or a restart may have undone writes."""
-        generation = (self._generation[0] if epoch is None else epoch, self.redis.connections_lost)
-        if generation != self._generation:
-            self._generation, self.known, self.jars = generation, KnownLinks(), Jars(self.redis, self.id)
+        home = self._by_shard[0]
+        generation = (max(home._generation[0], epoch or 0), self.redis.connections_lost)
+        if generation != home._generation:
+            home._generation, known = generation, KnownLinks()
+            for each in list(self._by_shard.values()):
+                each.known, each.jars = known, Jars(each.redis, self.id)
             self._grants.forget()
         self._grants.catch_up(grants)
 

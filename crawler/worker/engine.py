@@ -62,6 +62,8 @@ class SharedFlag:
 class Engine:
     """Has one method for each Celery task. All of a process's slots share it.
 
+    Tickets and batches come and go labelled with their shard.
+
     Once `draining` is set, each fetch batch ends after its present request, and slow hooks are given up.
     """
 
@@ -81,19 +83,20 @@ class Engine:
         self._contexts = ContextCache(redis, spiders)
         self._stalls = StallWatcher(redis.reserved, replacement, self._is_draining)
         jobs = self._close_idle, self._stalls.check, replacement.show_life, self._replace_if_needed
-        self._renewer = LeaseRenewer(redis.reserved, *jobs)
+        self._renewer = LeaseRenewer(*jobs)
 
-    def fetch(self, ticket_text: str, pins: Collection[str]) -> str | None:
+    def fetch(self, labelled: str, pins: Collection[str]) -> str | None:
         """Returns the batch to parse, if there is one. `pins` are the domains that are pinned to this worker."""
+        shard, ticket_text = self._redis.unlabel(labelled)
         ticket = Ticket.read(ticket_text)
         with _dropping_errors("fetch"):
             try:
                 self._contexts.spider_class(ticket.crawl)
             except MissingCode:
-                self._redis.run("return_ticket", ticket=ticket_text, crawl=ticket.crawl, wait=_MISSING_CODE_WAIT * 1000)
+                shard.run("return_ticket", ticket=ticket_text, crawl=ticket.crawl, wait=_MISSING_CODE_WAIT * 1000)
                 return None
             if not self._is_ending:
-                batch = FetchBatch(self._redis, ticket, ticket.domain in pins)
+                batch = FetchBatch(shard, ticket, ticket.domain in pins)
                 return self._stalls.run(batch, "fetch", lambda: self._fetch(batch), partial(self._go_on_after, "fetch"))
         return None
 
@@ -143,7 +146,7 @@ class Engine:
                 self._replacement.replace(reason)
 
     def _context(self, batch: Batch) -> FleetContext:
-        context = self._contexts.get(batch.crawl, batch.state.revision, batch.state.opened)
+        context = self._contexts.get(batch.crawl, batch.state.revision, batch.state.opened).on(batch.redis)
         context.catch_up(batch.state.marks, batch.state.epoch)
         set_hook_timeout(context.spec.hook_timeout)
         return context
@@ -157,7 +160,7 @@ class Engine:
 
     def _fetch(self, batch: FetchBatch) -> str | None:
         def context_for(lease: Lease) -> FleetContext:
-            context = self._contexts.get(batch.crawl, lease.revision)
+            context = self._contexts.get(batch.crawl, lease.revision).on(batch.redis)
             context.catch_up(lease.marks)
             set_hook_timeout(context.spec.hook_timeout)
             return context
@@ -165,7 +168,7 @@ class Engine:
         loop = FetchLoop(batch, context_for, self._renewer.send_times, self._is_draining)
         with _dropping_errors("fetch"), self._renewer.renewing(batch, loop.hand_on_if_stalled):
             try:
-                return loop.run()
+                return (new := loop.run()) and batch.redis.label(new)
             except HookInterrupted:
                 batch.put_back(None, fatal=False)
             except BaseException as error:
@@ -176,8 +179,9 @@ class Engine:
 
     def _work(self, stage: str, batch_id: str, work: Callable[[Batch], None]) -> bool:
         """Holds the batch while `work` runs, and returns whether that went through."""
+        shard, own_id = self._redis.unlabel(batch_id)
         with _dropping_errors(stage):
-            if not self._is_ending and (batch := Batch.hold(self._redis, batch_id, stage)):
+            if not self._is_ending and (batch := Batch.hold(shard, own_id, stage)):
                 hold = partial(self._work_on, batch, stage, work)
                 return bool(self._stalls.run(batch, stage, hold, lambda _: self._go_on_after(stage, batch_id)))
         return False

@@ -3,8 +3,10 @@
 import logging
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from ...settings.errors import NotFound, Unavailable
 from ..common.exceptions import describe
@@ -23,10 +25,9 @@ class LeaseRenewer:
     Each of the `other_jobs` is called every second.
     """
 
-    def __init__(self, redis: RedisClient, *other_jobs: Callable[[], None]) -> None:
-        self._redis = redis
+    def __init__(self, *other_jobs: Callable[[], None]) -> None:
         self._held: dict[Batch | FetchBatch, Callable[[], None] | None] = {}
-        self.send_times = SendTimeReporter(redis)
+        self.send_times = SendTimeReporter()
         # Each has a thread of its own: some can wait on a checkpoint or a database, and renewing must not.
         self._jobs = [
             (_RENEW_EVERY, self._renew),
@@ -51,8 +52,11 @@ class LeaseRenewer:
         return any(batch.crawl == crawl_id for batch in list(self._held))
 
     def _renew(self) -> None:
-        if batches := {batch.id: batch.owner for batch in list(self._held)}:
-            self._redis.run("renew", batches=batches)
+        by_shard: dict[RedisClient, dict[str, str]] = defaultdict(dict)
+        for batch in list(self._held):
+            by_shard[batch.redis.reserved][batch.id] = batch.owner
+        for shard, batches in by_shard.items():
+            _try(partial(shard.run, "renew", batches=batches))
 
     def _check(self) -> None:
         for check in filter(None, list(self._held.values())):
@@ -65,7 +69,7 @@ def _repeat(pause: float, job: Callable[[], None]) -> None:
         _try(job)
 
 
-def _try(job: Callable[[], None]) -> None:
+def _try(job: Callable[[], object]) -> None:
     try:
         job()
     except (Unavailable, NotFound):

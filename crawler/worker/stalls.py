@@ -106,7 +106,7 @@ class StallWatcher:
         batch, is_late = work.batch, seconds >= GRACE_SECONDS
         if (is_late and self._is_draining()) or self._is_unwanted(work, is_late):
             work.timer.interruption = HookInterrupted("the crawl or the worker is stopping")
-        elif not work.in_background and self._redis.run("stall", batch=batch.id, owner=batch.owner):
+        elif not work.in_background and batch.redis.reserved.run("stall", batch=batch.id, owner=batch.owner):
             work.in_background = True
             work.outcome.put((None, None))
 

@@ -180,7 +180,7 @@ def test_a_restore_notices_that_redis_restarted_under_it(fleet, store, lost):
             yield row
 
     with lost.open("rb") as source, pytest.raises(Unavailable):
-        load(store, "shop", restarting(file.read_rows(source, "")))
+        load(store, "shop", lambda: restarting(file.read_rows(source, "")))
     assert fleet.client.list() == []
 
 

@@ -9,7 +9,7 @@ import redis
 import trustme
 
 from celeriac.crawler.frontier.client import RedisClient
-from celeriac.settings.redis_url import connection_options
+from celeriac.settings.redis_url import read_address
 from tests.fleet.checks import assert_whole, held
 from tests.support.fleets import Fleet, Redis, until
 from tests.support.ports import free_port
@@ -52,7 +52,9 @@ def test_a_fleet_crawls_and_logs_no_password(server, shell, site, way):
 
 
 def test_celerys_spelling_of_a_socket_means_the_same(server):
-    assert connection_options(server.urls["celery's socket"]) == connection_options(server.urls["socket"]) | {"db": 5}
+    assert read_address(server.urls["celery's socket"]).options == read_address(server.urls["socket"]).options | {
+        "db": 5
+    }
 
 
 def test_memory_use_is_known_where_info_is_allowed(server):

@@ -69,7 +69,7 @@ class Rig:
         self.store.clock += round(seconds * 1000)
 
     def dispatch(self):
-        return unpack(self.store.run("dispatch"))
+        return unpack(self.store.run("dispatch", worker="worker"))
 
     def after(self, seconds):
         """Lets time pass, and a dispatcher notice."""

@@ -173,7 +173,7 @@ def test_a_checkpoint_of_an_older_crawl_restores_whole(rig, writer):
         write_rows(saved, dump(rig.store, job.crawl))
         rig.redis.flushall()
         rig.staff()
-    load(rig.store, "live", read_rows(saved, "live"))
+    load(rig.store, "live", lambda: read_rows(saved, "live"))
     job = job_named(rig, "live")
     assert job.record["format"] == (keys.FORMAT if writer.endswith("after migrating") else 1)
     assert (rig.redis.hlen(job.key("changes")), rig.redis.ttl(job.key("changes"))) == (1, -1)

@@ -58,4 +58,4 @@ def test_log_entries(rig):
     exchange = Exchange(f"{A}/", "today", "GET", [], None, 200, [], b"body")
     fields = {"items": msgpack.packb([["id", b"{}"]]), "exchanges": msgpack.packb([[*exchange, "added later"]])}
     rig.redis.xadd(keys.part("x", "log"), fields | NEW, "1-1")
-    assert log.latest(rig.store, "x", 1) == [([["id", b"{}"]], [exchange], (1, 1))]
+    assert log.latest(rig.store, "x", 1) == [log.Chunk([["id", b"{}"]], [exchange], log.Position(1, 1))]

@@ -14,12 +14,12 @@ import orjson
 from ....settings.spec import Spec
 from ...frontier.entries import Entry
 from ...frontier.explanation import Explanation
+from ...frontier.remembered import Memory, Remembered
 from ...frontier.tables import Tables, Writes
 from ...frontier.view import CrawlView
 from ...parsing.html import TooManyLinks
 from ...urls.resolve import split
 from ..base import Feature
-from ..changed_only.memory import Memory, Remembered
 from ..holding import HOUR, MINUTES, Holder, Wait, fetch_time, give_up, inquiry, is_plain_page, last_wait
 from ..points import Fetch, Opening, Page
 from .content import Content, content_of, digest_of, items_digest

@@ -13,4 +13,5 @@ if lacks_room_for_urls(crawl, batch, 0) then
   return save_and_reply(nil)
 end
 local queued_flags = admit(crawl, args.found)
+dispatch_by(crawl, now)
 return save_and_reply({queued_flags, crawl.record.state, crawl.record.marks})

@@ -41,15 +41,19 @@ local function record_outcome(outcome)
   end
 end
 
-if args.count > 0 or #ARGV[3] > 0 then append_log(crawl, args.count, ARGV[2], ARGV[3]) end
+if args.count > 0 or #ARGV[3] > 0 then
+  (is_home(crawl) and append_log or post_items)(crawl, args.count, ARGV[2], ARGV[3])
+end
 if crawl.limits.levelled then
   for _, outcome in ipairs(args.outcomes) do call('HDEL', crawl.prefix .. 'depths', outcome.fingerprint) end
 end
 local queued_flags = admit(crawl, args.found)
 for _, part in ipairs(args.overflow or {}) do queued_flags = queued_flags .. defer_admission(crawl, part) end
 
+local rows = read_rows(batch, indexes_from(1, batch.size))
+record.reserved = record.reserved - #rows
 for index, outcome in ipairs(args.outcomes) do
-  local domain, entry = take_row(crawl, batch, index)
+  local domain, entry = read_row(rows[index])
   if outcome.again then
     requeue(crawl, domain, outcome.again, outcome.wait and now + outcome.wait)
   else
@@ -63,7 +67,7 @@ end
 batch.size = 0
 write_tables(crawl, args.writes)
 
-for name, n in pairs(args.stats) do call('HINCRBY', crawl.prefix .. 'stats', name, n) end
+for name, n in pairs(args.stats) do call('HINCRBY', crawl.prefix .. 'stats', name, digits(n)) end
 for domain, counters in pairs(args.domains) do
   local domain_record = load_domain(crawl, domain)
   for name, n in pairs(counters) do domain_record[name] = (domain_record[name] or 0) + n end
@@ -79,4 +83,5 @@ clear_old_error(crawl)
 update_room(crawl)
 update_state(crawl)
 local is_idle = record.state == 'running' and record.open == 0 and record.batches == 0
+  and (is_alone(crawl) or batch.announces_idle)
 return save_and_reply({queued_flags, is_idle and 'idle' or record.state, record.marks})

@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- Removes a crawl in any state. Workers that hold its batches find them gone.
 -- Arguments: crawl.
--- Reply: 1.
+-- Reply: 2 if it was its name's latest crawl, or else 1.
 
 local crawl = writable_crawl(args.crawl)
 for _, batch in ipairs(batches_of(crawl)) do
@@ -17,8 +17,10 @@ for _, ticket in ipairs(call('ZRANGE', keys.TICKETS, 0, -1)) do
   if ticket:match('^%S+') == crawl.id then call('ZREM', keys.TICKETS, ticket) end
 end
 call('ZREM', keys.AGENDA, crawl.id)
+if not is_home(crawl) then return 1 end
 unlist_crawl(crawl.id)
 expire_list()
 local name = crawl.record.name
-if call('GET', keys.NAME .. name) == crawl.id then call('UNLINK', keys.NAME .. name, keys.MEMORY .. name) end
-return 1
+if call('GET', keys.NAME .. name) ~= crawl.id then return 1 end
+call('UNLINK', keys.NAME .. name, keys.MEMORY .. name)
+return 2

@@ -1,14 +1,14 @@
 #!lua flags=allow-oom
 -- One pass of a dispatcher: takes back lapsed batches, moves what has fallen due, and shares the fleet's free slots
 -- out (see lib/shares.lua) among waiting batches and the requests that could start now.
--- Arguments: none.
--- Reply: packed {messages, lapsed, sleep, workers, queues, pinned}.
+-- If there are several shards, this one may use only so many of the fleet's `slots`.
+-- Arguments: worker, slots.
+-- Reply: a packed `Pass` of dispatch.py.
 
-local LEAD = AHEAD / 2 -- tickets leave this early, so that the trip through the broker wastes none of a delay
 local MAX_TICKETS = 200
 local MANY_CRAWLS = 8
 local FEW_PAGES = 8
-local messages = {}
+local messages, relays = {}, {}
 local moves_left = 200 -- the entries that this pass may still move; once they are used up, the next follows at once
 
 -- Takes back a batch whose lease has run out, and counts that against it if a worker held it.
@@ -46,7 +46,8 @@ end
 
 -- Live tickets, by "<crawl> <domain>" and by crawl. A pinned domain draws on its own workers' slots.
 local live, pinned = {}, fleet().pinned
-local free = fleet().slots - call('ZCARD', keys.LEASES)
+local general_slots = math.min(fleet().slots, args.slots or NEVER)
+local free = general_slots - call('ZCARD', keys.LEASES)
 local pinned_free = {}
 for domain, slots in pairs(pinned) do
   local flight = 0
@@ -264,6 +265,7 @@ local function visit_crawl(id, least_share)
   move_due(crawl)
   update_room(crawl)
   update_state(crawl)
+  if not is_alone(crawl) and is_relay_due(crawl) then relays[#relays + 1] = id end
   if record.state == 'stopped' then return nil end
   local standing, parked = update_standing(crawl)
   local slots = record.spider and (fleet().spiders[record.spider] or 0) or NEVER
@@ -349,6 +351,7 @@ local function next_visit(visit)
   at = math.min(at, (first_score(crawl.prefix .. 'later')))
   if record.state == 'running' then at = math.min(at, record.deadline or NEVER) end
   if record.overflow then at = now end
+  at = math.min(at, crawl.relay_at or NEVER)
   if visit.has_parked and not visit.parked[1] then at = math.min(at, (first_score(crawl.prefix .. 'parked'))) end
   for _, index in ipairs(visit.room > 0 and DOMAIN_INDEXES or {}) do
     at = math.min(at, first_score(crawl.prefix .. index, '(' .. now + LEAD) - LEAD)
@@ -399,7 +402,10 @@ end
 if #messages > 0 then call('PEXPIRE', keys.TICKETS, 2 * UNANSWERED) end
 
 local wake_at = has_more and now or math.min(first_score(keys.AGENDA), first_score(keys.LEASES), now + 1000)
+local dispatchers = fleet().dispatchers or {args.worker}
 return save_and_reply(cmsgpack.pack({
-  messages = messages, lapsed = lapsed, sleep = math.max(wake_at - now, 0), workers = fleet().workers,
-  queues = call('HKEYS', keys.QUEUES), pinned = pinned,
+  messages = messages, lapsed = lapsed, relays = relays, sleep = math.ceil(math.max(wake_at - now, 0)),
+  queues = call('HKEYS', keys.QUEUES), pinned = next(pinned) and pinned,
+  is_on_duty = dispatchers[1] == args.worker or dispatchers[2] == args.worker,
+  slots = fleet().slots, busy = general_slots - free - held_back, lacks_slots = first and free <= 0,
 }))

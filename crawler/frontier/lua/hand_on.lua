@@ -14,11 +14,8 @@ end
 local goes_on = #args.indexes > 0
 if goes_on then
   local new = new_batch(crawl, args.new, 'parse')
-  for place, index in ipairs(args.indexes) do
-    call('HSET', keys.BATCH .. new.id, place, call('HGET', keys.BATCH .. batch.id, index))
-    call('HDEL', keys.BATCH .. batch.id, index)
-  end
-  new.size = #args.indexes
+  for place, index in ipairs(args.indexes) do args.indexes[place] = digits(index) end
+  move_rows(batch, args.indexes, new)
   call('PERSIST', keys.DATA .. new.id)
   if not args.last then
     schedule_batch(crawl, new, now)

@@ -1,6 +1,6 @@
 #!lua flags=allow-oom
 -- Records that a worker lives, or with no `worker` that it has left, and keeps the fleet's totals current.
--- Arguments: name, worker, changed.
+-- Arguments: name, worker, changed, shard, shards.
 -- Reply: 1.
 
 if args.worker then
@@ -14,13 +14,14 @@ local before = fleet()
 if args.changed or (before.counted or 0) + 900 <= now then
   local total = {counted = now, workers = 0, slots = 0, queues = 0, spiders = {}, pinned = {}, apart = {}}
   total.served = {} -- '<pinned domain> <spider>'; for the domains that are pinned to nobody, ' <spider>'
-  local workers, worker_counts, general = call('HGETALL', keys.WORKERS), {}, {}
+  local workers, worker_counts, general, names = call('HGETALL', keys.WORKERS), {}, {}, {}
   for i = 1, #workers, 2 do
     local worker = cmsgpack.unpack(workers[i + 1])
     if worker.seen + SILENCE < now then
       call('HDEL', keys.WORKERS, workers[i])
     else
-      total.workers, total.queues = total.workers + 1, math.max(total.queues, worker.max_queues)
+      names[#names + 1] = workers[i]
+      total.workers, total.queues = #names, math.max(total.queues, math.floor(worker.max_queues / args.shards))
       if worker.general then total.slots = total.slots + worker.concurrency end
       for _, name in ipairs(worker.spiders) do
         total.spiders[name] = (total.spiders[name] or 0) + worker.concurrency
@@ -40,12 +41,6 @@ if args.changed or (before.counted or 0) + 900 <= now then
       break
     end
   end
-  if total.workers > 0 then
-    call('SET', keys.FLEET, cmsgpack.pack(total), 'PX', SILENCE)
-  else
-    call('DEL', keys.FLEET)
-  end
-
   local queues = call('HGETALL', keys.QUEUES)
   for i = 1, #queues, 2 do
     if not total.pinned[queues[i]] and not has_work_on(queues[i + 1], queues[i]) then
@@ -54,6 +49,16 @@ if args.changed or (before.counted or 0) + 900 <= now then
   end
   for domain in pairs(total.pinned) do call('HSETNX', keys.QUEUES, domain, '') end
   call('PEXPIRE', keys.QUEUES, SILENCE)
+  total.queues_taken = call('HLEN', keys.QUEUES) >= total.queues or nil
+
+  if total.workers > 0 then
+    -- Two workers dispatch at once when there is work, so that the cost does not grow with the fleet.
+    table.sort(names)
+    total.dispatchers = {names[2 * args.shard % #names + 1], names[(2 * args.shard + 1) % #names + 1]}
+    call('SET', keys.FLEET, cmsgpack.pack(total), 'PX', SILENCE)
+  else
+    call('DEL', keys.FLEET)
+  end
 end
 call('PEXPIRE', keys.WORKERS, SILENCE)
 

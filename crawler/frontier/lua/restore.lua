@@ -42,6 +42,12 @@ if call('EXISTS', args.memory) == 1 then
 end
 -- A new epoch makes workers forget which URLs they knew to be seen.
 record.hold, record.epoch, record.revision, record.flight, record.state = nil, now, now, 0, 'stopped'
+if not is_home(crawl) then
+  -- It stays a draft until the home shard's orders come, which bring the options too.
+  record.reason, record.revision, record.expires = nil, 0, now + args.draft_life * 1000
+  crawl.expiring = true
+  return save_and_reply(nil)
+end
 call('SET', keys.NAME .. record.name, crawl.id)
 set_running(crawl)
 update_state(crawl)

@@ -5,7 +5,9 @@
 
 local crawl = writable_crawl(args.crawl)
 local record, limits = crawl.record, crawl.limits
-local at_limit = record.pages >= (limits.max_pages or NEVER) or record.requests >= (limits.max_requests or NEVER)
+local others = not is_alone(crawl) and load_relay(crawl).others or NO_OTHERS
+local at_limit = record.pages + others.pages >= (limits.max_pages or NEVER)
+  or record.requests + others.requests >= (limits.max_requests or NEVER)
 if record.state == 'paused' or record.reopen or record.reason ~= 'finished' and not at_limit then
   resume_crawl(crawl)
   update_state(crawl)

@@ -12,17 +12,14 @@ end
 if batch.size <= args.keep then return 1 end
 
 local rest = new_batch(crawl, args.new, batch.stage)
-for index = args.keep + 1, batch.size do
-  call('HSET', keys.BATCH .. rest.id, index - args.keep, call('HGET', keys.BATCH .. batch.id, index))
-  call('HDEL', keys.BATCH .. batch.id, index)
-end
+move_rows(batch, indexes_from(args.keep + 1, batch.size), rest)
 for page, strikes in pairs(batch.strikes or {}) do
   if tonumber(page) >= args.keep then
     rest.strikes = rest.strikes or {}
     rest.strikes[tostring(page - args.keep)] = strikes
   end
 end
-rest.size, rest.faults, batch.size = batch.size - args.keep, batch.faults, args.keep
+rest.faults, batch.size = batch.faults, args.keep
 -- The pipelines make its items larger, so it waits for room as parsing does.
 rest.may_swell = batch.stage == 'store' or nil
 call('PERSIST', keys.DATA .. rest.id)

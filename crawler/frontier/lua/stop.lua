@@ -9,8 +9,7 @@ if crawl.record.reopen and crawl.record.reason == 'finished' then crawl.record.r
 if crawl.record.waits_for_room and crawl.record.reason == 'max-requests' then crawl.record.reason = 'requested' end
 crawl.record.reopen = nil
 begin_stop(crawl, 'requested')
-if fleet().workers == 0 then
-  for _, batch in ipairs(batches_of(crawl)) do end_batch(crawl, batch) end
-end
+end_unattended_batches(crawl)
+dispatch_by(crawl, now)
 update_state(crawl)
 return save_and_reply(1)

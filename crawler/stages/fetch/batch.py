@@ -57,7 +57,7 @@ class FetchLoop:
         while lease:
             context = self._context_for(lease)
             self._due = min(self._due, self._began + _age_limit(context, lease))
-            with self._send_times.watching(self._batch.id, lease):
+            with self._send_times.watching(self._batch, lease):
                 report = self._fetch_streak(context, lease)
             report.serial = lease.serial
             _log_trouble(context, lease, report)

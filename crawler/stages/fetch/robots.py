@@ -1,5 +1,7 @@
 """Requests an origin's robots.txt, as RFC 9309 says. Each redirect and each retry is leased anew."""
 
+from msgspec.structs import replace
+
 from ...fetching.protocol import FetchError, Terms
 from ...frontier.leases import Lease, Report, RobotsRequest, RobotsResult, Verdict
 from ...middlewares.retries import TRANSIENT_REASONS, backoff, is_transient
@@ -17,6 +19,8 @@ _OWN_REASONS = frozenset({"dns", "tls", "proxy", "connection", "private-address"
 
 
 def fetch_robots(context: CrawlContext, lease: Lease, step: RobotsRequest) -> Report:
+    if step.domain and (wait := context.wait_at_other_gate(step.domain, lease.delay)):
+        return Report(unsent=True, robots=RobotsResult(next=replace(step, wait=wait)))
     url = step.url or f"{lease.origin}/robots.txt"
     terms = Terms(context.spec.timeout, MAX_ROBOTS_BYTES, lambda status, headers: 200 <= status < 300, truncate=True)
     download = Download(context, lease, terms, with_session=host_of(url) == host_of(f"{lease.origin}/"))

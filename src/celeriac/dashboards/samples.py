@@ -46,6 +46,7 @@ def latest_items(redis: RedisClient, crawl_id: str) -> list[ItemSample]:
 
 def some_failures(redis: RedisClient, crawl_id: str) -> list[Failure]:
     """Failures are kept in no order, so these are the newest only while there are few."""
-    rows = itertools.islice(redis.scan(keys.part(crawl_id, "failures")), _FAILURES_READ)
+    scans = (shard.scan(keys.part(crawl_id, "failures")) for shard in redis.shards)
+    rows = itertools.islice(itertools.chain.from_iterable(scans), _FAILURES_READ)
     found = [failures.read(listing)[0] for _, listing in rows]
     return sorted(found, key=lambda each: (each.failed_at or "", each.url), reverse=True)[:_FAILURES]

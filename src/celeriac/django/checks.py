@@ -51,12 +51,13 @@ def _hint_for(key: str) -> str:
 
 def _check_values() -> Iterator[CheckMessage]:
     from ..settings.celery_config import broker_config
-    from ..settings.redis_url import connection_options
+    from ..settings.redis_url import read_address
 
     try:
         fleet = FleetSettings.from_environment()
         if fleet.redis_url:
-            connection_options(fleet.redis_url)
+            read_address(fleet.redis_url)
+        if fleet.redis_url and fleet.broker_url:
             broker_config(fleet)
     except BadInput as error:
         key, colon, fault = str(error).partition(":")

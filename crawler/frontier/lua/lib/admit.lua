@@ -28,57 +28,106 @@ local function take_from_deeper(crawl, group, fingerprint)
   return true
 end
 
--- Queues the new URLs of a `Group` of found.py, and returns how many they were.
-local function admit_group(crawl, group, queued_flags)
-  local record, added, new, prefix = crawl.record, 0, 0, nil
+local PATHS_IN_A_MEMBER = 16
+
+-- Returns whether the group's URL `i` is to be queued, and whether it is new to the crawl.
+local function claim_url(crawl, group, i)
+  local key = group.keys[i]
+  if group.revive then
+    local has_failed = remove_failure(crawl, key:sub(1, 8))
+    if has_failed and crawl.record.spellings then call('HDEL', crawl.prefix .. 'spellings', key:sub(1, 8)) end
+    if has_failed and crawl.record.shards then crawl.record.revivals = (crawl.record.revivals or 0) + 1 end
+    return has_failed, has_failed
+  end
+  local is_new, holder = add_seen(crawl, key, group.spellings and group.spellings:byte(i))
+  if is_new or group.force then return true, true end
+  if crawl.limits.levelled and take_from_deeper(crawl, group, key:sub(1, 8)) then return true, false end
+  is_new = group.spellings and take_free_claim(crawl, group, i, holder)
+  return is_new, is_new
+end
+
+-- Adds the members for some of a group's paths, which have just arrived, to the arguments of a ZADD.
+local function queue_paths(crawl, group, paths, members)
+  local record, domain_record = crawl.record, load_domain(crawl, group.domain)
+  local is_scheduled = domain_record.runnable == group.origin and domain_record.queued > 0
+  domain_record.outside = group.outside and (domain_record.outside or domain_record.origins == 0) or nil
+  local head = queue_prefix(crawl, group.domain, group.origin) .. group.order
+  -- Under max_depth an entry may have to be moved, so each is a member by itself.
+  local step = crawl.limits.levelled and 1 or PATHS_IN_A_MEMBER
+  for first = 1, #paths, step do
+    local some, n = table.concat(paths, '\n', first, math.min(first + step - 1, #paths)), #members
+    members[n + 1] = '0'
+    members[n + 2] = head .. pack_arrival(record.arrivals - #paths + first) .. '\0\0' .. some .. ' ' .. group.rest
+  end
+  -- A running mean of the entries' sizes, by which the queue's is judged.
+  local bytes, mean = #paths[1] + #group.rest, record.entry_bytes or 0
+  record.entry_bytes = mean + (bytes - mean) * #paths / (record.open + #paths)
+  count_queued(crawl, group.domain, #paths)
+  count_open(crawl, group.domain, group.origin, struct.unpack('>I3', group.order), #paths)
+  if not is_scheduled then unblock(crawl, group.domain, group.origin) end
+end
+
+-- Claims the URLs of a `Group` of found.py, and returns how many of them were new.
+local function admit_group(crawl, group, queued_flags, members)
+  local record, paths, new = crawl.record, {}, 0
   for i, key in ipairs(group.keys) do
-    local fingerprint = key:sub(1, 8)
-    local is_new, moved
-    if group.revive then
-      is_new = remove_failure(crawl, fingerprint)
-      if is_new and record.spellings then call('HDEL', crawl.prefix .. 'spellings', fingerprint) end
-    else
-      local holder
-      is_new, holder = add_seen(crawl, key, group.spellings and group.spellings:byte(i))
-      is_new = is_new or group.force
-      moved = not is_new and crawl.limits.levelled and take_from_deeper(crawl, group, fingerprint)
-      if not (is_new or moved) and group.spellings then is_new = take_free_claim(crawl, group, i, holder) end
-    end
-    if is_new or moved then
-      record.arrivals, added, new = record.arrivals + 1, added + 1, new + (is_new and 1 or 0)
-      if not prefix then
-        local domain_record = load_domain(crawl, group.domain)
-        domain_record.outside = group.outside and (domain_record.outside or domain_record.origins == 0) or nil
-        prefix = queue_prefix(crawl, group.domain, group.origin)
+    local is_queued, is_new = claim_url(crawl, group, i)
+    if is_queued then
+      record.arrivals, paths[#paths + 1], new = record.arrivals + 1, group.paths[i], new + (is_new and 1 or 0)
+      if crawl.limits.levelled then
+        call('HSET', crawl.prefix .. 'depths', key:sub(1, 8), group.order .. pack_arrival(record.arrivals))
       end
-      local place = group.order .. struct.pack('>BI4', record.arrivals / 2 ^ 32, record.arrivals % 2 ^ 32)
-      call('ZADD', crawl.prefix .. 'queue', 0, prefix .. place .. '\0\0' .. group.paths[i] .. ' ' .. group.rest)
-      if crawl.limits.levelled then call('HSET', crawl.prefix .. 'depths', fingerprint, place) end
       if group.revisits then call('HDEL', crawl.prefix .. 'redirects', group.revisits) end
       if group.revisits or record.skips_links then
-        call('HDEL', crawl.prefix .. 'skips', group.revisits or fingerprint)
+        call('HDEL', crawl.prefix .. 'skips', group.revisits or key:sub(1, 8))
       end
     end
     queued_flags[#queued_flags + 1] = is_new and '1' or '0'
   end
-  if added > 0 then
-    -- A running mean of the entries' sizes, by which the queue's is judged.
-    local bytes, mean = #group.paths[1] + #group.rest, record.entry_bytes or 0
-    record.entry_bytes = mean + (bytes - mean) * added / (record.open + added)
-    count_queued(crawl, group.domain, added)
-    count_open(crawl, group.domain, group.origin, struct.unpack('>I3', group.order), added)
-    unblock(crawl, group.domain, group.origin)
-  end
+  if paths[1] then queue_paths(crawl, group, paths, members) end
   return new
 end
 
--- Returns a '1' for each URL that was queued and a '0' for each that had been seen, in order.
-function admit(crawl, found)
-  local queued_flags, new = {}, 0
-  for grant, value in pairs(found.marks or {}) do
-    if call('HSET', crawl.prefix .. 'marks', grant, value) == 1 then crawl.record.marks = crawl.record.marks + 1 end
+-- Queues the new URLs of this shard's groups, and posts the others to theirs.
+local function admit_groups(crawl, groups, queued_flags)
+  local own, domains, members, new, offered = {}, {}, {}, 0, 0
+  for _, group in ipairs(groups) do
+    group.shard = shard_elsewhere(crawl, group.domain)
+    if not group.shard then own[#own + 1], domains[#own + 1] = group, group.domain end
   end
-  for _, group in ipairs(found.groups or {}) do new = new + admit_group(crawl, group, queued_flags) end
+  preload_records(crawl.domains, domains)
+  preload_buckets(crawl, own)
+  for _, group in ipairs(groups) do
+    if group.shard then
+      post(crawl, group.shard, 'groups', group)
+      queued_flags[#queued_flags + 1] = ('1'):rep(#group.keys)
+    else
+      new, offered = new + admit_group(crawl, group, queued_flags, members), offered + #group.keys
+    end
+    -- The next group may have to move one of these.
+    if crawl.limits.levelled then
+      call_with('ZADD', crawl.prefix .. 'queue', members)
+      members = {}
+    end
+  end
+  call_with('ZADD', crawl.prefix .. 'queue', members)
+  if new > 0 then call('HINCRBY', crawl.prefix .. 'stats', 'urls_enqueued', digits(new)) end
+  if new < offered then call('HINCRBY', crawl.prefix .. 'stats', 'urls_filtered', digits(offered - new)) end
+end
+
+-- Admits a `Part` of found.py. Returns a '1' for each URL that was queued or posted, and a '0' for each that had been
+-- seen, in order.
+function admit(crawl, found)
+  local record, queued_flags = crawl.record, {}
+  for grant, value in pairs(found.marks or {}) do
+    if not is_home(crawl) then
+      post(crawl, HOME, 'grants', {grant, value})
+    elseif call('HSET', crawl.prefix .. 'marks', grant, value) == 1 then
+      record.marks = record.marks + 1
+    end
+  end
+  record.marks = math.max(record.marks, found.grants_version or 0)
+  admit_groups(crawl, found.groups or {}, queued_flags)
   for _, key in ipairs(found.refused or {}) do add_seen(crawl, key) end
   -- A URL that was queued has an outcome of its own, and one that is skipped here may yet be queued by another link.
   for key, skip in pairs(found.skips or {}) do
@@ -88,8 +137,6 @@ function admit(crawl, found)
     end
   end
   write_tables(crawl, found.writes)
-  if new > 0 then call('HINCRBY', crawl.prefix .. 'stats', 'urls_enqueued', new) end
-  if new < #queued_flags then call('HINCRBY', crawl.prefix .. 'stats', 'urls_filtered', #queued_flags - new) end
   return table.concat(queued_flags)
 end
 

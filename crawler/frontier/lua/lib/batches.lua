@@ -39,6 +39,26 @@ function announce_free_slot(crawl)
   crawl.announce = true
 end
 
+-- Returns the rows of a batch that have these indexes, with false for one that it no longer has.
+function read_rows(batch, indexes)
+  return indexes[1] and call('HMGET', keys.BATCH .. batch.id, unpack(indexes)) or {}
+end
+
+function indexes_from(first, last)
+  local indexes = {}
+  for index = first, last do indexes[index - first + 1] = digits(index) end
+  return indexes
+end
+
+-- Makes some of a batch's entries those of a new one.
+function move_rows(batch, indexes, new)
+  local rows = {}
+  for place, row in ipairs(read_rows(batch, indexes)) do rows[2 * place - 1], rows[2 * place] = digits(place), row end
+  call_with('HSET', keys.BATCH .. new.id, rows)
+  call_with('HDEL', keys.BATCH .. batch.id, indexes)
+  new.size = #indexes
+end
+
 -- Removes an entry from its batch, and gives back its reservation against max_pages.
 function take_row(crawl, batch, index)
   local row = call('HGET', keys.BATCH .. batch.id, index)
@@ -126,8 +146,9 @@ end
 function end_batch(crawl, batch, worker_died)
   local suspect = worker_died and batch.claim and batch.claim.index
   end_request(crawl, batch, {})
-  for index = 1, batch.size do
-    local domain, entry = take_row(crawl, batch, index)
+  for index, row in ipairs(read_rows(batch, indexes_from(1, batch.size))) do
+    local domain, entry
+    if row then domain, entry = take_row(crawl, batch, index) end
     if domain and suspect and index >= suspect then
       local at = entry:find(' ', 1, true) + 14
       local struck = entry:sub(1, at - 1) .. string.char(entry:byte(at) + 1) .. entry:sub(at + 1)

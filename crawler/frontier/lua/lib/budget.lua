@@ -8,7 +8,7 @@ end
 -- How many more entries of the domain may be leased. Once the budget is spent, one lease sets them aside.
 function budget_left(crawl, domain)
   local most = crawl.limits.max_per_domain
-  local domain_record = most and load_record(crawl.prefix .. 'domains', domain)
+  local domain_record = most and find_domain(crawl, domain)
   if not domain_record then return NEVER end
   if is_budget_spent(crawl, domain) then return 1 end
   return most - (domain_record.pages or 0) - (domain_record.open - domain_record.queued)
@@ -18,16 +18,16 @@ end
 -- Returns how many they were.
 function set_aside(crawl, domain, origin, most)
   local queue, from, to = crawl.prefix .. 'queue', prefix_range(queue_prefix(crawl, domain, origin))
-  local members, rows, by_depth = call('ZRANGE', queue, from, to, 'BYLEX', 'LIMIT', 0, most), {}, {}
-  for n, member in ipairs(members) do
-    local depth = struct.unpack('>I3', member, 5)
-    rows[2 * n - 1], rows[2 * n], by_depth[depth] = '0', origin .. member:sub(19), (by_depth[depth] or 0) + 1
+  local entries = take_entries(crawl, origin, call('ZRANGE', queue, from, to, 'BYLEX', 'LIMIT', 0, most), most)
+  local rows, by_depth = {}, {}
+  for n, entry in ipairs(entries) do
+    local _, depth = read_entry(entry)
+    rows[2 * n - 1], rows[2 * n], by_depth[depth] = '0', origin .. entry:sub(#origin + 16), (by_depth[depth] or 0) + 1
   end
-  call('ZADD', crawl.prefix .. 'over-budget', unpack(rows))
-  call('ZREMRANGEBYLEX', queue, from, '[' .. members[#members])
+  call_with('ZADD', crawl.prefix .. 'over-budget', rows)
   crawl.record.tables = crawl.record.tables or {}
   crawl.record.tables['over-budget'] = true
-  count_queued(crawl, domain, -#members)
+  count_queued(crawl, domain, -#entries)
   for depth, n in pairs(by_depth) do count_open(crawl, domain, origin, depth, -n) end
-  return #members
+  return #entries
 end

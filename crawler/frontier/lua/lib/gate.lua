@@ -1,6 +1,9 @@
 -- The gate: one record for each domain, shared by every crawl and by applications' limiters. Each is a party to it.
 
-AHEAD = 50 -- a slot may claim a start this far ahead, so that slots do not race for it when it comes
+-- A slot may claim a start this far ahead, so that slots do not race for it when it comes. A caller that is far from
+-- Redis adds its `lag`, the time that a ticket and a lease take on their way.
+AHEAD = 50 + (args.lag or 0)
+LEAD = AHEAD - 25 -- tickets leave this early, so that the trip through the broker wastes none of a delay
 GRACE = 250 -- how long an open gate is kept for the party whose turn it is
 FULL_POLL = 1000 -- a release reschedules a full gate; this is for a cap that was lifted in some other way
 GATE_IDLE = 60000
@@ -9,10 +12,15 @@ GATE_IDLE = 60000
 UNCONFIRMED = 300000
 local MAX_PARTIES = 16 -- each lease looks every party's crawl up, and any number of crawls may share a domain
 
+-- Reading must leave no key behind, so a new gate counts as gone until `keep_gate_until` is called.
+local function new_gate()
+  return {gone = true, last = 0, gap = 0, parties = {}, circuits = {}}
+end
+
+local gates = {}
 function load_gate(domain)
-  local key = keys.GATE .. domain
-  -- Reading must leave no key behind, so a new gate counts as gone until `keep_gate_until` is called.
-  return load_record(key, nil, function() return {gone = true, last = 0, gap = 0, parties = {}, circuits = {}} end)
+  gates[domain] = gates[domain] or load_record(keys.GATE .. domain, nil, new_gate)
+  return gates[domain]
 end
 
 -- Has the gate stored, and kept until at least GATE_IDLE after the time `past`.
@@ -23,7 +31,7 @@ end
 
 function has_work_on(id, domain)
   local crawl = find_crawl(id)
-  local domain_record = crawl and crawl.record.state == 'running' and load_record(crawl.prefix .. 'domains', domain)
+  local domain_record = crawl and crawl.record.state == 'running' and find_domain(crawl, domain)
   return domain_record and domain_record.open > 0
 end
 
@@ -129,7 +137,7 @@ function confirm_sent(gate, claim, ago)
 end
 
 local function other_domains_have_work(crawl, domain)
-  if crawl.record.active > 1 then return true end
+  if crawl.record.active > 1 or crawl.record.busy_elsewhere then return true end
   for _, id in ipairs(call('ZRANGE', keys.AGENDA, 0, 31)) do
     local other = id ~= crawl.id and find_crawl(id)
     if other and other.record.state == 'running' and other.record.active > (has_work_on(id, domain) and 1 or 0) then
@@ -142,8 +150,8 @@ end
 -- Returns a crawl's own delay on a domain, and its cap on requests in flight there.
 function politeness(crawl, domain)
   local limits = crawl.limits
-  local domain_record = load_record(crawl.prefix .. 'domains', domain) or {}
-  local own = limits.overrides and load_record(crawl.prefix .. 'spec', 'terms ' .. domain) or {}
+  local domain_record = find_domain(crawl, domain) or NOTHING
+  local own = limits.overrides and load_record(crawl.prefix .. 'spec', 'terms ' .. domain) or NOTHING
   local delay = own.delay or domain_record.outside and math.max(limits.delay, limits.outside_delay) or limits.delay
   return math.max(delay, domain_record.crawl_delay or 0), own.cap or limits.cap
 end

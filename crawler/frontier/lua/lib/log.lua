@@ -10,7 +10,20 @@ function append_log(crawl, count, items, exchanges)
   record.items, record.entries = record.items + count, record.entries + 1
   record.log_bytes = record.log_bytes + #items + #exchanges
   local id = string.format('%d-%d', record.items, record.entries)
-  call('XADD', crawl.prefix .. 'log', id, 'items', items, 'exchanges', exchanges)
+  -- After a failover, other entries may take the place of the last ones. A reader notices that by their stamps.
+  local stamps = digits(record.stamp or 0) .. ' ' .. digits(now)
+  call('XADD', crawl.prefix .. 'log', id, 'items', items, 'exchanges', exchanges, 'stamps', stamps)
+  record.stamp = now
+end
+
+-- Says whether the entry that a cursor stands behind is still the one that its subscriber has read.
+function is_in_log(crawl, cursor)
+  local record = crawl.record
+  if (cursor.stamp or 0) == 0 or cursor.entry <= record.trimmed_entries then return true end
+  if cursor.entry >= record.entries then return cursor.entry == record.entries and cursor.stamp == record.stamp end
+  local id = string.format('%d-%d', cursor.items, cursor.entry)
+  local entry = call('XRANGE', crawl.prefix .. 'log', id, id)[1]
+  return entry and tonumber((entry[2][6] or ''):match('%d+$')) == cursor.stamp
 end
 
 -- Returns how many entries every live subscriber has read, or nil if there is none. Then how many are in every file

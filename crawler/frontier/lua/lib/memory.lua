@@ -3,8 +3,9 @@
 TRIM_SHARE = 0.6 -- from here on, items that have been read are trimmed
 local HOLD_SHARE = 0.7 -- large crawls wait
 SEEDS_SHARE = 0.8 -- long lists of seeds are not queued
-local FULL_SHARE = 0.9 -- every crawl waits
-local MEASURE_EVERY, SAMPLE_EVERY = 20, 250
+FULL_SHARE = 0.9 -- every crawl waits
+local MEASURE_EVERY = 20
+local SAMPLE_EVERY = 250
 local ENTRY_OVERHEAD = 120 -- what a sorted set spends on a member
 local RECHECK = 5000 -- a batch that waits for room is woken when there is some, so this is only a safety net
 

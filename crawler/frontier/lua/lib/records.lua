@@ -1,45 +1,77 @@
 -- Records are read once, changed in place, and written back at the end of the script if they differ.
 
 call = redis.call
-args = cmsgpack.unpack(ARGV[1])
+args = cmsgpack.unpack(ARGV[1]) -- beside those that a script lists, the client may add its `lag` (see gate.lua)
 clock = call('TIME')
 now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 NEVER = 2 ^ 52
+NOTHING = {} -- stands in for a missing record that is only read
 SILENCE = 10000 -- a worker that has not been heard from for this long is gone
 
-local cache = {}
-local loaded = {}
+MOST_ARGUMENTS = 4000 -- Lua's `unpack` fails at 8,000
+
+local loaded = {} -- by key and then by field, which is `true` for a record that has a key to itself
+local stored = {} -- each record's bytes as they were read
+
+-- Writes a whole number for a command. Redis would format it as a float, which takes several times as long.
+function digits(number)
+  return string.format('%d', number)
+end
+
+-- Sends one command for a list of arguments, or several if it is long. Pairs stay together.
+function call_with(command, key, list)
+  for first = 1, #list, MOST_ARGUMENTS do
+    call(command, key, unpack(list, first, math.min(first + MOST_ARGUMENTS - 1, #list)))
+  end
+end
 
 -- Reads the record in a key or a hash field. If there is none, `fresh` makes it, or else the result is nil.
 -- Setting a record's `gone` deletes its key.
 function load_record(key, field, fresh)
-  local name = field and key .. '\0' .. field or key
-  if cache[name] then return cache[name] end
+  local records = loaded[key]
+  local record = records and records[field or true]
+  if record then return record end
   local raw
   if field then raw = call('HGET', key, field) else raw = call('GET', key) end
-  local record = raw and cmsgpack.unpack(raw) or fresh and fresh()
+  record = raw and cmsgpack.unpack(raw) or fresh and fresh()
   if record then
-    cache[name] = record
-    loaded[#loaded + 1] = {key = key, field = field, raw = raw, record = record}
+    loaded[key] = records or {}
+    loaded[key][field or true], stored[record] = record, raw
   end
   return record
 end
 
+-- Reads many of a hash's records in one command, which is far cheaper than one for each.
+function preload_records(key, fields)
+  if not fields[2] or fields[MOST_ARGUMENTS] then return end
+  loaded[key] = loaded[key] or {}
+  local records = loaded[key]
+  for i, raw in ipairs(call('HMGET', key, unpack(fields))) do
+    if raw and not records[fields[i]] then
+      local record = cmsgpack.unpack(raw)
+      records[fields[i]], stored[record] = record, raw
+    end
+  end
+end
+
 function write_records()
-  for _, each in ipairs(loaded) do
-    local record = each.record
-    local raw = not record.gone and cmsgpack.pack(record)
-    if not raw then
-      if each.raw or each.field then call('DEL', each.key) end
-    elseif raw ~= each.raw then
-      if each.field then
-        call('HSET', each.key, each.field, raw)
-      elseif record.expires then
-        call('SET', each.key, raw, 'PXAT', record.expires)
-      else
-        call('SET', each.key, raw)
+  for key, records in pairs(loaded) do
+    local changes, n = {}, 0
+    for field, record in pairs(records) do
+      local raw = not record.gone and cmsgpack.pack(record)
+      if not raw then
+        if stored[record] or field ~= true then call('DEL', key) end
+      elseif raw ~= stored[record] then
+        if field ~= true then
+          changes[n + 1], changes[n + 2], n = field, raw, n + 2
+        elseif record.expires then
+          call('SET', key, raw, 'PXAT', digits(record.expires))
+        else
+          call('SET', key, raw)
+        end
       end
     end
+    if n > 0 then call_with('HSET', key, changes) end
   end
 end
 
@@ -51,7 +83,9 @@ function find_crawl(id)
     local record, prefix = load_record(keys.CRAWL .. id), keys.CRAWL .. id .. ':'
     if not record then return nil end
     add_missing_fields(record)
-    crawls[id] = {id = id, record = record, limits = record.terms, prefix = prefix, to_schedule = {}, buckets = {}}
+    crawls[id] = {
+      id = id, record = record, limits = record.terms, prefix = prefix, domains = prefix .. 'domains', to_schedule = {},
+    }
   end
   return crawls[id]
 end
@@ -70,8 +104,16 @@ function writable_crawl(id)
   return crawl
 end
 
+local function new_domain()
+  return {queued = 0, open = 0, origins = 0}
+end
+
+function find_domain(crawl, domain)
+  return load_record(crawl.domains, domain)
+end
+
 function load_domain(crawl, domain)
-  return load_record(crawl.prefix .. 'domains', domain, function() return {queued = 0, open = 0, origins = 0} end)
+  return load_record(crawl.domains, domain, new_domain)
 end
 
 function load_origin(crawl, domain, origin)
@@ -99,6 +141,6 @@ end
 
 -- Returns the lowest score in a sorted set and its member, or NEVER.
 function first_score(key, from)
-  local head = call('ZRANGE', key, from or '-inf', '+inf', 'BYSCORE', 'LIMIT', 0, 1, 'WITHSCORES')
+  local head = call('ZRANGE', key, from or '-inf', '+inf', 'BYSCORE', 'LIMIT', '0', '1', 'WITHSCORES')
   return tonumber(head[2]) or NEVER, head[1]
 end

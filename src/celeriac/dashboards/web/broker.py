@@ -27,7 +27,7 @@ def _measure(connection: Any, name: str) -> dict[str, Any]:
 
 
 def read_queues(app: App) -> list[dict[str, Any]]:
-    domains = sorted(domain.decode() for domain in app.redis.call("HKEYS", keys.QUEUES))
+    domains = sorted({domain.decode() for shard in app.redis.shards for domain in shard.call("HKEYS", keys.QUEUES)})
     names = [*(queue.name for queue in app.conf.task_queues), *map(routing.queue_of_domain, domains)]
     with app.connection_for_read() as connection:
         connection.ensure_connection(max_retries=0)

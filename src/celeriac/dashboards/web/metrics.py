@@ -16,9 +16,10 @@ from prometheus_client.utils import floatToGoString
 
 from ...crawler.control.catalogue import live_first, records
 from ...crawler.frontier.client import RedisClient
+from ...crawler.frontier.spread import pieces_of, read_counters
 from ...crawler.frontier.workers import decision_counts, live_workers
 from ...crawler.reports.domains import read_domains
-from ...crawler.reports.status import LATENCY_BOUNDS, State, Status, latency_bucket, read_counters, read_status
+from ...crawler.reports.status import LATENCY_BOUNDS, State, Status, latency_bucket, read_status
 from ...settings.errors import Error, NotFound
 
 MAX_CRAWLS = 100
@@ -51,7 +52,7 @@ def chosen(crawls: list[tuple[str, dict[str, Any]]]) -> list[str]:
 
 
 def _read(redis: RedisClient, crawl_id: str) -> _Reading:
-    status, counters = read_status(redis, crawl_id), read_counters(redis, crawl_id)
+    status, counters = read_status(redis, crawl_id), read_counters(pieces_of(redis, crawl_id), crawl_id)
     domains = () if status.state == "stopped" else read_domains(redis, crawl_id)
     age = (redis.now() - counters["checkpoint_at"]) / 1000 if status.checkpoint_at else None
     return _Reading(status, counters, sum(domain.circuit == "open" for domain in domains), age)

@@ -1,4 +1,4 @@
-"""What is remembered of each URL. It belongs to the crawl's name, and outlives the crawl."""
+"""What `changed_only` remembers of each URL. It belongs to the crawl's name, and outlives the crawl."""
 
 import itertools
 from collections.abc import Iterable, Iterator
@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, Self
 
 import msgpack
 
-from ....settings.errors import Error
-from ...frontier import keys
-from ...frontier.client import RedisClient
-from ...frontier.entries import Entry
+from ...settings.errors import Error
+from . import keys
+from .client import RedisClient
+from .entries import Entry
 
 FORMAT = 1
 FORGET = b""
@@ -47,7 +47,14 @@ class Remembered(NamedTuple):
         return packed
 
 
+def all_records(redis: RedisClient, name: str) -> Iterator[Remembered]:
+    """Yields what the name remembers of every URL, on whatever shard."""
+    return itertools.chain.from_iterable(Memory(shard, name).records() for shard in redis.shards)
+
+
 class Memory:
+    """What one shard remembers, which is of its own domains' URLs."""
+
     def __init__(self, redis: RedisClient, name: str) -> None:
         self._redis = redis
         self._name = name
@@ -56,10 +63,6 @@ class Memory:
     def recall(self, fingerprint: bytes) -> bytes | None:
         packed: bytes | None = self._redis.call("HGET", self._key, fingerprint)
         return packed
-
-    def entries(self) -> Iterator[Entry]:
-        """Yields an entry for every URL that is remembered."""
-        return (Entry.from_bytes(known.entry) for known in self.records())
 
     def records(self) -> Iterator[Remembered]:
         if int(self._redis.call("HGET", self._key, _FORMAT_FIELD) or FORMAT) > FORMAT:
@@ -73,15 +76,14 @@ class Memory:
         """Takes in what a crawl found, by fingerprint. That a URL is worth a visit replaces nothing that is known."""
         rest = iter(changes)
         while part := list(itertools.islice(rest, 500)):
-            pipeline = self._redis.raw.pipeline()
-            pipeline.execute_command("HSET", self._key, _FORMAT_FIELD, FORMAT)
+            commands: list[tuple[Any, ...]] = [("HSET", self._key, _FORMAT_FIELD, FORMAT)]
             for fingerprint, packed in part:
                 if packed == FORGET:
-                    pipeline.execute_command("HDEL", self._key, fingerprint)
-                else:
-                    known = Remembered.from_bytes(packed)
+                    commands.append(("HDEL", self._key, fingerprint))
+                    continue
+                known = Remembered.from_bytes(packed)
+                # A crawl that was moved to a cluster has its earlier tables on every shard.
+                if self._redis.shard_of_url(Entry.url_of(known.entry)) is self._redis:
                     command = "HSET" if known.digest or known.misses or known.notes else "HSETNX"
-                    pipeline.execute_command(command, self._key, fingerprint, packed)
-            pipeline.expire(self._key, keys.MEMORY_DAYS * 86400)
-            with self._redis.reporting():
-                pipeline.execute()
+                    commands.append((command, self._key, fingerprint, packed))
+            self._redis.together(*commands, ("EXPIRE", self._key, keys.MEMORY_DAYS * 86400))

@@ -1,4 +1,4 @@
-"""Compares each page with what the crawl's name remembers of it.
+"""`--changed-only`: compares each page with what the crawl's name remembers of it.
 
 What a crawl learns waits in a table, and reaches the memory only when the crawl has ended in order. So one that is
 abandoned half-way hides no change from the next.
@@ -6,24 +6,25 @@ abandoned half-way hides no change from the next.
 
 import hashlib
 import itertools
+from collections.abc import Iterator
 from functools import cached_property
 
 import orjson
 
-from ....settings.spec import Spec
-from ...frontier import queued
-from ...frontier.entries import Entry
-from ...frontier.explanation import Explanation
-from ...frontier.payloads import Items
-from ...frontier.tables import Writes
-from ...urls.resolve import without_login
-from ..base import Feature
-from ..points import Fetch, Opening, Page
-from .memory import FORGET, Memory, Remembered
+from ...settings.spec import Spec
+from ..frontier import queued
+from ..frontier.entries import Entry
+from ..frontier.explanation import Explanation
+from ..frontier.payloads import Items
+from ..frontier.remembered import FORGET, Memory, Remembered, all_records
+from ..frontier.tables import Writes, shared
+from ..urls.resolve import without_login
+from .base import Feature
+from .points import Fetch, Opening, Page
 
 MAX_MISSES = 30
 """A URL is forgotten once this many crawls in a row have found it missing."""
-_CHANGES, _GONE = "changes", "gone"
+_CHANGES, _GONE = "changes", shared("gone")
 """Tables by fingerprint: what the memory is to learn, and the item of each page that has gone."""
 _SCOPE = "scope digest"
 """A grant that stands for the scope which the first seeds gave."""
@@ -60,13 +61,16 @@ class ChangedOnly(Feature):
         crawl, links, seeds = self.crawl, opening.links, {without_login(seed)[0] for seed in opening.seeds}
         scope = {name for seed in seeds for name in crawl.scope.grants_of_seed(seed) if crawl.spec.scope != "any"}
         links.grant(_SCOPE, hashlib.blake2b(" ".join(sorted(scope)).encode(), digest_size=8).hexdigest())
-        for entry in self._memory.entries():
+        for entry in self._remembered_entries():
             if entry.redirected_from in seeds:
                 links.widen_scope(entry.request.url)
         opening.flush()
-        for entry in self._memory.entries():
+        for entry in self._remembered_entries():
             if not entry.form:  # its form is sent again, and leads there
                 links.offer(entry, [entry.request.url])
+
+    def _remembered_entries(self) -> Iterator[Entry]:
+        return (Entry.from_bytes(known.entry) for known in all_records(self.tables.redis, self.tables.crawl_name))
 
     def before_request(self, fetch: Fetch) -> None:
         """Lets the server answer 304. A browser never asks that, since scripts may fill the same shell with news."""
@@ -141,11 +145,11 @@ class ChangedOnly(Feature):
 
     def on_close(self, reason: str) -> None:
         # A crawl that was stopped half-way may be resumed, and must then still see its changes as changes.
-        if reason not in ("requested", "error"):
+        for tables in self.tables.on_each_shard() if reason not in ("requested", "error") else ():
             # The pages that link to what a limit left in the frontier will be unchanged next time, and not parsed.
-            left = map(Entry.from_bytes, queued.all_waiting(self.tables.redis, self.tables.crawl_id))
+            left = map(Entry.from_bytes, queued.all_waiting(tables.redis, tables.crawl_id))
             unvisited = ((self.crawl.seen.of_entry(e), Remembered.of(e).to_bytes()) for e in left if e.is_page)
-            self._memory.learn(itertools.chain(self.tables.items(_CHANGES), unvisited))
+            Memory(tables.redis, tables.crawl_name).learn(itertools.chain(tables.items(_CHANGES), unvisited))
 
     def explain(self, explanation: Explanation, kind: str | None) -> Explanation:
         if explanation.outcome != "stored":
