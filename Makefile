@@ -4,6 +4,7 @@
 # make lint                         run the linters alone
 # make test-lowest [ONLY=...]       run the tests on the lowest versions that pyproject.toml allows
 # make test-newest [ONLY=...]       run the tests on the newest Python and the newest libraries
+# make test-cluster                 run the features' tests on a Redis Cluster
 # make test-rabbitmq                run the tests that need a RabbitMQ server
 # make benchmarks [ARGS=...]        measure celeriac beside its peers
 # make constraints                  pin the newest versions in constraints.txt
@@ -34,7 +35,7 @@ PROGRAMS += $(call for,mongo,mongod)
 PROGRAMS += $(call for,valkey,valkey-server newest-redis)
 PROGRAMS += $(call for,compose,docker-compose)
 
-.PHONY: crawl lint test test-lowest test-newest programs test-rabbitmq benchmarks constraints
+.PHONY: crawl lint test test-lowest test-newest programs test-cluster test-rabbitmq benchmarks constraints
 
 crawl: .venv/installed
 	@scripts/install redis-server
@@ -67,6 +68,9 @@ test-newest: .tools/uv/bin/uv programs
 
 programs:
 	@scripts/install $(PROGRAMS)
+
+test-cluster: .venv/installed-dev programs
+	ON_A_CLUSTER=1 $(BIN)/pytest tests/features --numprocesses 4 --dist loadfile
 
 test-rabbitmq: .venv/installed-dev
 	@scripts/install redis-server newest-rabbitmq

@@ -4,13 +4,15 @@ import re
 import pytest
 
 from celeriac.cli import run
+from tests.support.clusters import new_cluster_fleet
 from tests.support.fleets import Ran, new_fleet
 
 
 @pytest.fixture(scope="package")
 def shared(tmp_path_factory):
     """One fleet for all these tests. Each site is a domain of its own, so they do not meet at a gate."""
-    with new_fleet(tmp_path_factory.mktemp("fleet")) as fleet:
+    folder = tmp_path_factory.mktemp("fleet")
+    with new_cluster_fleet(folder, 1) if os.environ.get("ON_A_CLUSTER") else new_fleet(folder) as fleet:
         fleet.worker("--concurrency", 8)
         yield fleet
 

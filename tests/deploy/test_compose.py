@@ -22,8 +22,17 @@ DOCKERFILE = (ROOT / "docker/Dockerfile").read_text()
 PASSWORDS = {"REDIS_PASSWORD": "one", "FLOWER_PASSWORD": "two"}
 
 
-def compose_config(env):
-    command = [program("docker-compose", "docker-compose"), "--env-file", "/dev/null", "config", "--format", "json"]
+def compose_config(env, *files):
+    chosen = [word for file in files for word in ("--file", file)]
+    command = [
+        program("docker-compose", "docker-compose"),
+        *chosen,
+        "--env-file",
+        "/dev/null",
+        "config",
+        "--format",
+        "json",
+    ]
     return subprocess.run(command, cwd=ROOT / "docker", env=env, capture_output=True, text=True, timeout=PATIENCE)
 
 
@@ -60,6 +69,28 @@ def test_each_service_starts_turns_healthy_and_does_its_part(shell, site):
         assert client.fleet().workers[0].max_concurrency
     assert list(shell.folder.glob("appendonlydir/*.aof"))
     assert (shell.folder / "saved").is_dir()
+
+
+def test_the_cluster_forms_once_and_carries_a_crawl(shell, site):
+    text = compose_config(PASSWORDS, "compose.yaml", "compose.cluster.yaml").stdout
+    # Each container's address becomes one on loopback.
+    here = {"172.29.0.": "127.201.0.", "@redis:": "@127.0.0.1:", "6379": (port := free_port())}
+    for theirs, ours in here.items():
+        text = text.replace(theirs, str(ours))
+    services, base, bus = json.loads(text)["services"], shell.env, free_port()
+    for name in ("redis", *(f"node{n}" for n in range(1, 7))):
+        address = (services[name]["networks"]["default"] or {}).get("ipv4_address", "127.0.0.1")
+        (folder := shell.folder / name).mkdir()
+        first, *rest = [{"0.0.0.0": address, "/data": folder}.get(word, word) for word in services[name]["command"]]
+        shell.start(*rest, "--bind-source-addr", address, "--cluster-port", bus, command=first)
+        until(lambda at=address: shell.run("-h", at, "-p", port, "ping", command="redis-cli", status=None).out, name)
+    shell.env = base | services["form-cluster"]["environment"]
+    first, *rest = services["form-cluster"]["command"]
+    assert ["slots covered" in shell.run(*rest, command=first).out for _ in range(2)] == [True, False]
+    shell.env = base | services["worker"]["environment"]
+    shell.start(*services["worker"]["command"][1:])
+    until(lambda: "worker@" in shell.run("fleet", status=None).out, "the worker to join")
+    assert len(shell.crawl(site(pages(5)).url).records) == 5
 
 
 def test_what_the_image_copies_builds_a_wheel_that_runs_the_demo(shell):
