@@ -4,7 +4,7 @@ import argparse
 import resource
 from pathlib import Path
 
-from benchmarks import chaos, fleets, frontier, junk, memory, neighbours, pushback, races, scale
+from benchmarks import chaos, cluster_chaos, fleets, frontier, junk, memory, neighbours, pushback, races, scale
 from benchmarks.bench import Setup
 
 BENCHMARKS = {
@@ -31,6 +31,7 @@ BENCHMARKS = {
     "seen": frontier.seen,
     "queued": frontier.queued,
     "chaos": chaos.chaos,
+    "cluster-chaos": cluster_chaos.cluster_chaos,
 }
 
 
@@ -38,7 +39,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(BENCHMARKS)}; by default, all")
     parser.add_argument("--peers", type=Path, default=Path(".tools/peers/bin/python"), help="a Python with the peers")
-    parser.add_argument("--release", type=Path, default=Path(".tools/release/bin/celeriac"), help="the release's command")
+    parser.add_argument(
+        "--release", type=Path, default=Path(".tools/release/bin/celeriac"), help="the release's command"
+    )
     parser.add_argument("--runs", type=int, default=3, help="the runs that each median is taken over")
     parser.add_argument("--scale", type=float, default=1, help="the share of the made-up crawls' sizes to use")
     parser.add_argument("--plot", type=Path, help="where to draw the race over the manuals")

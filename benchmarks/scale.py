@@ -53,27 +53,24 @@ def _measure(
     return _Costs(pages / seconds, max(costs[3:]), sum(costs[3:]), *costs[:3])
 
 
+def _growing(setup: Setup, command: Path) -> float:
+    with serving(Shape(200, 10**9, latency=0.1, foreign=2)) as web, new_bench() as bench:
+        return _measure(bench, web, [bench.redis(*_DURABLE)[1]], ("--delay", 1, *_EVERYWHERE), 24, command).busiest
+
+
+def _fast(setup: Setup, command: Path) -> float:
+    with serving(Shape(1, pages := setup.scaled(50_000))) as web, new_bench() as bench:
+        server = bench.redis()[1]
+        for _ in range(os.cpu_count() or 1):
+            bench.start(command, "worker", "--concurrency", 8)
+        bench.time(command, "crawl", *web.seeds, "--delay", 0, "--domain-concurrency", 8, "-o", "out.jsonl")
+        return cpu_of(server) / pages * 1e6
+
+
 def page_cost(setup: Setup) -> Iterator[Row]:
-    works = {
-        "a growing crawl of 200 domains, with `--delay 1`": (
-            Shape(200, 10**9, latency=0.1, foreign=2),
-            ("--delay", 1, *_EVERYWHERE),
-            24,
-        ),
-        "one fast site": (Shape(1, 50_000), ("--delay", 0, "--domain-concurrency", 8), 8),
-    }
-    for work, (shape, crawl, slots) in works.items():
-
-        def measure(command: Path, shape: Shape = shape, crawl: tuple[object, ...] = crawl, slots: int = slots) -> _Costs:
-            with serving(shape) as web, new_bench() as bench:
-                return _measure(bench, web, [bench.redis(*_DURABLE)[1]], crawl, slots, command)
-
-        rate, cost, old_rate, old = setup.medians(lambda: measure(CELERIAC)[:2] + measure(setup.release)[:2])
-        yield Row(
-            f"Redis's CPU for a page of {work}",
-            f"{cost:.0f} µs at {rate:.0f} pages a second; the release takes {old:.0f} µs at {old_rate:.0f} "
-            f"({cost / old:.2f} of it)",
-        )
+    for work, measure in (("a growing crawl of 200 domains, with `--delay 1`", _growing), ("one fast site", _fast)):
+        cost, old = setup.medians(lambda measure=measure: (measure(setup, CELERIAC), measure(setup, setup.release)))
+        yield Row(f"Redis's CPU for a page of {work}", f"{cost:.0f} µs, {cost / old:.2f} of the release's {old:.0f}")
 
 
 def round_trips(setup: Setup) -> Iterator[Row]:

@@ -29,6 +29,8 @@ class Shape:
     """The links on a page that no earlier page had."""
     foreign: int | None = None
     """If set, the sites never end, a page has only its menu and its children, and so many are on other domains."""
+    abroad: bool = False
+    """Whether a page has only its children, which are those of the next domain. A lost link then loses pages."""
 
 
 @dataclass
@@ -58,7 +60,9 @@ class _Server:
         self._traffic = Traffic([[] for _ in listeners])
         self._prose = [_prose(random.Random(seed), shape.size - 2500) for seed in range(16)]
         self._menu = self._links(range(25))
-        self._origins = [b"http://%b:%d" % (host.encode(), port) for host, port in map(socket.socket.getsockname, listeners)]
+        self._origins = [
+            b"http://%b:%d" % (host.encode(), port) for host, port in map(socket.socket.getsockname, listeners)
+        ]
         self._new_pages, self._chance = itertools.count(25), random.Random(0)
         self._waiting: list[tuple[float, int, socket.socket, bytes]] = []
         self._order = itertools.count()
@@ -70,15 +74,21 @@ class _Server:
         pages = self._shape.pages
         return b"".join([b'<li><a href="/articles/%d.html">Read on</a></li>' % (n % pages) for n in numbers])
 
-    def _page(self, n: int) -> bytes:
+    def _page(self, n: int, domain: int) -> bytes:
         """A menu of 25 links, the children, 10 neighbours, and 5 from anywhere in the site."""
         anywhere = [n * 7919 + step * 104_729 for step in range(1, 6)]
         children = range(self._shape.children * n + 1, self._shape.children * (n + 1) + 1)
+        if self._shape.abroad:
+            origin, last = self._origins[(domain + 1) % len(self._origins)], self._shape.pages - 1
+            body = b"".join(b'<a href="%b/articles/%d.html">On</a>' % (origin, m) for m in children if m <= last)
+            return _HEAD % len(body) + body
         if (foreign := self._shape.foreign) is None:
             links = self._links(itertools.chain(children, range(n + 1, n + 11), anywhere))
         else:
             origins = self._chance.choices(self._origins, k=foreign) + [b""] * (self._shape.children - foreign)
-            links = b"".join(b'<a href="%b/articles/%d.html">On</a>' % pair for pair in zip(origins, self._new_pages, strict=False))
+            links = b"".join(
+                b'<a href="%b/articles/%d.html">On</a>' % pair for pair in zip(origins, self._new_pages, strict=False)
+            )
         body = b"<!doctype html><title>Page %d</title><ul>%b</ul>%b<ul>%b</ul>"
         body %= n, self._menu, self._prose[n % 16], links
         return _HEAD % len(body) + body
@@ -101,7 +111,7 @@ class _Server:
             path = request.split(b" ", 2)[1]
             is_page = path.startswith(b"/articles/")
             self._traffic.pages += is_page
-            answer = self._page(int(path[10:-5])) if is_page else _NOT_FOUND
+            answer = self._page(int(path[10:-5]), domain) if is_page else _NOT_FOUND
             heapq.heappush(self._waiting, (arrived + self._shape.latency, next(self._order), link, answer))
             if len(self._waiting) > len(self._traffic.peaks):
                 self._traffic.peaks.append((arrived, len(self._waiting)))
