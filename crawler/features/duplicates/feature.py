@@ -14,8 +14,8 @@ import orjson
 from ....settings.spec import Spec
 from ...frontier.entries import Entry
 from ...frontier.explanation import Explanation
-from ...frontier.remembered import Memory, Remembered
-from ...frontier.tables import Tables, Writes
+from ...frontier.remembered import Remembered, all_records
+from ...frontier.tables import Tables, Writes, shared
 from ...frontier.view import CrawlView
 from ...parsing.html import TooManyLinks
 from ...urls.resolve import split
@@ -29,7 +29,7 @@ _REASON = "duplicate"
 _DETAIL = "it has the same content as "
 _PREVIEW = "preview"
 """A request for a preferred URL that the crawl has not queued, to learn whether it is a copy at all."""
-_CLAIMS, _PREVIEWS, _EARLIER = "content claims", "previews", "kept earlier"
+_CLAIMS, _PREVIEWS, _EARLIER = "content claims", "previews", shared("kept earlier")
 """Tables: the page that is on its way to being stored, by digest; each preview's digests, by fingerprint; and under
 `changed_only` the URL that the last crawl kept, by digest."""
 _CLAIM, _OUTCOME = "claim", "outcome"
@@ -51,8 +51,7 @@ class SkipDuplicates(Feature):
         self._kept = KeptPages(tables)
 
     def on_open(self, opening: Opening) -> None:
-        memory = Memory(self.tables.redis, self.tables.crawl_name)
-        records = memory.records() if self.crawl.spec.changed_only else iter(())
+        records = all_records(self.tables.redis, self.tables.crawl_name) if self.crawl.spec.changed_only else iter(())
         while part := list(itertools.islice(records, 500)):
             writes = Writes()
             for known in part:
@@ -129,7 +128,8 @@ class SkipDuplicates(Feature):
             urls += [remembered["copy of"]] if "copy of" in (remembered := _remembered(page)) else []
         own = fingerprint(page.entry.request.url)
         urls += [content.canonical] if content.canonical else []
-        return list(filter(self.crawl.scope.holds, itertools.takewhile(lambda url: fingerprint(url) != own, urls)))
+        better = itertools.takewhile(lambda url: fingerprint(url) != own, urls)
+        return [url for url in better if self.crawl.scope.holds(url) and self.tables.is_for(url)]
 
     def _hold_for(self, url: str, page: Page, content: Content) -> bool:
         """Holds the page until a preferred URL has its outcome. Returns False if there is nothing to wait for."""

@@ -52,7 +52,8 @@ class Probes:
         page.finish()
 
     def _may_ask(self, url: str) -> bool:
-        return self._crawl.scope.has_site(split(url)[0]) and not self._crawl.scope.excludes(url)
+        scope = self._crawl.scope
+        return scope.has_site(split(url)[0]) and not scope.excludes(url) and self._tables.is_for(url)
 
     def known(self, url: str) -> Answer | None:
         if (answer := self._cache.get(url)) is None:
