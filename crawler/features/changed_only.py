@@ -32,6 +32,11 @@ _ITEM_OPTIONS = {"spider", "rules", "extract"}
 _LINK_OPTIONS = {"scope", "include", "exclude", "max_depth", "ignore_robots", "ignore_params", "keep_trailing_slash"}
 
 
+def forget(page: Page, fingerprint: bytes) -> None:
+    """Keeps a URL from being asked for again in the name's next crawl."""
+    page.writes.set(_CHANGES, fingerprint, FORGET)
+
+
 class ChangedOnly(Feature):
     must_close = True
 

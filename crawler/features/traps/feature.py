@@ -12,8 +12,7 @@ from ...parsing.visible import VisibleText, visible_text_of
 from ...request import Request
 from ...urls.resolve import resolve
 from ..base import Feature
-from ..changed_only.feature import _CHANGES
-from ..changed_only.memory import FORGET
+from ..changed_only import forget
 from ..points import Fetch, Page
 from .families import place_of
 from .judge import Judge, Visit
@@ -96,7 +95,7 @@ class Traps(Feature):
         if page.reason == "trap" and self.crawl.spec.changed_only:
             # The next crawl would queue it as a page that it knows, and go on into the trap from there.
             page.to_remember.clear()
-            page.writes.set(_CHANGES, self.crawl.seen.of_entry(entry), FORGET)
+            forget(page, self.crawl.seen.of_entry(entry))
 
     def _is_evidence(self, page: Page) -> bool:
         """Tells whether a page says anything of its family. One that is unchanged does not, and nor does an outage."""
