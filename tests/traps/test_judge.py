@@ -87,7 +87,7 @@ def test_a_real_page_brings_back_what_was_left():
     assert left in crawl.run("/late").fetched
 
 
-@pytest.mark.parametrize(("leaves", "most_read"), [(False, 60), (True, 200)])
+@pytest.mark.parametrize(("leaves", "most_read"), [(False, 60), (True, 280)])
 def test_a_healthy_site_costs_little(leaves, most_read):
     site, real = sites.chain(sites.prose, length=1000)
     crawl = Simulation(site, leaves).run()

@@ -22,7 +22,7 @@ MAX_LINK_MARKS = 32_768
 """For each site: its barren pages, and the URLs that were vouched for."""
 _MOST_LEARNT = 512
 _NEW_ROWS = 3
-_READING = {(True, True): (0, 1 / 16), (True, False): (8, 1 / 2), (False, True): (32, 1), (False, False): (32, 4)}
+_READING = {(True, True): (0, 1 / 32), (True, False): (8, 1 / 2), (False, True): (32, 1), (False, False): (32, 4)}
 """How many of a family's first pages go unread, and its thrift from then on. The keys say whether traps are left,
 and whether its URLs have a query or a deep path, as those of most traps do."""
 _SAMPLE_ONE_IN = 4
@@ -72,7 +72,8 @@ class Judge:
         history = self.history(place.family)
         is_led_by_barren = bool(visit.parent and self._has("barren", visit.parent))
         first, thrift = _READING[self._leaves, place.family.endswith(("?*", "**"))]
-        is_due = is_led_by_barren or (len(history.verdicts) >= first and history.is_due(thrift))
+        is_suspect = is_led_by_barren or (self._leaves and is_arranged(url))
+        is_due = is_suspect or (len(history.verdicts) >= first and history.is_due(thrift))
         verdict = self._verdict(url, place, visit) if is_due else UNREAD
         if verdict == BARREN:
             verdict = GROWTH if is_led_by_barren else BARREN
@@ -138,8 +139,12 @@ class Judge:
 
     def is_junk(self, url: str, parent: str | None) -> bool:
         """Tells whether a page that has proved barren is not worth storing either."""
-        if parent and is_arranged(url) and self.is_doubted(url, parent):
-            return not self._has("vouched", url)
+        place = place_of(self.sessions.stripped(url))
+        if not (parent and self.is_doubted(url, parent)) or self._has("vouched", url):
+            return False
+        # The pages of a series get the benefit of the doubt, since they may differ in no more than their number.
+        if is_arranged(url) or (place != place_of(self.sessions.stripped(parent)) and self.is_at_risk(url)):
+            return True
         return self.is_trap(url, parent)
 
     def is_growing_trap(self, url: str, parent: str | None) -> bool:
