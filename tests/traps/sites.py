@@ -199,6 +199,18 @@ def shop_whose_pages_have_variants():
     return lambda path: pages.get(path.partition("&currency")[0]), set(pages)
 
 
+def pages_with_exports(export=lambda n: None):
+    """Each has itself as JSON and as CSV. Unless `export` gives their text, those are no pages."""
+    pages = {f"/rows/{n}": html("Row", prose(n), f"/rows/{n}.json", f"/rows/{n}.csv") for n in range(200)}
+    pages["/rows"] = html("Rows", "", *pages)
+    pages |= {f"/rows/{n}.json": text for n in range(200) if (text := export(n))}
+    return with_news("/rows", pages.get, pages)
+
+
+def exports_that_a_spider_reads():
+    return pages_with_exports(lambda n: prose(("export", n)))
+
+
 def folder_listings():
     """Each can be sorted in eight ways, as Apache has it."""
     files = {

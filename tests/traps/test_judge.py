@@ -15,6 +15,7 @@ TRAPS = {
     "paging that never says no": (sites.endless_paging, 200, "/blog?*"),
     "paging that starts again": (sites.paging_that_starts_again, 250, None),
     "nested return links": (sites.nested_return_links, 150, "/account?*"),
+    "exports": (sites.pages_with_exports, 80, None),
     "folder listings": (sites.folder_listings, 250, None),
     "an archive with gaps": (sites.daily_archive, 1400, None),
 }
@@ -24,6 +25,7 @@ REAL = [
     sites.shop_whose_pages_repeat_their_urls,
     sites.shop_whose_links_keep_the_query,
     sites.shop_whose_pages_have_variants,
+    sites.exports_that_a_spider_reads,
     sites.out_of_new_words,
     sites.without_spaces,
     sites.gallery,

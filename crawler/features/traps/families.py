@@ -15,6 +15,7 @@ _DIGIT = re.compile(r"\d")
 _DATE = re.compile(rf"(?<!\d)(?:{_YEAR}(?:[01]\d(?:[0-3]\d)?)?|1\d{{9}})(?!\d)")
 # What changes from one page of a series to the next: figures, and the month, which may be any word beside a year.
 _COUNTER = re.compile(rf"(?<![a-z])(?:[a-z]+[-/_]{_YEAR}(?!\d)|{_MONTH}(?![a-z]))|{_YEAR}[-/_][a-z]+|(?<==)-\d+|\d+")
+_DATA_FILE = re.compile(r"\.(?:json|csv|tsv|xml|rss|atom|ics)$")
 
 
 class Place(NamedTuple):
@@ -30,6 +31,12 @@ def site_of(url: str) -> str:
     return url.split("/", 3)[2]
 
 
+def is_export(url: str, parent: str) -> bool:
+    """Tells whether a link asks for its own page in a format for programs, as `/list.csv` does on `/list`."""
+    path = url.partition("?")[0]
+    return path != (bare := _DATA_FILE.sub("", path)) and bare == parent.partition("?")[0].rstrip("/")
+
+
 @lru_cache(maxsize=4096)
 def place_of(url: str) -> Place | None:
     """Returns None for a URL too plain to be one of endlessly many: it has a short path, no query and no figure."""
@@ -41,5 +48,7 @@ def place_of(url: str) -> Place | None:
     # Families are coarse, since sets of parameters and of path segments multiply without end.
     head = "*" if _DIGIT.search(segments[0]) else segments[0][:60]
     family = f"{site}/{head}{('', '/*', '/**')[min(len(segments), 3) - 1]}{'?*' if has_query else ''}"
+    if data_file := _DATA_FILE.search(path):
+        family = f"{site}/**{data_file[0]}"
     series = crc32(_COUNTER.sub("#", rest.lower()).encode()).to_bytes(4)[:3]
     return Place(family, series, _DATE.search(rest) is not None)

@@ -94,8 +94,11 @@ class History:
         if _count_barren(self.verdicts) < FAMILY_PATIENCE:
             return False
         if not (self.is_series(place) or (place.is_dated and place == parent)):
-            return _barren_run(self.verdicts) >= FAMILY_PATIENCE
+            return self.is_all_barren()
         return any(_barren_run(each) >= _patience(each, place.is_dated) for each in (self._of(place), self.verdicts))
+
+    def is_all_barren(self) -> bool:
+        return _barren_run(self.verdicts) >= FAMILY_PATIENCE
 
     def is_mostly_barren(self) -> bool:
         """Tells whether half of the latest pages were barren, which is enough to stop sorting lists in new ways."""

@@ -2,7 +2,7 @@
 
 A page is barren if it shows nothing that its family has not shown, and has no new link that is likely to lead to
 content. A link is left only if its family has long been barren *and* only barren pages have the link, or all
-that it does is to sort its page's list in another way.
+that it does is to sort its page's list in another way or to export it.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from ...parsing.visible import VisibleText
 from .content import MAX_CHARACTERS, Content, content_of
-from .families import Place, place_of, site_of
+from .families import Place, is_export, place_of, site_of
 from .history import BARREN, CONTENT, GROWTH, LEADS, MAX_VERDICTS, RECORD_BYTES, UNREAD, VIEW, History
 from .links import is_arranged, rearranges, sort_links
 from .memory import Memory, mark
@@ -117,12 +117,14 @@ class Judge:
         return LEADS[nearest] if nearest < len(LEADS) else BARREN
 
     def is_doubted(self, url: str, parent: str) -> bool:
-        """Tells whether a link could ever be left: it is on a barren page, or only sorts its page's list."""
+        """Tells whether a link could ever be left: it is on a barren page, or only sorts or exports its page."""
         if not place_of(url):
             return False
-        return self._has("barren", parent) or self._rearranges(url, parent)
+        return self._has("barren", parent) or self._repeats(url, parent)
 
-    def _rearranges(self, url: str, parent: str) -> bool:
+    def _repeats(self, url: str, parent: str) -> bool:
+        if is_export(url, parent):
+            return True
         return is_arranged(url) and rearranges(self.sessions.stripped(url), self.sessions.stripped(parent))
 
     def is_trap(self, url: str, parent: str | None) -> bool:
@@ -133,6 +135,8 @@ class Judge:
         if not (place := place_of(url)):
             return False
         history = self.history(place.family)
+        if is_export(url, parent):
+            return history.is_all_barren()
         if is_arranged(url) and (rearranges(url, parent) or not place.is_dated):
             return history.is_mostly_barren()
         return history.is_spent(place, place_of(parent))
@@ -169,7 +173,7 @@ class Judge:
             return []
         site = site_of(parent)
         urls = [url for url in links() if site_of(url) == site and place_of(url) and not self._has("vouched", url)]
-        urls = [url for url in urls if not self._rearranges(url, parent)]
+        urls = [url for url in urls if not self._repeats(url, parent)]
         self._note("vouched", urls)
         return urls
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import unquote_plus
 
 from ...parsing.visible import words_of
-from .families import Place, place_of
+from .families import Place, is_export, place_of
 from .memory import mark
 
 _PLAIN = Place("plain", b"", False)
@@ -36,7 +36,9 @@ def sort_links(url: str, place: Place, parent: str | None, links: Iterable[str])
     own = frozenset(part for part in written if not _is_setting(part))
     if len(own) > 2:  # another sort or filter starts again from the first page
         own = frozenset(part for part in own if not _PAGE_NUMBER.fullmatch(part))
-    places = {link: there for link in links if (there := place_of(link) or _PLAIN) != place}
+    places = {
+        link: there for link in links if (there := place_of(link) or _PLAIN) != place and not is_export(link, url)
+    }
     of_series, of_family = Counter(places.values()), Counter(there.family for there in places.values())
     onward, replaced = [], []
     for link, there in places.items():
