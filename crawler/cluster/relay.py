@@ -32,7 +32,7 @@ _Result = TypeVar("_Result")
 
 def relay(redis: RedisClient, crawl_id: str, force: bool = False) -> bool:
     """Makes one round, unless another is under way or has just ended. Returns whether the next is wanted at once."""
-    reply = redis.home.run("begin_relay", crawl=crawl_id, force=force)
+    reply = redis.home.run("begin_relay", crawl=crawl_id, shards=len(redis.shards), force=force)
     if reply is None:
         delete_from_other_shards(redis, crawl_id)
     if not reply:

@@ -51,6 +51,10 @@ def wrong_format(crawl_id: str) -> Error:
     return Error(f"crawl {crawl_id} was stored by a newer celeriac; upgrade this one to open it")
 
 
+def wrong_shards(shards: int) -> Error:
+    return Error(f"the crawl is spread over {shards} shards; end the cluster's URL with ?shards={shards}")
+
+
 class MemoryUse(NamedTuple):
     """Redis's `used_memory` and `maxmemory`, in bytes. A limit of 0 means that there is none."""
 
@@ -165,6 +169,8 @@ class RedisClient:
         if word == "SUPERSEDED":
             old, new = rest.split()[:2]
             return Superseded(f"crawl {old} cannot go on while {new}, of the same name, is unfinished; stop that first")
+        if word == "SHARDS":
+            return wrong_shards(int(rest.split()[0]))
         if word == "FORMAT":
             return wrong_format(rest.split()[0])
         where = redact(f"Redis at {self.url}")
@@ -236,7 +242,7 @@ class RedisClient:
         if record["format"] > keys.FORMAT:
             raise wrong_format(crawl_id)
         if (shards := record.get("shards", 1)) != len(self.shards):
-            raise Error(f"crawl {crawl_id} is spread over {shards} shards; end the cluster's URL with ?shards={shards}")
+            raise wrong_shards(shards)
         return record
 
     def scan(self, key: str) -> Iterator[tuple[bytes, bytes]]:

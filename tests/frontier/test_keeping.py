@@ -92,3 +92,12 @@ def test_a_redis_that_evicts_is_refused(rig):
             rig.start(f"{A}/")
     finally:
         rig.redis.config_set("maxmemory-policy", "noeviction")
+
+
+def test_a_long_crawl_drops_the_robots_txt_files_that_have_expired(rig):
+    job = rig.open(f"{A}/", ignore_robots=False, persistent=True)
+    job.lease().land(robots={"body": b"", "delay": 0})
+    job.lease().store("http://b.example/")
+    rig.after(2 * 86400)
+    job.lease().land(robots={"body": b"", "delay": 0})
+    assert rig.redis.hkeys(job.key("robots")) == [b"http://b.example"]

@@ -121,3 +121,12 @@ def test_an_entry_comes_back_as_it_was_stored(path, sibling, parent, is_rare):
         assert (back.depth, back.parent, back.chain) == (7, parent, entry.chain)
         for name in ("url", "method", "body", "meta", "headers", "priority"):
             assert getattr(back.request, name) == getattr(entry.request, name)
+
+
+def test_urls_that_share_a_member_of_the_queue_are_leased_one_by_one_and_in_order(rig):
+    job = rig.open(*urls(A, 40))
+    assert rig.redis.zcard(job.key("queue")) == 3
+    first = job.lease()
+    assert [job.explain(url).outcome for url in urls(A, 40)[::13]] == ["queued"] * 4
+    first.again()
+    assert job.drain() == urls(A, 40)

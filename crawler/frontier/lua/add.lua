@@ -10,5 +10,6 @@ if (crawl.record.state == 'stopped' or crawl.record.state == 'stopping') and not
   resume_crawl(crawl)
 end
 for _, chunk in ipairs(args.chunks) do call('RPUSH', crawl.prefix .. 'inbox', chunk) end
+crawl.record.is_idle = nil
 update_state(crawl)
 return save_and_reply(1)

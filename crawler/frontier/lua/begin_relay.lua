@@ -1,10 +1,11 @@
 #!lua flags=allow-oom
 -- On the home shard: lets one worker at a time relay a crawl. If it is too soon, a dispatcher asks again later.
--- Arguments: crawl, force.
+-- Arguments: crawl, shards, force.
 -- Reply: the shard's packed report; 0 if there is nothing to do now; or nil if the crawl is gone.
 
 local crawl = find_crawl(args.crawl)
 if not crawl then return nil end
+if crawl.record.shards ~= args.shards then return redis.error_reply('SHARDS ' .. digits(crawl.record.shards)) end
 if is_alone(crawl) or is_frozen(crawl) then return 0 end
 local relay = load_relay(crawl)
 if not args.force and now < (relay.free_at or 0) then

@@ -254,6 +254,7 @@ local visits, visit_of, unclaimed = {}, {}, free
 local function visit_crawl(id, least_share)
   local crawl = find_crawl(id)
   if not crawl or crawl.record.state == 'stopped' then
+    if crawl and not is_home(crawl) then relays[#relays + 1] = id end
     call('ZREM', keys.AGENDA, id)
     call('HDEL', keys.HOLDERS, id)
     return nil
@@ -265,8 +266,8 @@ local function visit_crawl(id, least_share)
   move_due(crawl)
   update_room(crawl)
   update_state(crawl)
-  if not is_alone(crawl) and is_relay_due(crawl) then relays[#relays + 1] = id end
   if record.state == 'stopped' then return nil end
+  if not is_alone(crawl) and is_relay_due(crawl) then relays[#relays + 1] = id end
   local standing, parked = update_standing(crawl)
   local slots = record.spider and (fleet().spiders[record.spider] or 0) or NEVER
   -- Each stalled batch keeps a thread, so a crawl may not have them without end.

@@ -40,7 +40,10 @@ if args.version > relay.version then
   record.marks, record.deadline = math.max(record.marks, orders.marks), orders.deadline
   record.allowed, record.waits_for_relay, record.busy_elsewhere = args.allowed, orders.holds_back, args.busy_elsewhere
   update_state(crawl)
-  if state == 'stopped' and record.state == 'stopped' then record.expires = orders.expires end
+  if state == 'stopped' and record.state == 'stopped' then
+    record.expires = orders.expires
+    call('ZREM', keys.AGENDA, crawl.id)
+  end
   dispatch_by(crawl, now)
 end
 local has_room = receive_parcels(crawl, args.parcels)

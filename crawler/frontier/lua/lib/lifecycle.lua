@@ -82,10 +82,12 @@ function set_stopped(crawl)
   record.state, record.finished, record.expires = 'stopped', now, crawl.limits.keep and now + crawl.limits.keep
   if is_home(crawl) then
     append_log(crawl, 0, '', '') -- wakes the subscribers
-  elseif record.expires then
-    record.expires = record.expires + 3600000 -- until the home shard has closed the crawl, and says when it expires
+    call('ZREM', keys.AGENDA, crawl.id)
+  else
+    -- A dispatcher is to ask for a relay. Once the home shard has closed the crawl, it says when that expires.
+    dispatch_by(crawl, now)
+    record.expires = record.expires and record.expires + 3600000
   end
-  call('ZREM', keys.AGENDA, crawl.id)
   withdraw(crawl)
   crawl.expiring = true
 end

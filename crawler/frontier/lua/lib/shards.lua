@@ -71,11 +71,11 @@ function is_relay_due(crawl)
   local record, relay = crawl.record, load_relay(crawl)
   local news = cmsgpack.pack(
     record.state, record.run, record.revision, record.marks, record.opened, record.log_full, record.redis_full,
-    relay.posted, record.pages, record.open == 0, record.batches == 0
+    relay.posted, record.pages, record.open == 0, record.batches == 0, record.is_idle
   )
   local gap = news ~= relay.news and 4 * (relay.gap or 0) or record.allowed and record.open > 0 and 1000 or SILENCE
   local due = math.min((relay.asked_at or 0) + gap, relay.is_wanted and relay.free_at or NEVER)
-  if due > now and record.state ~= 'stopped' then
+  if due > now then
     crawl.relay_at = due
     return false
   end
