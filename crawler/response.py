@@ -6,6 +6,7 @@ import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from turbohtml import Document
 from urllib3 import HTTPHeaderDict
 from w3lib.encoding import html_encoding, html_to_unicode
 
@@ -82,8 +83,12 @@ class Response:
     @property
     def scanned(self) -> Scan:
         """The page's title, links and meta tags, for the crawler's own use."""
+        return self.scanned_from(None)
+
+    def scanned_from(self, tree: Document | None) -> Scan:
+        """Returns `scanned`, and spares parsing the page for that if the caller has its tree."""
         if self._scanned is None:
-            self._scanned = scan(self)
+            self._scanned = scan(self, tree)
         return self._scanned
 
     @property

@@ -23,6 +23,7 @@ _IS_FORM = re.compile(rf"(?<![a-z-])(?:{_FORMS})(?![a-z-])", re.IGNORECASE)
 _ACTIONS = rf"{_FORMS}|account(?!/\w)|edit|reply|new|add|delete|vote|watch|subscribe"
 _IS_ACTION = re.compile(rf"(?<![a-z-])(?:{_ACTIONS})(?![a-z-])", re.IGNORECASE)
 _ADVICE = "give a valid session with --header 'Cookie: ...' or log in from a spider, or --exclude those pages"
+_PASSWORD_FIELD = re.compile(rb"""type\s*=\s*["']?password""")
 _LEAST = 5
 _SHARES = {"logins met": 0.25, "logins met in a session": 0.05}
 """For each counter, the share of all pages from which it warns. A crawl that logs in should meet hardly any."""
@@ -66,5 +67,5 @@ def _meets_login(page: Page) -> bool:
     if page.fetched.ending != "body" or not is_html(page.response.headers):
         return False
     body = page.response.body
-    has_field = b'"password"' in body or b"'password'" in body or b"=password" in body
-    return has_field and is_login_form(page.response.text)
+    has_field = (first := body.find(b"password")) >= 0 and _PASSWORD_FIELD.search(body, max(0, first - 20))
+    return bool(has_field) and is_login_form(page.response.text)

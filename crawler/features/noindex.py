@@ -16,7 +16,8 @@ from .warnings import CrawlWarning, Totals
 _COUNTER = "noindex pages"
 _LEAST_PAGES = 10
 """A crawl that has not finished warns only once it has stored this many such pages."""
-_LIKELY_TAG = re.compile(rb"<meta(?=[^<>]*no(?:index|ne))[^<>]*>?", re.IGNORECASE)
+_LIKELY_TAG = re.compile(rb"<meta(?=[^<>]*no(?:index|ne))[^<>]*>?")
+_META_TAG = re.compile(rb"<meta[^<>]*>?")
 
 
 class Noindex(Feature):
@@ -60,7 +61,9 @@ def _likely_meta_tags(response: Response, head_only: bool = False) -> list[tuple
     body = response.text.encode(errors="replace") if is_utf16 else response.body
     if head_only and (head_end := body.find(b"</head>")) > 0:
         body = body[:head_end]
-    if not (end := max((found.end() for found in _LIKELY_TAG.finditer(body)), default=0)):
+    body = body.lower()
+    last = _META_TAG.match(body, max(0, body.rfind(b"<meta")))
+    if not (last and (end := max((found.end() for found in _LIKELY_TAG.finditer(body, 0, last.end())), default=0))):
         return []
     # The parser has the last word, since a match may be in a comment. A text is never longer than its bytes.
     tags, _ = find_tags(response.text[:end], frozenset({"meta"}))

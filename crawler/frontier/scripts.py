@@ -9,6 +9,7 @@ one other uses is put in a block with that one.
 
 import hashlib
 import re
+import threading
 from collections import Counter
 from functools import cache
 from graphlib import TopologicalSorter
@@ -21,6 +22,7 @@ LUA = Path(__file__).with_name("lua")
 
 _DEFINITION = re.compile(r"(?:local )?(?:function )?(?!end\b)(\w+)")
 _NUMBER = re.compile(r"local ([A-Z_]+) = ([\d.*^ ]*\d)(?: --.*)?")
+_CONSTANT = re.compile(r"(?<![\w.'\"])[A-Z][A-Z_]+\b")
 # Only a variable's name is captured. The other branches pass over comments, strings, fields and table keys.
 _VARIABLE = re.compile(r"""--.*|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|\.\.|[.:]\w+|\{\w+ =|(\w+)""")
 
@@ -35,14 +37,24 @@ lines_by_digest: dict[str, list[Line]] = {}
 """The lines of each script that has been loaded."""
 
 
+_building = threading.Lock()
+
+
 @cache
 def load(name: str) -> tuple[str, str]:
     """Returns the SHA-1 digest by which Redis knows a script, and its source."""
+    with _building:  # all of a new worker's slots ask at once
+        return _build(name)
+
+
+@cache
+def _build(name: str) -> tuple[str, str]:
     shebang, *body = _read(LUA / f"{name}.lua")
     lines = [shebang, *_prelude(body), *body]
     numbers = {found[1]: found[2] for line in lines if (found := _NUMBER.fullmatch(line.text))}
-    lines = [_with_numbers(line, numbers) for line in lines if not _NUMBER.fullmatch(line.text)]
-    source = re.sub(r"\bkeys\.([A-Z]\w*)\b", lambda key: _literal(getattr(keys, key[1])), _text(lines))
+    lines = [line for line in lines if not _NUMBER.fullmatch(line.text)]
+    source = _CONSTANT.sub(lambda word: f"({numbers[word[0]]})" if word[0] in numbers else word[0], _text(lines))
+    source = re.sub(r"\bkeys\.([A-Z]\w*)\b", lambda key: _literal(getattr(keys, key[1])), source)
     digest = hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest()
     lines_by_digest[digest] = lines
     return digest, source
@@ -79,7 +91,7 @@ def _prelude(lines: list[Line]) -> list[Line]:
     pending = _library_names(lines)
     while pending:
         if (name := pending.pop()) not in needs:
-            needs[name] = [other for other in _library_names(library()[name]) if other != name]
+            needs[name] = _needs_of(name)
             pending += needs[name]
     uses = Counter(name for names in (_library_names(lines), *needs.values()) for name in names)
     prelude: dict[str, list[Line]] = {}
@@ -91,9 +103,9 @@ def _prelude(lines: list[Line]) -> list[Line]:
     return [line for definition in prelude.values() for line in definition]
 
 
-def _with_numbers(line: Line, numbers: dict[str, str]) -> Line:
-    text = _VARIABLE.sub(lambda name: f"({numbers[name[1]]})" if name[1] in numbers else name[0], line.text)
-    return Line(line.place, text)
+@cache
+def _needs_of(name: str) -> list[str]:
+    return [other for other in _library_names(library()[name]) if other != name]
 
 
 def _library_names(lines: list[Line]) -> list[str]:

@@ -7,7 +7,7 @@ On a cluster each shard has tables of its own, so a page meets what was written 
 comes from `shared` is one for the whole crawl. It is on the home shard, which changes reach a moment later.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal
 
 from . import keys
@@ -30,6 +30,11 @@ class Write(Record):
     value: bytes = b""
     number: int | None = None
     """What to increment by, the most members of a set, or how many bytes to keep at the end after an append."""
+
+
+class _Read(Record):
+    table: str
+    keys: list[bytes]
 
 
 class Writes(list[Write]):
@@ -82,17 +87,11 @@ class Tables:
     def get(self, table: str, wanted: Sequence[bytes]) -> dict[bytes, bytes]:
         """Returns the values of those keys that have one."""
         values = self._holder(table).call("HMGET", keys.part(self.crawl_id, table), *wanted) if wanted else []
-        return {key: value for key, value in zip(wanted, values, strict=True) if value is not None}
+        return _present(wanted, values)
 
     def get_packed(self, table: str, wanted: Sequence[bytes]) -> dict[bytes, list[bytes]]:
         """Returns the values that were added with `pack`, oldest first, for those keys that have any."""
-        names = {key: [key.hex()[: n + 1].encode() for n in range(_BUCKET_LEVELS)] for key in wanted}
-        buckets = self.get(table, list({name for some in names.values() for name in some}))
-        found: dict[bytes, list[bytes]] = {}
-        for key, some in names.items():
-            for rest in b"".join(buckets.get(name, b"") for name in some).split(key)[1:]:
-                found.setdefault(key, []).append(rest[2 : 2 + int.from_bytes(rest[:2])])
-        return found
+        return _unpacked(wanted, self.get(table, _buckets_of(wanted)))
 
     def size(self, table: str) -> int:
         """Returns the number of keys that have a value."""
@@ -118,5 +117,39 @@ class Tables:
 
     def claim_now(self, table: str, claims: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
         """Claims each key at once, and returns who holds it. A repeated batch gets the same answers."""
-        self.write_now(Writes(Write("claim", table, key, value) for key, value in claims.items()))
-        return self.get(table, list(claims))
+        return self._claim_and_read(table, claims, {})[0]
+
+    def claim_and_get_packed(
+        self, table: str, claims: Mapping[bytes, bytes], packed_table: str
+    ) -> tuple[dict[bytes, bytes], dict[bytes, list[bytes]]]:
+        """Does `claim_now`, and in the same round trip `get_packed` for the same keys of another table."""
+        holders, buckets = self._claim_and_read(table, claims, {packed_table: _buckets_of(claims)})
+        return holders, _unpacked(claims, buckets)
+
+    def _claim_and_read(
+        self, table: str, claims: Mapping[bytes, bytes], others: Mapping[str, list[bytes]]
+    ) -> list[dict[bytes, bytes]]:
+        wanted = {table: list(claims), **others}
+        if not claims:
+            return [{} for _ in wanted]
+        writes = [Write("claim", table, key, value) for key, value in claims.items()]
+        reads = [_Read(name, some) for name, some in wanted.items()]
+        replies = self.redis.run("write_tables", crawl=self.crawl_id, writes=writes, reads=reads)
+        return [_present(some, values) for some, values in zip(wanted.values(), replies, strict=True)]
+
+
+def _present(wanted: Sequence[bytes], values: Sequence[bytes | None]) -> dict[bytes, bytes]:
+    return {key: value for key, value in zip(wanted, values, strict=True) if value is not None}
+
+
+def _buckets_of(wanted: Iterable[bytes]) -> list[bytes]:
+    """Returns the fields of a packed table in which these keys may be, each key's from the oldest to the newest."""
+    return list({key.hex()[: n + 1].encode(): None for key in wanted for n in range(_BUCKET_LEVELS)})
+
+
+def _unpacked(wanted: Iterable[bytes], buckets: Mapping[bytes, bytes]) -> dict[bytes, list[bytes]]:
+    found: dict[bytes, list[bytes]] = {}
+    for key in dict.fromkeys(wanted):
+        for rest in b"".join(buckets.get(name, b"") for name in _buckets_of([key])).split(key)[1:]:
+            found.setdefault(key, []).append(rest[2 : 2 + int.from_bytes(rest[:2])])
+    return found

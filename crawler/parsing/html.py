@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
+from turbohtml import Document
 from urllib3 import HTTPHeaderDict
 
 from ...settings.errors import Error
@@ -57,9 +58,9 @@ class Scan(NamedTuple):
         return read_directives(self.meta_tags).nofollow
 
 
-def scan(page: Page) -> Scan:
+def scan(page: Page, tree: Document | None = None) -> Scan:
     """Reads a page in one pass. If the body is not HTML, only the headers count."""
-    tags, title = _find_tags(page, _SCANNED_TAGS)
+    tags, title = _find_tags(page, _SCANNED_TAGS, tree)
     hrefs: dict[str | None, None] = {}
     meta_tags = [("robots", line) for line in page.headers.getlist("X-Robots-Tag")]
     if target := refresh_target(page.headers.get("Refresh", "")):
@@ -93,8 +94,8 @@ def base_url(page: Page) -> str:
     return _base(page, _find_tags(page, frozenset({"base"}))[0])
 
 
-def _find_tags(page: Page, names: frozenset[str]) -> tuple[Sequence[Tag], str]:
-    return find_tags(page.text if is_html(page.headers) else "", names)
+def _find_tags(page: Page, names: frozenset[str], tree: Document | None = None) -> tuple[Sequence[Tag], str]:
+    return find_tags(page.text if is_html(page.headers) else "", names, tree)
 
 
 def _lower(tag: Tag, attribute: str) -> str:

@@ -1,6 +1,7 @@
 """Looks at what a page holds apart from its menus, to tell an empty shell or a login form from content."""
 
 import re
+from itertools import islice
 
 from turbohtml import Document, parse
 
@@ -15,6 +16,8 @@ _CONTENT = (
 _MOUNTS = "main, section, div[id], ul[id]"
 _IS_WAITING = re.compile(r"load|wait|javascript|\.\.\.|…", re.IGNORECASE)
 _SCRIPTS = "script:not([type]), script[type=''], script[type*=script i], script[type=module i]"
+_HOLDS_TEXT, _MOST_BLOCKS = re.compile(r"<(?:p|pre|td|dt)[\s>]"), 10
+"""A page with more such blocks is no shell, which spares parsing it."""
 _MAX_SHELL_TEXT = 60
 _MAX_LOGIN_TEXT, _MAX_TITLED_LOGIN_TEXT = 300, 2000
 _LOGIN_TITLE = re.compile(r"\b(log|sign) ?[io]n\b|\b(anmeld|connexion|iniciar sesi)", re.IGNORECASE)
@@ -34,7 +37,8 @@ def _letters(tree: Document) -> str:
 
 def is_shell(html: str) -> bool:
     """Tells whether the page runs scripts, and has next to nothing else to show."""
-    if html.count("</p>") > 10 or html.count("<") > _MAX_TAGS or not (tree := parse(html)).select(_SCRIPTS):
+    has_much_text = next(islice(_HOLDS_TEXT.finditer(html), _MOST_BLOCKS, None), None)
+    if has_much_text or html.count("<") > _MAX_TAGS or not (tree := parse(html)).select(_SCRIPTS):
         return False
     if _without_frame(tree).select(_CONTENT) or len(text := _letters(tree)) > _MAX_SHELL_TEXT:
         return False

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from turbohtml import Element, Namespace, Token, Tokenizer, TokenType, parse
+from turbohtml import Document, Element, Namespace, Token, Tokenizer, TokenType, parse
 
 Tag = Element | Token
 
@@ -24,16 +24,17 @@ _NOSCRIPT_OR_SELF_CLOSED = re.compile(rf"<(noscript|{_RAW_TEXT})(?:(?<=noscript)
 
 def fits_in_tree(html: str) -> bool:
     """Tells whether a page has so few tags that its tree takes little memory."""
-    return html.count("<") <= _MAX_TAGS_IN_TREE
+    return len(html) <= 3 * _MAX_TAGS_IN_TREE or html.count("<") <= _MAX_TAGS_IN_TREE
 
 
-def find_tags(html: str, names: frozenset[str]) -> tuple[Sequence[Tag], str]:
+def find_tags(html: str, names: frozenset[str], tree: Document | None = None) -> tuple[Sequence[Tag], str]:
     """Returns the start tags that have these names, in the page's order, and the text of the page's title.
 
-    Tags inside a `<template>` are left out, and the title of an SVG image is not the page's.
+    Tags inside a `<template>` are left out, and the title of an SVG image is not the page's. `tree` is that of
+    the page, if the caller has it.
     """
     if fits_in_tree(html) and not _LOST_IN_TREE.search(html):
-        tree = parse(html, positions=False)
+        tree = parse(html, positions=False) if tree is None else tree
         tags = list(tree.iter_elements(names))
         if len(tags) * len(html) <= _MAX_COPIED_CHARACTERS:
             titles = (title.text for title in tree.iter_elements("title") if title.namespace is Namespace.HTML)

@@ -39,10 +39,10 @@ def digest_of(*parts: str | bytes) -> bytes:
 
 def content_of(response: Response, fetched_at: float) -> Content | None:
     """Returns None for a response that is nobody's copy: one that is no HTML, is huge, has no text, or is a shell."""
-    html, title, origin = response.text, response.scanned.title or "", split(response.url)[0]
+    html, origin = response.text, split(response.url)[0]
     if not is_html(response.headers) or html[:100].lstrip()[:1] in ("{", "[") or (tree := tree_of(response)) is None:
         return None
-    tags = list(tree.iter_elements(_TAGS))
+    title, tags = response.scanned_from(tree).title or "", list(tree.iter_elements(_TAGS))
     # No echo is taken out of these: in a title or the name of an image, it is what the page is about.
     sources = _steady_urls(_sources(response, tags), origin)
     fixed = digest_of(title, str(response.status), sources, *_values(tags), *_drawings(tree, tags))

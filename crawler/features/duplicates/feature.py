@@ -113,8 +113,8 @@ class SkipDuplicates(Feature):
             if any(self._hold_for(url, page, content) for url in preferred):
                 return
         # The claim comes first: one that is free has been given up by a commit, whose record can then be read.
-        holders = self.tables.claim_now(_CLAIMS, dict.fromkeys(digests, own))
-        kept, taken = self._kept.find(digests), [digest for digest in digests if holders.get(digest) != own]
+        holders, kept = self._kept.claim_and_find(_CLAIMS, dict.fromkeys(digests, own))
+        taken = [digest for digest in digests if holders.get(digest) != own]
         for digest in set(digests) - set(taken):
             page.batch.writes.delete(_CLAIMS, digest)
         if kept or not taken or not self._holder.hold(page, _CLAIM, taken[0], MINUTES):

@@ -1,6 +1,6 @@
 """The record of which page was kept for each content, and of which URLs have had their outcome."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ...frontier.tables import Tables, Writes
@@ -28,7 +28,14 @@ class KeptPages:
 
     def find(self, digests: Sequence[bytes]) -> list[Kept]:
         """Returns the stored pages that have one of these digests. There are several if their items differed."""
-        values = self._values(digests)
+        return self._read(digests, self._values(digests))
+
+    def claim_and_find(self, table: str, claims: Mapping[bytes, bytes]) -> tuple[dict[bytes, bytes], list[Kept]]:
+        """Claims some digests in a table. Returns who holds each, and what `find` then gives for them."""
+        holders, found = self._tables.claim_and_get_packed(table, claims, _KEPT)
+        return holders, self._read(list(claims), [value for values in found.values() for value in values])
+
+    def _read(self, digests: Sequence[bytes], values: list[bytes]) -> list[Kept]:
         if aliases := {value[::-1] for value in values if len(value) == _ALIAS_SIZE} - set(digests):
             values += self._values(sorted(aliases))
         return [Kept(value[:4], value[4:8], value[8:].decode()) for value in values if len(value) > _ALIAS_SIZE]

@@ -107,7 +107,8 @@ local function add_streak(reply, domain, origin)
   local is_shared = next(gate.parties, (next(gate.parties))) ~= nil
   local is_troubled = gate.circuits[origin] or (gate.quiet or 0) + GATE_IDLE > now
     or gate.pace and gate.pace.cap and not limits.fixed_pace or load_origin(crawl, domain, origin).hold
-  if gate.gap > 0 or is_troubled or is_shared or (domain_record.responses or 0) < PROVEN then return end
+  if gate.gap > 0 or is_troubled or is_shared then return end
+  if math.max(domain_record.responses or 0, gate.answered or 0) < PROVEN then return end
   if limits.max_requests then return end -- nobody would know how much of a dead worker's streak to count
   local fair_share = math.floor(domain_record.queued / (2 * gate.parties[crawl.id].cap))
   local most = math.min(request.more, requests_allowed(crawl), budget_left(crawl, domain), fair_share)
@@ -253,5 +254,7 @@ for i, each in ipairs(args.requests) do
   replies[i] = may_lease and requests_allowed(crawl) > 0 and find_lease() or false
   if request.ticket and not batch then announce_free_slot(crawl) end
 end
+-- A crawl that is in line for slots can start nothing more until one comes free, which wakes the dispatchers anyway.
+crawl.is_quiet = record.in_line and not next(fleet().pinned)
 if were_set_aside > 0 then update_state(crawl) end
 return save_and_reply(replies)

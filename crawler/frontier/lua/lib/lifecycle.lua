@@ -167,7 +167,7 @@ function save_and_reply(reply)
     if crawl.posts then write_outboxes(crawl) end
     local sooner = crawl.dispatch_at
       and call('ZADD', keys.AGENDA, 'XX', 'LT', 'CH', digits(crawl.dispatch_at), crawl.id) == 1
-    announce = announce or sooner or crawl.announce
+    announce = announce or crawl.announce or sooner and not crawl.is_quiet
   end
   write_records()
   for _, crawl in ipairs(changed) do
