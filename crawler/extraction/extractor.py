@@ -38,7 +38,8 @@ class Extractor:
         return read_directives(response.scanned.meta_tags, self._agent_for(split(url)[0]) if url else "celeriac")
 
     def may_follow(self, response: Response) -> bool:
-        return self._ignore_robots or not self.directives(response).nofollow
+        has_a_no = not self._ignore_robots and any("no" in said.lower() for _, said in response.scanned.meta_tags)
+        return not (has_a_no and self.directives(response).nofollow)
 
     def links_of(self, response: Response) -> list[str]:
         return response.scanned.links if is_html(response.headers) else []

@@ -11,6 +11,8 @@ from .warnings import CrawlWarning, Totals
 
 _ADVICE = "crawl with --fetcher browser"
 _LEAST_SHELLS = 3
+_MOST_LINKS = 50
+"""A page with more is not looked at, which spares parsing a site's long indexes again."""
 
 
 class NeedsBrowser(Feature):
@@ -25,7 +27,9 @@ class NeedsBrowser(Feature):
         if not page.is_kept or is_read or (page.entry.request.fetcher or spec.fetcher) == "browser":
             return
         response = page.response
-        if not (is_html(response.headers) and b"<script" in response.body and is_shell(response.text)):
+        if len(page.urls) > _MOST_LINKS or not is_html(response.headers):
+            return
+        if not (b"<script" in response.body and is_shell(response.text)):
             return
         is_dead_end = page.entry.parent is None and not any(
             u != response.url and self.crawl.scope.holds(u) for u in page.urls

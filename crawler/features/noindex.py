@@ -35,8 +35,12 @@ class Noindex(Feature):
             page.batch.stats[_COUNTER] += 1
 
     def _says_noindex(self, page: Page, head_only: bool = False) -> bool:
-        tags = [("robots", line) for line in page.response.headers.getlist("X-Robots-Tag")]
-        tags += _likely_meta_tags(page.response, head_only)
+        if page.urls and self.crawl.parses_by_default:  # so it has been scanned
+            tags = page.response.scanned.meta_tags
+        else:
+            tags = [("robots", line) for line in page.response.headers.getlist("X-Robots-Tag")]
+            tags += _likely_meta_tags(page.response, head_only)
+        tags = [(name, content) for name, content in tags if "no" in content.lower()]
         return bool(tags) and read_directives(tags, self.crawl.agent_for(split(page.entry.request.url)[0])).noindex
 
     @staticmethod

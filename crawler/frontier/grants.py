@@ -15,7 +15,7 @@ LookUp = Callable[[str], str | None]
 
 ANY_LOGIN = "logins"
 """Set if any seed was written with a login, which saves most crawls a look-up for each origin."""
-_CACHED = 20_000
+_FEW, _CACHED = 100, 20_000
 
 
 class Grants:
@@ -29,6 +29,7 @@ class Grants:
     def forget(self, version: int = 0) -> None:
         self._version = version
         self._known: dict[str, str | None] = {}
+        self._all: dict[str, str] | None = None
 
     def catch_up(self, version: int) -> None:
         """Empties the cache if the crawl has got more grants since it was filled."""
@@ -36,6 +37,12 @@ class Grants:
             self.forget(version)
 
     def get(self, name: str) -> str | None:
+        # The version counts them. Reading a few at once spares a look-up for each outside site that a page links to.
+        if 0 < (version := self._version) <= _FEW:
+            if (every := self._all) is None:
+                every = {each.decode(): value.decode() for each, value in self._redis.scan(self._key)}
+                self._all = every if version == self._version else None
+            return every.get(name)
         known = self._known  # an answer that was read before `catch_up` must not land in the new cache
         if name not in known:
             if len(known) >= _CACHED:

@@ -65,10 +65,13 @@ def scan(page: Page, tree: Document | None = None) -> Scan:
     meta_tags = [("robots", line) for line in page.headers.getlist("X-Robots-Tag")]
     if target := refresh_target(page.headers.get("Refresh", "")):
         hrefs[location(target, page.url)] = None
+    bases = []
     for tag in tags:
         match tag.tag:
             case "a" | "area":
                 hrefs[tag.attr("href") or tag.attr("xlink:href", tag.attr("href"))] = None
+            case "base":
+                bases.append(tag)
             case "frame" | "iframe":
                 hrefs[tag.attr("src")] = None
             case "meta" if content := tag.attr("content"):
@@ -76,7 +79,7 @@ def scan(page: Page, tree: Document | None = None) -> Scan:
                     meta_tags.append((name, content))
                 if _lower(tag, "http-equiv") == "refresh":
                     hrefs[refresh_target(content)] = None
-    base = _base(page, tags)
+    base = _base(page, bases)
     links = _distinct_urls((href for href in hrefs if href is not None), base, page.encoding)
     return Scan(_WHITE_SPACE.sub(" ", title).strip(" ") or None, links, base, meta_tags, hrefs)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 _HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
 # The MIME Sniffing standard reads these as no type at all.
@@ -18,7 +19,12 @@ _HTML_START = re.compile(
 
 def media_type(headers: Mapping[str, str]) -> str | None:
     """Returns the content type in lower case and without parameters, or None if it is missing or invalid."""
-    found = _MEDIA_TYPE.match(headers.get("Content-Type", ""))
+    return _media_type_in(headers.get("Content-Type", ""))
+
+
+@lru_cache(maxsize=64)
+def _media_type_in(content_type: str) -> str | None:
+    found = _MEDIA_TYPE.match(content_type)
     name = found[1].lower() if found else None
     return None if name in _UNKNOWN_TYPES else name
 

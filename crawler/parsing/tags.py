@@ -18,7 +18,7 @@ _MAX_TAGS_IN_TREE = 40_000
 _MAX_COPIED_CHARACTERS = 10**9
 _RAW_TEXT = "script|style|title|textarea|iframe|noembed|noframes|xmp"
 # A tree has no frame outside a frameset, hides a template's shadow root, and takes all after `<script/>` for script.
-_LOST_IN_TREE = re.compile(rf"<(?=[fstinx][cerotfmi])(?:frame|template|(?:{_RAW_TEXT})[^<>]*/>)", re.I | re.ASCII)
+_LOST_IN_TREE = re.compile(rf"<(?=[fstinxFSTINX][cerotfmiCEROTFMI])(?ai:frame|template|(?:{_RAW_TEXT})[^<>]*/>)")
 _NOSCRIPT_OR_SELF_CLOSED = re.compile(rf"<(noscript|{_RAW_TEXT})(?:(?<=noscript)[^<>]*|[^<>]*/)>", re.I | re.ASCII)
 
 

@@ -29,7 +29,7 @@ def test_a_streak_is_the_next_entries_and_what_is_unused_keeps_its_place(rig):
     assert (job.record["requests"], job.status().in_flight) == (5, 1)
 
 
-@pytest.mark.parametrize("options", [{"delay": 1}, {"responses": 199}, {"max_pages": 2}, {"max_requests": 50}], ids=str)
+@pytest.mark.parametrize("options", [{"delay": 1}, {"responses": 31}, {"max_pages": 2}, {"max_requests": 50}], ids=str)
 def test_no_streak_passes_a_delay_or_a_budget_or_goes_to_an_unproven_domain(rig, options):
     assert slot(proven(rig, **options)).lease(Report(), more=5).streak == []
 

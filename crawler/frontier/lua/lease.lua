@@ -99,9 +99,9 @@ local function untried_member(head)
 end
 
 -- A fast server answers in less time than a lease takes, so one place at the gate may serve a streak: up to `more`
--- further entries, which the slot starts within AHEAD or gives back. That is for a domain with no delay, which has
+-- further entries, which the slot starts at once or gives back. That is for a domain with no delay, which has
 -- answered well and often, and which no other party wants.
-local PROVEN = 200
+local PROVEN = 32
 local function add_streak(reply, domain, origin)
   local domain_record, gate = load_domain(crawl, domain), load_gate(domain)
   local is_shared = next(gate.parties, (next(gate.parties))) ~= nil

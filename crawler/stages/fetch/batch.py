@@ -21,7 +21,9 @@ from .send_times import SendTimeReporter
 BATCH_PAGES = 32
 _STREAKY_BATCH_PAGES = 128
 """Where pages come in streaks, a chain for each 32 would take a sixth of the time, and a kill loses under a second."""
-_STREAK_SECONDS = 0.05  # AHEAD, in gate.lua
+_WELL_KNOWN = 100
+"""The leases that a domain must have answered for that."""
+_STREAK_SECONDS = 0.12
 _LONGEST_STREAK = 32
 _SHORT_AGE, _LONG_AGE = 0.25, 6.0
 """The seconds for which a batch may keep its links back: while their domain could run out of URLs, and otherwise."""
@@ -76,7 +78,7 @@ class FetchLoop:
         """Makes the lease's requests. A streak ends with the first of which the gate has anything to learn."""
         report = self._fetch_one(context, lease)
         for done, entry in enumerate(lease.streak):
-            self._most_pages = _STREAKY_BATCH_PAGES
+            self._most_pages = _STREAKY_BATCH_PAGES if lease.answered >= _WELL_KNOWN else BATCH_PAGES
             if not report.is_plain or time.monotonic() - lease.granted > _STREAK_SECONDS or self._is_over():
                 report.unused = len(lease.streak) - done
                 break

@@ -1,6 +1,5 @@
 """One request's way through the middlewares to a fetcher, and what the domain's gate is told of it."""
 
-import copy
 import time
 from collections.abc import Sequence
 from typing import Literal
@@ -23,7 +22,9 @@ _HOST_TROUBLE = frozenset({"timeout", "connection", "dns", "tls"})
 
 
 def copy_of(request: Request) -> Request:
-    twin = copy.copy(request)
+    twin = Request.__new__(Request)
+    for name in Request.__slots__:
+        setattr(twin, name, getattr(request, name))
     twin.headers = request.headers.copy()
     return twin
 

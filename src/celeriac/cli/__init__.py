@@ -1,5 +1,6 @@
 """The `celeriac` command."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -116,5 +117,9 @@ def run(args: Sequence[str], program: str = "celeriac") -> int:
 
 
 def main() -> NoReturn:
+    # A crawl makes many objects and few cycles. By default the collector would look for them hundreds of times a second.
+    gc.set_threshold(50_000)
     patch_for_pool(sys.argv[1:])
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()  # or Python would go over all objects several times on its way out
+    sys.exit(status)

@@ -36,10 +36,11 @@ end
 -- Removes and returns the groups of the spellings that wait for a fingerprint.
 function take_waiting_spellings(crawl, fingerprint)
   local key, groups = crawl.prefix .. 'spellings', {}
-  for spelling = 0, crawl.record.spellings and 3 or -1 do
-    local packed = call('HGET', key, fingerprint .. spelling)
+  if not crawl.record.spellings then return groups end
+  local fields = {fingerprint .. '0', fingerprint .. '1', fingerprint .. '2', fingerprint .. '3'}
+  for i, packed in ipairs(call('HMGET', key, unpack(fields))) do
     if packed and packed ~= '' then
-      call('HDEL', key, fingerprint .. spelling)
+      call('HDEL', key, fields[i])
       groups[#groups + 1] = cmsgpack.unpack(packed)
     end
   end
