@@ -24,7 +24,7 @@ def fill(text: str) -> str:
 
 def redact(text: str) -> str:
     """Hides the password of every URL in `text`, and the value of every secret."""
-    values = [value for variable, value in os.environ.items() if variable.startswith("CELERIAC_SECRET_") and value]
+    values = filter(None, [os.environ[variable] for variable in os.environ if variable.startswith("CELERIAC_SECRET_")])
     # The longest first, since one secret may be a part of another.
     for value in sorted(values, key=len, reverse=True):
         text = text.replace(value, "***")
