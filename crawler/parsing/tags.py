@@ -17,14 +17,17 @@ _MAX_TAGS_IN_TREE = 40_000
 # An unclosed link is reopened too, and reading each copy copies its href, which may be most of the page.
 _MAX_COPIED_CHARACTERS = 10**9
 _RAW_TEXT = "script|style|title|textarea|iframe|noembed|noframes|xmp"
+_MAY_HIDE_TAGS = frozenset({"template", *_RAW_TEXT.split("|")})
 # A tree has no frame outside a frameset, hides a template's shadow root, and takes all after `<script/>` for script.
 _LOST_IN_TREE = re.compile(rf"<(?=[fstinxFSTINX][cerotfmiCEROTFMI])(?ai:frame|template|(?:{_RAW_TEXT})[^<>]*/>)")
 _NOSCRIPT_OR_SELF_CLOSED = re.compile(rf"<(noscript|{_RAW_TEXT})(?:(?<=noscript)[^<>]*|[^<>]*/)>", re.I | re.ASCII)
 
 
-def fits_in_tree(html: str) -> bool:
-    """Tells whether a page has so few tags that its tree takes little memory."""
-    return len(html) <= 3 * _MAX_TAGS_IN_TREE or html.count("<") <= _MAX_TAGS_IN_TREE
+def new_tree(html: str) -> Document | None:
+    """Returns a page's tree, or None if it has so many tags that this could take much memory."""
+    if len(html) > 3 * _MAX_TAGS_IN_TREE and html.count("<") > _MAX_TAGS_IN_TREE:
+        return None
+    return parse(html, positions=False, allow_declarative_shadow_roots=False)
 
 
 def find_tags(html: str, names: frozenset[str], tree: Document | None = None) -> tuple[Sequence[Tag], str]:
@@ -33,13 +36,18 @@ def find_tags(html: str, names: frozenset[str], tree: Document | None = None) ->
     Tags inside a `<template>` are left out, and the title of an SVG image is not the page's. `tree` is that of
     the page, if the caller has it.
     """
-    if fits_in_tree(html) and not _LOST_IN_TREE.search(html):
-        tree = parse(html, positions=False) if tree is None else tree
+    if (tree := new_tree(html) if tree is None else tree) is not None:
         tags = list(tree.iter_elements(names))
-        if len(tags) * len(html) <= _MAX_COPIED_CHARACTERS:
+        if len(tags) * len(html) <= _MAX_COPIED_CHARACTERS and not _may_lack_tags(tree, html):
             titles = (title.text for title in tree.iter_elements("title") if title.namespace is Namespace.HTML)
             return tags, next(filter(None, titles), "")
     return _find_in_tokens(html, names)
+
+
+def _may_lack_tags(tree: Document, html: str) -> bool:
+    """The search is slow, so it is made only if the page shows a sign of what it looks for."""
+    has_sign = any(each.tag == "template" or "<" in each.text for each in tree.iter_elements(_MAY_HIDE_TAGS))
+    return (has_sign or "rame" in html or "RAME" in html) and bool(_LOST_IN_TREE.search(html))
 
 
 def _find_in_tokens(html: str, names: frozenset[str]) -> tuple[list[Token], str]:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol
 
-from turbohtml import Document, Node, Text, TokenType, parse, tokenize
+from turbohtml import Document, Node, Text, TokenType, tokenize
 
 from .html import Page
 from .media import is_html
-from .tags import fits_in_tree
+from .tags import new_tree
 
 _HIDDEN = "script, style, template, svg, iframe, noembed, noframes, datalist"
 _FURNITURE = "nav, aside, footer, select, #footer, .footer, #sidebar, .sidebar"
@@ -52,18 +52,11 @@ def visible_text_of(page: _NotedPage) -> VisibleText:
 def visible_text(page: Page) -> VisibleText:
     if not is_html(page.headers):
         return VisibleText(_lines(page.text.replace("\n", _BREAK)), [], [])
-    if (tree := tree_of(page)) is None:
+    if (tree := new_tree(page.text)) is None:
         return VisibleText(_lines(" ".join(_text_tokens(page.text))), [], [])
     text, furniture = take_text(tree)
     images = [source for image in tree.iter_elements("img") if (source := image.attr("src"))]
     return VisibleText(_lines(_BREAK.join(text)), _lines(_BREAK.join(furniture)), images)
-
-
-def tree_of(page: Page) -> Document | None:
-    """Returns a new tree of an HTML page, or None if that could take too much memory."""
-    if not fits_in_tree(page.text):
-        return None
-    return parse(page.text, positions=False, allow_declarative_shadow_roots=False)
 
 
 def take_text(tree: Document, edge: int | None = None) -> tuple[list[str], list[str]]:

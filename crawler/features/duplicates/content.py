@@ -11,7 +11,8 @@ from turbohtml import Document, Element
 
 from ...parsing.main_part import is_shell
 from ...parsing.media import is_html
-from ...parsing.visible import take_text, tree_of
+from ...parsing.tags import new_tree
+from ...parsing.visible import take_text
 from ...parsing.volatile import MASK, steady_data, steady_footer, steady_text, without_tokens
 from ...response import Response
 from ...urls.resolve import resolve, split
@@ -40,7 +41,7 @@ def digest_of(*parts: str | bytes) -> bytes:
 def content_of(response: Response, fetched_at: float) -> Content | None:
     """Returns None for a response that is nobody's copy: one that is no HTML, is huge, has no text, or is a shell."""
     html, origin = response.text, split(response.url)[0]
-    if not is_html(response.headers) or html[:100].lstrip()[:1] in ("{", "[") or (tree := tree_of(response)) is None:
+    if not is_html(response.headers) or html[:100].lstrip()[:1] in ("{", "[") or (tree := new_tree(html)) is None:
         return None
     title, tags = response.scanned_from(tree).title or "", list(tree.iter_elements(_TAGS))
     # No echo is taken out of these: in a title or the name of an image, it is what the page is about.

@@ -99,6 +99,9 @@ class _Attempt:
             self._retry(retry)
         except FetchError as error:
             _fail(result, error.reason, str(error))
+        finally:
+            if fetch.response and not result.headers:
+                result.headers = list(fetch.response.headers.iteritems())
         if self._hook_error:
             raise self._hook_error
 
@@ -129,13 +132,13 @@ class _Attempt:
                 spider, request=download.sent, error=download.error, reason=download.error.reason
             )
         elif download.response:
-            result.status, result.headers = download.response.status, list(download.response.headers.items())
+            result.status = download.response.status
             signals.response_received.emit(spider, request=download.sent, response=download.response)
 
     def _read(self, response: Response) -> None:
         """Decides how the entry ends, by the response that came out of the middlewares."""
         fetch, entry, result, status = self._fetch, self._fetch.entry, self._fetch.result, response.status
-        result.status, result.headers = status, list(response.headers.items())
+        result.status, result.headers = status, list(response.headers.iteritems())
         if response.request.meta or entry.request.meta:
             entry.request.meta = response.request.meta
             result.entry = entry.to_bytes()

@@ -117,7 +117,7 @@ def run(args: Sequence[str], program: str = "celeriac") -> int:
 
 
 def main() -> NoReturn:
-    # A crawl makes many objects and few cycles. By default the collector would look for them hundreds of times a second.
+    # A crawl makes many objects and few cycles. By default the collector would look for them all the time.
     gc.set_threshold(50_000)
     patch_for_pool(sys.argv[1:])
     status = run(sys.argv[1:])
