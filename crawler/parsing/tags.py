@@ -18,6 +18,7 @@ _MAX_TAGS_IN_TREE = 40_000
 _MAX_COPIED_CHARACTERS = 10**9
 _RAW_TEXT = "script|style|title|textarea|iframe|noembed|noframes|xmp"
 _MAY_HIDE_TAGS = frozenset({"template", *_RAW_TEXT.split("|")})
+_FRAME = re.compile("<[fF][rR][aA][mM][eE]")
 # A tree has no frame outside a frameset, hides a template's shadow root, and takes all after `<script/>` for script.
 _LOST_IN_TREE = re.compile(rf"<(?=[fstinxFSTINX][cerotfmiCEROTFMI])(?ai:frame|template|(?:{_RAW_TEXT})[^<>]*/>)")
 _NOSCRIPT_OR_SELF_CLOSED = re.compile(rf"<(noscript|{_RAW_TEXT})(?:(?<=noscript)[^<>]*|[^<>]*/)>", re.I | re.ASCII)
@@ -45,9 +46,9 @@ def find_tags(html: str, names: frozenset[str], tree: Document | None = None) ->
 
 
 def _may_lack_tags(tree: Document, html: str) -> bool:
-    """The search is slow, so it is made only if the page shows a sign of what it looks for."""
+    """The whole search is slow, so it is made only if the tree shows a sign of what it looks for."""
     has_sign = any(each.tag == "template" or "<" in each.text for each in tree.iter_elements(_MAY_HIDE_TAGS))
-    return (has_sign or "rame" in html or "RAME" in html) and bool(_LOST_IN_TREE.search(html))
+    return bool((_LOST_IN_TREE if has_sign else _FRAME).search(html))
 
 
 def _find_in_tokens(html: str, names: frozenset[str]) -> tuple[list[Token], str]:
