@@ -83,13 +83,7 @@ class Response:
     @property
     def scanned(self) -> Scan:
         """The page's title, links and meta tags, for the crawler's own use."""
-        return self.scanned_from(None)
-
-    def scanned_from(self, tree: Document | None) -> Scan:
-        """Returns `scanned`, and spares parsing the page for that if the caller has its tree."""
-        if self._scanned is None:
-            self._scanned = scan(self, tree)
-        return self._scanned
+        return scanned_from(self, None)
 
     @property
     def selector(self) -> Selector:
@@ -161,3 +155,10 @@ class Response:
 
     def __repr__(self) -> str:
         return f"<Response {self.status} {self.url}>"
+
+
+def scanned_from(response: Response, tree: Document | None) -> Scan:
+    """Returns a response's `scanned`, and spares parsing the page for that if the caller has its tree."""
+    if response._scanned is None:
+        response._scanned = scan(response, tree)
+    return response._scanned

@@ -40,6 +40,7 @@ class FetchBatch:
         self._domain, self._is_pinned = ticket.domain or None, pinned
         self._shared_calls: SharedCalls | None = None
         self._spare_seconds = 0.0
+        self._serial = 0
         self.crawl = ticket.crawl
         self.id = self.owner = _new_id()
         self.byte_limit = batch_bytes(redis)
@@ -59,7 +60,7 @@ class FetchBatch:
             return None
         lease = read_reply(reply[0], Lease)
         lease.entry, lease.streak = reply[1] if len(reply) > 1 else None, reply[2:]
-        lease.wait -= self.redis.one_way
+        lease.wait, self._serial = lease.wait - self.redis.one_way, lease.serial
         # On a domain with a delay, a slot need not be quick to ask again.
         is_patient = lease.is_broad and lease.delay > 0
         self._shared_calls = (self._shared_calls or SharedCalls.of(self.redis, self.crawl)) if is_patient else None
@@ -73,7 +74,7 @@ class FetchBatch:
             self.redis.call("SET", keys.DATA + new, encode(list(pages.values())), "PX", _DRAFT_LIFE_MS)
         if report and report.sent_ago is not None:
             report.sent_ago += self.redis.one_way
-        ending = {"last": report is not None, "report": report}
+        ending = {"serial": self._serial, "last": report is not None, "report": report}
         made = self.redis.run("hand_on", batch=self.id, owner=self.owner, new=new, indexes=list(pages), **ending)
         return new if made else None
 

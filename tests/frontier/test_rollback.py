@@ -1,11 +1,13 @@
-"""The item log loses its end, as in a failover, and the same items then come in another order."""
+"""Redis loses its last writes, as in a failover, and the same pages then come in another order."""
 
 import json
 
 import pytest
 
 from celeriac.crawler.control.exporter import Exporter
-from tests.frontier.rig import A, urls
+from celeriac.crawler.frontier.batches import FetchBatch
+from celeriac.crawler.frontier.leases import Report, Ticket
+from tests.frontier.rig import A, fetched, urls
 
 
 class Story:
@@ -62,3 +64,16 @@ def test_a_file_is_cut_back_to_what_the_log_has(rig, tmp_path, again):
 
     exporter.run(follow=False, around_write=Failover)
     assert [json.loads(line)["n"] for line in path.read_text().splitlines()] == [0, *again]
+
+
+@pytest.mark.parametrize("goes_on", [True, False])
+def test_a_fetch_batch_that_has_lost_a_lease_gives_its_urls_back(rig, goes_on):
+    story = Story(rig)
+    batch = FetchBatch(rig.store, Ticket(story.job.id, "", "0"), pinned=False)
+    first = batch.lease(Report())
+    story.replicate()
+    report = Report(serial=batch.lease(Report(serial=first.serial, health="up")).serial, health="up")
+    story.lose()
+    assert not (goes_on and batch.lease(report))
+    assert batch.hand_on(fetched(1, 2), report) is None
+    assert story.job.drain() == urls(A, 4)[1:]

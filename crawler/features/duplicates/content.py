@@ -14,7 +14,7 @@ from ...parsing.media import is_html
 from ...parsing.tags import new_tree
 from ...parsing.visible import take_text
 from ...parsing.volatile import MASK, steady_data, steady_footer, steady_text, without_tokens
-from ...response import Response
+from ...response import Response, scanned_from
 from ...urls.resolve import resolve, split
 
 _MEDIA = "img", "audio", "video", "source", "embed", "frame", "iframe", "object"
@@ -43,7 +43,7 @@ def content_of(response: Response, fetched_at: float) -> Content | None:
     html, origin = response.text, split(response.url)[0]
     if not is_html(response.headers) or html[:100].lstrip()[:1] in ("{", "[") or (tree := new_tree(html)) is None:
         return None
-    title, tags = response.scanned_from(tree).title or "", list(tree.iter_elements(_TAGS))
+    title, tags = scanned_from(response, tree).title or "", list(tree.iter_elements(_TAGS))
     # No echo is taken out of these: in a title or the name of an image, it is what the page is about.
     sources = _steady_urls(_sources(response, tags), origin)
     fixed = digest_of(title, str(response.status), sources, *_values(tags), *_drawings(tree, tags))

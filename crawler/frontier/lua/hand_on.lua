@@ -1,7 +1,7 @@
 #!lua
 -- Moves fetched entries into a new batch, for `parse`. Their pages are already stored under its id.
 -- With `last` the fetch batch ends. Without, it is waiting for a slow server, and must not keep finished pages back.
--- Arguments: batch, owner, new, indexes, last, report.
+-- Arguments: batch, owner, new, indexes, serial, last, report.
 -- Reply: 1 if there is a new batch, or 0 if there is none or its crawl has yielded the slot.
 
 if find_batch(args.new) then return 1 end
@@ -9,6 +9,10 @@ local batch, crawl = owned_batch()
 if not batch or args.indexes[1] and call('HEXISTS', keys.BATCH .. batch.id, args.indexes[1]) == 0 then
   call('UNLINK', keys.DATA .. args.new)
   return 0
+end
+if end_if_rolled_back(crawl, batch, args.serial) then
+  call('UNLINK', keys.DATA .. args.new)
+  return save_and_reply(0)
 end
 
 local goes_on = #args.indexes > 0

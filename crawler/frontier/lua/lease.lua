@@ -241,7 +241,7 @@ end
 local replies = {}
 for _, each in ipairs(args.requests) do
   local own = find_batch(each.batch)
-  if own then end_request(crawl, own, each.report) end
+  if own and not end_if_rolled_back(crawl, own, each.report.serial) then end_request(crawl, own, each.report) end
 end
 for i, each in ipairs(args.requests) do
   request, batch, horizon = each, find_batch(each.batch), now + AHEAD + (each.roams and is_broad and LINGER or 0)

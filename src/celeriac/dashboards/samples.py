@@ -37,7 +37,7 @@ def sample_of(item_json: bytes) -> ItemSample:
 def latest_items(redis: RedisClient, crawl_id: str) -> list[ItemSample]:
     """The newest first. It takes no cursor, so it never holds the log back."""
     # An entry can hold megabytes, and in a busy crawl one is enough.
-    for entries in (1, _ITEMS):
+    for entries in (1, _ITEMS + 1):  # the entry that ends a crawl has no item
         items = [item for chunk in log.latest(redis, crawl_id, entries) for _, item in reversed(chunk.items)]
         if len(items) >= _ITEMS:
             break

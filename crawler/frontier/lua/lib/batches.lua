@@ -167,6 +167,14 @@ function end_batch(crawl, batch, worker_died)
   announce_free_slot(crawl)
 end
 
+-- Ends a fetch batch that has lost leases in a failover, since its rows no longer match its worker's pages. `serial` is
+-- that of the worker's last lease. Returns whether it did.
+function end_if_rolled_back(crawl, batch, serial)
+  if (serial or 0) <= (batch.claims or 0) then return false end
+  end_batch(crawl, batch)
+  return true
+end
+
 -- An error shows in the status until the batch that met it has ended, unless it stopped the crawl.
 function clear_old_error(crawl)
   local record = crawl.record
