@@ -95,8 +95,11 @@ def _run(bench: Bench, web: Web, kills: int) -> Counter[str]:
     command = _kill(bench, running["command"][0])
     with celeriac.connect(cluster.url) as client:
         until(lambda: client.get("chaos").status().state == "idle", 900, 1)
-        client.get("chaos").stop()
-    command.wait(60)
+        # A command that is still starting would resume the crawl, so it is stopped until the command has ended.
+        while command.poll() is None:
+            if (chaos := client.get("chaos")).status().state == "idle":
+                chaos.stop()
+            time.sleep(1)
     return killed
 
 
