@@ -119,20 +119,22 @@ def dead_seeds(setup: Setup) -> Iterator[Row]:
 def small_crawls(setup: Setup) -> Iterator[Row]:
     sites = setup.scaled(400)
 
-    def cost(is_split: bool) -> tuple[float, float]:
+    def cost(is_split: bool, delay: int) -> tuple[float, float]:
         with serving(Shape(sites + 8, 5, size=_SMALL)) as web, _fleet(2, 16) as fleet:
             warm_up, seeds = web.seeds[:8], web.seeds[8:]
             _finish([fleet.client.crawl(seed, delay=0, **_LOCAL) for seed in warm_up])
             before, started = fleet.cpu(), time.perf_counter()
-            crawls = [fleet.client.crawl(each, delay=0, **_LOCAL) for each in (seeds if is_split else [seeds])]
+            crawls = [fleet.client.crawl(each, delay=delay, **_LOCAL) for each in (seeds if is_split else [seeds])]
             assert _finish(crawls) == 5 * sites
             return fleet.cpu() - before, time.perf_counter() - started
 
-    one, one_took, many, many_took = setup.medians(lambda: cost(False) + cost(True))
-    yield Row(
-        f"{sites} crawls of 5 pages, against one crawl of the same sites",
-        f"{many:.1f} against {one:.1f} s of CPU ({many / one:.2f} times), in {many_took:.1f} against {one_took:.1f} s",
-    )
+    for delay in (0, 1):
+        one, one_took, many, many_took = setup.medians(lambda delay=delay: cost(False, delay) + cost(True, delay))
+        yield Row(
+            f"{sites} crawls of 5 pages with `--delay {delay}`, against one crawl of the same sites",
+            f"{many:.1f} against {one:.1f} s of CPU ({many / one:.2f} times), "
+            f"in {many_took:.1f} against {one_took:.1f} s",
+        )
 
 
 def steady(setup: Setup) -> Iterator[Row]:
