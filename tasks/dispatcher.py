@@ -68,6 +68,7 @@ class Dispatcher:
                     continue  # it may have missed a change
                 timeout = min(until_beat, found.sleep / 1000) if found.is_on_duty else until_beat
                 is_needless = not found.messages and found.busy >= _MANY_SLOTS and not found.lacks_slots
+                is_needless |= found.has_enough_on_standby
                 is_soon = time.monotonic() - last_pass < pause + _LONG_PAUSE / 2
                 pause = min(2 * pause, _LONG_PAUSE) if is_needless and is_soon else max(pause / 4, _SHORT_PAUSE)
                 last_pass = time.monotonic()

@@ -32,6 +32,10 @@ def close_crawl(task: Any, batch: str) -> None:
     task.app.engine.close(batch)
 
 
+def small_batches(task: Any, stage: str, name: str) -> None:
+    task.app.engine.work_through(stage, name, task.app.pins)
+
+
 def autoscale(task: Any) -> None:
     task.app.controller.autoscale()
 
@@ -46,6 +50,7 @@ _TASKS = {
     "celeriac.store": (store, routing.STORE),
     "celeriac.open": (open_crawl, routing.STORE),
     "celeriac.close": (close_crawl, routing.STORE),
+    "celeriac.small_batches": (small_batches, routing.FETCH),
     "celeriac.autoscale": (autoscale, routing.CONTROL),
     "celeriac.checkpoint": (checkpoint, routing.CHECKPOINT),
 }

@@ -2,7 +2,7 @@
 
 import secrets
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self, TypeVar
 
 import msgpack
@@ -19,6 +19,7 @@ from .payloads import Fetched, Items, Parsed
 PAGE_STRIKES = 2
 """A page is given up once this many workers have died while working on it alone."""
 _DRAFT_LIFE_MS = 600_000
+_MOST_BYTES_THROUGH_LUA = 32 * 1024
 
 _Page = TypeVar("_Page")
 
@@ -31,11 +32,24 @@ def _new_id() -> str:
     return secrets.token_hex(8)
 
 
+def _blobs_for(redis: RedisClient, draft_id: str, data: bytes) -> list[bytes]:
+    """Returns a little data as a script's blob. More than that is stored as a draft, since Lua would copy it twice."""
+    if len(data) <= _MOST_BYTES_THROUGH_LUA:
+        return [data]
+    redis.call("SET", keys.DATA + draft_id, data, "PX", _DRAFT_LIFE_MS)
+    return []
+
+
+Keep = Callable[["Batch"], None]
+"""Is given a batch that is already held for its next stage, by a slot that will run that stage itself."""
+
+
 class FetchBatch:
     """The entries that one slot leases, one after another."""
 
-    def __init__(self, redis: RedisClient, ticket: Ticket, pinned: bool) -> None:
+    def __init__(self, redis: RedisClient, ticket: Ticket, pinned: bool, keep: Keep | None = None) -> None:
         self.redis = redis
+        self._keep = keep
         self._ticket: str | None = str(ticket)
         self._domain, self._is_pinned = ticket.domain or None, pinned
         self._shared_calls: SharedCalls | None = None
@@ -69,13 +83,15 @@ class FetchBatch:
 
     def hand_on(self, pages: dict[int, Fetched], report: Report | None) -> str | None:
         """Moves the `pages`, by index, to a new batch for `parse`, and returns its id. With a `report`, this ends."""
-        new = _new_id()
-        if pages:
-            self.redis.call("SET", keys.DATA + new, encode(list(pages.values())), "PX", _DRAFT_LIFE_MS)
+        new, data = _new_id(), encode(list(pages.values()))
+        blobs = _blobs_for(self.redis, new, data)
         if report and report.sent_ago is not None:
             report.sent_ago += self.redis.one_way
         ending = {"serial": self._serial, "last": report is not None, "report": report}
-        made = self.redis.run("hand_on", batch=self.id, owner=self.owner, new=new, indexes=list(pages), **ending)
+        owners = {"owner": self.owner, "next_owner": self.owner if self._keep and report else None}
+        made = self.redis.run("hand_on", *blobs, batch=self.id, new=new, indexes=list(pages), **owners, **ending)
+        if self._keep and isinstance(made, bytes):
+            self._keep(Batch(self.redis, new, self.owner, read_reply(made, BatchState), self._keep, data))
         return new if made else None
 
     def put_back(self, error: str | None, fatal: bool) -> None:
@@ -109,8 +125,17 @@ class Batch:
 
     _one_suspect = threading.Lock()
 
-    def __init__(self, redis: RedisClient, batch_id: str, owner: str, state: BatchState) -> None:
+    def __init__(
+        self,
+        redis: RedisClient,
+        batch_id: str,
+        owner: str,
+        state: BatchState,
+        keep: Keep | None = None,
+        data: bytes | None = None,
+    ) -> None:
         self.redis = redis
+        self._keep, self._data = keep, data
         self.id = batch_id
         self.owner = owner
         self.state = state
@@ -133,7 +158,7 @@ class Batch:
         return reply
 
     def _load(self) -> bytes:
-        data: bytes | None = self.redis.call("GET", keys.DATA + self.id)
+        data: bytes | None = self._data or self.redis.call("GET", keys.DATA + self.id)
         if data is None:
             raise LeaseExpired
         return data
@@ -173,8 +198,10 @@ class Batch:
 
     def advance(self, parsed: Parsed) -> None:
         """Leaves the batch for the store stage."""
-        self.redis.call("SET", keys.DATA + self.owner, encode(parsed), "PX", _DRAFT_LIFE_MS)
-        self._must("advance")
+        data = encode(parsed)
+        reply = self._must("advance", *_blobs_for(self.redis, self.owner, data), keeps=bool(self._keep))
+        if self._keep and isinstance(reply, bytes):
+            self._keep(Batch(self.redis, self.id, self.owner, read_reply(reply, BatchState), data=data))
 
     def admit(self, part: Part) -> tuple[bytes, int]:
         """Queues URLs ahead of the commit. Returns a verdict for each, and the version of the crawl's grants."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 
+from . import keys
 from .client import RedisClient
 from .packing import Record, read_reply
 
@@ -15,6 +16,8 @@ class Message(Record):
     batch: str | None = None
     spider: str | None = None
     """It is set if only some workers have the crawl's spider."""
+    is_small: bool = False
+    """Whether one task is to take the batch through all of its stages, since a chain would cost more than the work."""
 
 
 class LapsedBatch(Record):
@@ -40,11 +43,19 @@ class Pass(Record):
     busy: int = 0
     lacks_slots: bool = False
     """The fleet's slots, those that this shard's work takes up, and whether it wants more."""
+    has_enough_on_standby: bool = False
+    """Whether the slots had small batches to go on with for a while, even before this pass."""
 
 
 def dispatch(shard: RedisClient, worker: str, others: Iterable[Pass] = ()) -> Pass:
     """Makes a pass. `others` are the latest over each of the other shards."""
     return read_reply(shard.run("dispatch", worker=worker, slots=slots_beside(list(others))), Pass)
+
+
+def take_from_standby(shard: RedisClient) -> Message | None:
+    """Returns the next small batch for a slot that has ended one. If it is lost, it expires as any message does."""
+    taken = shard.call("ZPOPMIN", keys.STANDBY)
+    return read_reply(taken[0][0], Message) if taken else None
 
 
 def slots_beside(others: list[Pass]) -> int | None:

@@ -14,6 +14,7 @@ The fleet's keys:
     usage                string  how full Redis is, if it has a memory limit
     queues               hash    domain with a Celery queue of its own -> the crawl that asked for it
     tickets              zset    "<crawl> <domain> <id>" of each unanswered ticket, by when it expires
+    standby              zset    message of a small batch that the next slot to end one may take, by when it expires
     leases               zset    batch that is held, or whose message is out, by when it lapses
     stalled              hash    leased batch that takes up no slot, since its hook hangs -> its owner
     holders              hash    crawl that holds slots -> its standing (see `shares.lua`)
@@ -102,6 +103,7 @@ FLEET = PREFIX + "fleet"
 USAGE = PREFIX + "usage"
 QUEUES = PREFIX + "queues"
 TICKETS = PREFIX + "tickets"
+STANDBY = PREFIX + "standby"
 LEASES = PREFIX + "leases"
 STALLED = PREFIX + "stalled"
 HOLDERS = PREFIX + "holders"

@@ -106,6 +106,8 @@ class Lease(Record):
     """How many of its requests were answered since the first one started, and when this one does, by Redis's clock."""
     is_broad: bool = False
     """Whether the crawl is at work on many domains, and has the fleet to itself."""
+    is_only_domain: bool = False
+    """Whether the crawl is at work on no other domain of this shard."""
     queued: int = 0
     """How many more URLs the domain has queued."""
     revision: int = 0

@@ -12,8 +12,9 @@ from ..common.exceptions import describe, is_our_bug, is_page_error, traceback_i
 from ..common.hook_timer import HookInterrupted, HookTimeout, set_hook_timeout
 from ..common.log import log
 from ..common.outages import is_database_error, is_outage
-from ..frontier.batches import Batch, FetchBatch, LeaseExpired
+from ..frontier.batches import Batch, FetchBatch, Keep, LeaseExpired
 from ..frontier.client import RedisClient
+from ..frontier.dispatch import take_from_standby
 from ..frontier.leases import Lease, Ticket
 from ..spider import Spider
 from ..spiders.discovery import MissingCode
@@ -31,6 +32,7 @@ from .stalls import StallWatcher
 MAX_ERRORS = 3
 _LONGEST_WAIT = 15
 _MISSING_CODE_WAIT = 0.2
+_STANDBY_SECONDS = 2
 
 
 @contextmanager
@@ -80,12 +82,13 @@ class Engine:
         self._draining = draining
         self._replacement = replacement
         self._is_ending = False
+        self._kept: dict[str, Batch] = {}
         self._contexts = ContextCache(redis, spiders)
         self._stalls = StallWatcher(redis.reserved, replacement, self._is_draining)
         jobs = self._close_idle, self._stalls.check, replacement.show_life, self._replace_if_needed
         self._renewer = LeaseRenewer(*jobs)
 
-    def fetch(self, labelled: str, pins: Collection[str]) -> str | None:
+    def fetch(self, labelled: str, pins: Collection[str], keep: Keep | None = None) -> str | None:
         """Returns the batch to parse, if there is one. `pins` are the domains that are pinned to this worker."""
         shard, ticket_text = self._redis.unlabel(labelled)
         ticket = Ticket.read(ticket_text)
@@ -96,7 +99,7 @@ class Engine:
                 shard.run("return_ticket", ticket=ticket_text, crawl=ticket.crawl, wait=_MISSING_CODE_WAIT * 1000)
                 return None
             if not self._is_ending:
-                batch = FetchBatch(shard, ticket, ticket.domain in pins)
+                batch = FetchBatch(shard, ticket, ticket.domain in pins, keep)
                 return self._stalls.run(batch, "fetch", lambda: self._fetch(batch), partial(self._go_on_after, "fetch"))
         return None
 
@@ -115,6 +118,27 @@ class Engine:
             "close", batch_id, lambda batch: close_crawl(self._redis, batch, lambda: self._context(batch), self._notify)
         )
 
+    def work_through(self, stage: str, name: str, pins: Collection[str]) -> None:
+        """Takes a small batch through all of its stages, and then, for a while, those that are on standby."""
+        shard, until = self._redis.unlabel(name)[0], time.monotonic() + _STANDBY_SECONDS
+        with _dropping_errors(stage):
+            while True:
+                self._run_chain(stage, name, pins)
+                if self._is_draining() or time.monotonic() > until or not (message := take_from_standby(shard)):
+                    return
+                stage, name = message.stage, shard.label(message.ticket or message.batch or "")
+
+    def _run_chain(self, stage: str, name: str, pins: Collection[str]) -> None:
+        if stage == "fetch":
+            self._go_on_after("fetch", self.fetch(name, pins, self._keep))
+        elif stage == "parse":
+            self._go_on_after("fetch", name)
+        else:
+            {"store": self.store, "open": self.open, "close": self.close}[stage](name)
+
+    def _keep(self, batch: Batch) -> None:
+        self._kept[batch.id] = batch
+
     def shut_down(self) -> None:
         self._is_ending = True
         self._stalls.wait_for_batches(background_only=True)
@@ -128,7 +152,7 @@ class Engine:
         return self._stalls.in_background
 
     def _go_on_after(self, stage: str, batch_id: str | None) -> None:
-        """Runs the stages that are left, for a batch whose chain ended when it went to the background."""
+        """Runs the stages that are left, for a batch that has no chain, or whose chain ended in the background."""
         if batch_id and (stage == "parse" or (stage == "fetch" and self.parse(batch_id))):
             self.store(batch_id)
 
@@ -181,7 +205,8 @@ class Engine:
         """Holds the batch while `work` runs, and returns whether that went through."""
         shard, own_id = self._redis.unlabel(batch_id)
         with _dropping_errors(stage):
-            if not self._is_ending and (batch := Batch.hold(shard, own_id, stage)):
+            batch = self._kept.pop(own_id, None)
+            if batch or (not self._is_ending and (batch := Batch.hold(shard, own_id, stage))):
                 hold = partial(self._work_on, batch, stage, work)
                 return bool(self._stalls.run(batch, stage, hold, lambda _: self._go_on_after(stage, batch_id)))
         return False

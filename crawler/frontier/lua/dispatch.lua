@@ -75,6 +75,16 @@ for i = 1, #marks, 2 do
   end
 end
 
+-- A batch on standby has a lease or a ticket, but no slot yet. Those that no slot has taken get the free ones.
+call('ZREMRANGEBYSCORE', keys.STANDBY, '-inf', now)
+local on_standby = call('ZCARD', keys.STANDBY)
+free = free + on_standby
+while free > 0 and on_standby > 0 do
+  messages[#messages + 1] = cmsgpack.unpack(call('ZPOPMIN', keys.STANDBY)[1])
+  free, on_standby = free - 1, on_standby - 1
+end
+local has_enough_on_standby = on_standby > general_slots / 2
+
 local held_back = math.max(0, free - MAX_TICKETS)
 free = free - held_back
 
@@ -210,10 +220,26 @@ local function find_wants(visit, share)
   return math.max(shared.n, 0)
 end
 
-local function send(visit, message)
+-- Says whether a crawl is one of many, and has few pages left or one domain with a delay, so that its batches are
+-- small. Any worker must be able to take them.
+local function has_small_batches(crawl)
+  local record = crawl.record
+  if unfinished <= MANY_CRAWLS or record.spider and fleet().apart[record.spider] then return false end
+  return record.queued <= FEW_PAGES or record.active == 1 and crawl.limits.delay > AHEAD
+end
+
+local is_filling_standby = false
+
+local function send(visit, message, domain)
   local spider = visit.crawl.record.spider
   message.spider = spider and fleet().apart[spider] and spider or nil
-  messages[#messages + 1] = message
+  message.is_small = not pinned[domain or ''] and has_small_batches(visit.crawl) or nil
+  if is_filling_standby then
+    call('ZADD', keys.STANDBY, now + UNANSWERED, cmsgpack.pack(message))
+    on_standby = on_standby + 1
+  else
+    messages[#messages + 1] = message
+  end
   add_held(visit.standing, 1)
 end
 
@@ -226,9 +252,9 @@ local function send_parked(visit)
 end
 
 local function send_ticket(visit, want)
-  local ticket = visit.crawl.id .. ' ' .. want.domain .. ' ' .. clock[1] .. '.' .. clock[2] .. '.' .. #messages
+  local ticket = visit.crawl.id .. ' ' .. want.domain .. ' ' .. clock[1] .. '.' .. clock[2] .. '.' .. #messages + on_standby
   call('ZADD', keys.TICKETS, now + UNANSWERED, ticket)
-  send(visit, {stage = 'fetch', ticket = ticket})
+  send(visit, {stage = 'fetch', ticket = ticket}, want.domain)
   count_ticket(visit.crawl.id, want.domain)
   want.n, visit.room = want.n - 1, visit.room - 1
 end
@@ -376,18 +402,31 @@ if free > 0 or #due > 0 then
   end
 end
 
-local first = first_in_line()
-while first and free > 0 and not must_leave_slot(first) do
-  if first.parked[1] then
-    send_parked(first)
+-- Gives a crawl one slot's work, and returns the crawl that is then first in line.
+local function serve(visit)
+  if visit.parked[1] then
+    send_parked(visit)
   else
-    local want, number = next_want(first)
-    first.last_want = number
-    send_ticket(first, want)
+    local want, number = next_want(visit)
+    visit.last_want = number
+    send_ticket(visit, want)
   end
-  first = first_in_line()
+  return first_in_line()
 end
-if first and free <= 0 and held_back == 0 then ask_to_yield(first.standing) end
+
+local first = first_in_line()
+while first and free > 0 and not must_leave_slot(first) do first = serve(first) end
+local lacks_slots, busy = first and free <= 0, general_slots - free - held_back
+if lacks_slots and held_back == 0 then ask_to_yield(first.standing) end
+
+-- A Celery message costs more than a small batch does. So while a long line waits, the next small batches go on
+-- standby, where a slot that ends one finds another. The line stays long enough to go on asking others to yield.
+local standby_room = math.min(general_slots, holder_count, MAX_TICKETS, call('ZCARD', keys.LINE) - MANY_CRAWLS)
+is_filling_standby = lacks_slots and held_back == 0
+while is_filling_standby and first and on_standby < standby_room and has_small_batches(first.crawl) do
+  first = serve(first)
+end
+if on_standby > 0 then call('PEXPIRE', keys.STANDBY, UNANSWERED) end
 
 local has_more = #due == limit or first and held_back > 0 or not first and rivals[1]
 for _, visit in ipairs(visits) do
@@ -400,7 +439,7 @@ for _, visit in ipairs(visits) do
   crawl.dispatch_at = nil
   call('ZADD', keys.AGENDA, 'XX', next_visit(visit), crawl.id)
 end
-if #messages > 0 then call('PEXPIRE', keys.TICKETS, 2 * UNANSWERED) end
+if #messages + on_standby > 0 then call('PEXPIRE', keys.TICKETS, 2 * UNANSWERED) end
 
 local wake_at = has_more and now or math.min(first_score(keys.AGENDA), first_score(keys.LEASES), now + 1000)
 local dispatchers = fleet().dispatchers or {args.worker}
@@ -408,5 +447,5 @@ return save_and_reply(cmsgpack.pack({
   messages = messages, lapsed = lapsed, relays = relays, sleep = math.ceil(math.max(wake_at - now, 0)),
   queues = call('HKEYS', keys.QUEUES), pinned = next(pinned) and pinned,
   is_on_duty = dispatchers[1] == args.worker or dispatchers[2] == args.worker,
-  slots = fleet().slots, busy = general_slots - free - held_back, lacks_slots = first and free <= 0,
+  slots = fleet().slots, busy = busy, lacks_slots = lacks_slots, has_enough_on_standby = has_enough_on_standby,
 }))

@@ -1,8 +1,8 @@
 #!lua
--- Moves fetched entries into a new batch, for `parse`. Their pages are already stored under its id.
+-- Moves fetched entries into a new batch, for `parse`. Their pages are ARGV[2], or already stored under its id.
 -- With `last` the fetch batch ends. Without, it is waiting for a slow server, and must not keep finished pages back.
--- Arguments: batch, owner, new, indexes, serial, last, report.
--- Reply: 1 if there is a new batch, or 0 if there is none or its crawl has yielded the slot.
+-- Arguments: batch, owner, new, indexes, serial, last, report, next_owner.
+-- Reply: 1 if there is a new batch, or 0 if there is none or it must wait. A `next_owner` gets what hold.lua replies.
 
 if find_batch(args.new) then return 1 end
 local batch, crawl = owned_batch()
@@ -16,11 +16,12 @@ if end_if_rolled_back(crawl, batch, args.serial) then
 end
 
 local goes_on = #args.indexes > 0
+local new
 if goes_on then
-  local new = new_batch(crawl, args.new, 'parse')
+  if ARGV[2] then call('SET', keys.DATA .. args.new, ARGV[2]) else call('PERSIST', keys.DATA .. args.new) end
+  new = new_batch(crawl, args.new, 'parse')
   for place, index in ipairs(args.indexes) do args.indexes[place] = digits(index) end
   move_rows(batch, args.indexes, new)
-  call('PERSIST', keys.DATA .. new.id)
   if not args.last then
     schedule_batch(crawl, new, now)
   elseif yield_slot(crawl, new) then
@@ -34,4 +35,5 @@ if args.last then
   end_batch(crawl, batch)
   update_state(crawl)
 end
+if goes_on and args.next_owner then return save_and_reply(give_batch(crawl, new, args.next_owner) or 0) end
 return save_and_reply(goes_on and 1 or 0)

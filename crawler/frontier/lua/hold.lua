@@ -2,7 +2,7 @@
 -- Gives a waiting batch to a worker. A repeated or late message finds it held, moved on or gone, and gets nothing.
 -- So does one for a batch that must wait for room in Redis, or whose crawl must yield its slot.
 -- Arguments: batch, stage, owner.
--- Reply: packed {crawl, revision, epoch, marks, opened, reason, faults, strikes, errors, size}, or nil.
+-- Reply: a packed `BatchState` of batches.py, or nil.
 
 local batch = find_batch(args.batch)
 if not batch or batch.stage ~= args.stage or batch.owner and batch.owner ~= args.owner then return nil end
@@ -13,12 +13,5 @@ if batch.size > 0 and call('EXISTS', keys.DATA .. batch.id) == 0 then
   update_state(crawl)
   return save_and_reply(nil)
 end
-if not batch.owner and (yield_slot(crawl, batch) or not claim_room(crawl, batch)) then return save_and_reply(nil) end
-batch.owner, batch.stuck = args.owner, nil
-call('ZREM', crawl.prefix .. 'parked', batch.id)
-call('ZADD', keys.LEASES, now + LEASE, batch.id)
-local record = crawl.record
-return save_and_reply(cmsgpack.pack({
-  crawl = crawl.id, revision = record.revision, epoch = record.epoch, marks = record.marks, opened = record.opened,
-  reason = record.reason, faults = batch.faults, strikes = batch.strikes, errors = batch.errors, size = batch.size,
-}))
+if not batch.owner and yield_slot(crawl, batch) then return save_and_reply(nil) end
+return save_and_reply(give_batch(crawl, batch, args.owner))

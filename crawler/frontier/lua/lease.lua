@@ -62,6 +62,7 @@ local function make_lease(domain, origin, claim, lease, entry)
   lease.domain, lease.origin, lease.wait = domain, origin, (claim.start or now) - now
   lease.queued, lease.cookies = domain_record.queued, domain_record.cookies
   lease.marks, lease.revision, lease.is_broad = record.marks, record.revision, is_broad or nil
+  lease.is_only_domain = record.active == 1 or nil
   return {cmsgpack.pack(lease), entry}
 end
 

@@ -63,7 +63,7 @@ class FetchLoop:
                 report = self._fetch_streak(context, lease)
             report.serial = lease.serial
             _log_trouble(context, lease, report)
-            if self._is_over() or report.robots_lost:
+            if self._is_over() or report.robots_lost or _nothing_is_due(lease):
                 return self._hand_on(report)
             # A batch whose links are wanted soon keeps to its queue: another domain's server might be slow.
             lease = self._batch.lease(report, self._streak_wanted(), roams=self._due >= self._began + _LONG_AGE)
@@ -115,6 +115,11 @@ class FetchLoop:
         """Sends the finished pages on while a slow server keeps the slot waiting. Another thread calls it."""
         if self._pages and time.monotonic() >= max(self._due, self._asked + _SLOW_REQUEST):
             self._hand_on(None)
+
+
+def _nothing_is_due(lease: Lease) -> bool:
+    """Tells whether asking for another lease would be in vain, since the only domain's delay has long to run."""
+    return lease.is_only_domain and lease.granted + lease.delay / 1000 > time.monotonic() + _SHORT_AGE
 
 
 def _probe(context: CrawlContext, lease: Lease) -> Report:

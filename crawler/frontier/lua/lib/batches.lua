@@ -34,6 +34,19 @@ function schedule_batch(crawl, batch, at)
   dispatch_by(crawl, at)
 end
 
+-- Makes a worker the batch's owner, and returns a packed `BatchState`; or nil if it must wait for room in Redis.
+function give_batch(crawl, batch, owner)
+  if not batch.owner and not claim_room(crawl, batch) then return nil end
+  batch.owner, batch.stuck = owner, nil
+  call('ZREM', crawl.prefix .. 'parked', batch.id)
+  call('ZADD', keys.LEASES, now + LEASE, batch.id)
+  local record = crawl.record
+  return cmsgpack.pack({
+    crawl = crawl.id, revision = record.revision, epoch = record.epoch, marks = record.marks, opened = record.opened,
+    reason = record.reason, faults = batch.faults, strikes = batch.strikes, errors = batch.errors, size = batch.size,
+  })
+end
+
 function announce_free_slot(crawl)
   dispatch_by(crawl, now)
   crawl.announce = true
