@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 from .crawler.control import starting
 from .crawler.control.crawl import Crawl
+from .crawler.control.schedules import Schedule, save_schedule
 from .crawler.control.starting import IfExists
 from .crawler.frontier import inbox
 from .crawler.frontier.client import RedisClient
@@ -16,10 +17,14 @@ from .crawler.spider import Spider, check_callback, spec_keys
 from .crawler.spiders.discovery import is_reference, name_of
 from .crawler.urls.seed import parse_seed
 from .settings.errors import BadInput, near_miss
+from .settings.timing import Timing
 
 
 class Submission:
-    """`options` are a spec's keys, with `args` for `arg`; `on_finish` is in the form that is stored."""
+    """`options` are a spec's keys, with `args` for `arg`; `on_finish` is in the form that is stored.
+
+    One that `is_scheduled` is for `save`, and any other for `place`.
+    """
 
     def __init__(
         self,
@@ -32,7 +37,7 @@ class Submission:
         if if_exists not in get_args(IfExists):
             raise BadInput(f"if_exists is 'resume', 'restart' or 'error', not {if_exists!r}")
         listed: list[Any] = (
-            list(seeds) if isinstance(seeds, Iterable) and not isinstance(seeds, str | bytes) else [seeds]
+            list(seeds) if isinstance(seeds, Iterable) and not isinstance(seeds, str | bytes | Mapping) else [seeds]
         )
         if wrong := [seed for seed in listed if not isinstance(seed, str | Request)]:
             raise BadInput(f"a seed is a URL or a Request, not {wrong[0]!r:.80}")
@@ -40,7 +45,12 @@ class Submission:
         self._callbacks = {seed.callback for seed in listed if isinstance(seed, Request) and seed.callback}
         self._class = kind if isinstance(kind := options.get("spider"), type) else None
         self._if_exists = if_exists
-        self._options = StoredOptions(_given(options), on_finish=on_finish)
+        self._timing = _timing(options, name, if_exists)
+        self.is_scheduled = self._timing is not None
+        if on_finish and self.is_scheduled:
+            on_finish = on_finish | {"is_scheduled": True}
+        rest = {key: value for key, value in options.items() if key not in Timing.model_fields}
+        self._options = StoredOptions(_given(rest), on_finish=on_finish)
         self._spider = self._options.given.get("spider")
         self._check_callbacks(self._class if self._spider else Spider)
         if name is None and self._options.given.get("changed_only"):
@@ -51,9 +61,16 @@ class Submission:
 
     def place(self, redis: RedisClient, spiders: Mapping[str, type[Spider]] | None = None) -> Crawl:
         """`spiders` are all that the fleet has, where that is known."""
+        if self.is_scheduled:
+            raise BadInput("schedule: it cannot be given here; use client.crawl on a shared fleet, or celeriac crawl")
         if self._spider and spiders is not None:
             self._check_callbacks(self._spider_among(spiders))
         return starting.start(redis, self._name, self._options, self._chunks, self._if_exists)[0]
+
+    def save(self, redis: RedisClient) -> Schedule:
+        """Saves the crawl as its name's schedule."""
+        assert self._timing
+        return save_schedule(redis, self._name, self._timing, self._options, self._chunks)
 
     def _check_callbacks(self, spider: type[Spider] | None) -> None:
         """A request whose callback the workers lack would wait for ever."""
@@ -69,6 +86,17 @@ class Submission:
         if self._class and self._class is not spiders[name]:
             raise BadInput(f"the fleet has another class called {name!r}; give this one to celeriac.local(spiders=)")
         return spiders[name]
+
+
+def _timing(options: Mapping[str, Any], name: str | None, if_exists: IfExists) -> Timing | None:
+    if not (values := {key: options[key] for key in Timing.model_fields if options.get(key) is not None}):
+        return None
+    timing = Timing.check(values)
+    if name is None:
+        raise BadInput("schedule: a schedule is known by its name, so give it one")
+    if if_exists != "resume":
+        raise BadInput("if_exists does not go with schedule, which starts no crawl while the name's last one is live")
+    return timing
 
 
 def _given(options: Mapping[str, Any]) -> dict[str, Any]:
