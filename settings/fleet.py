@@ -10,6 +10,7 @@ from .errors import BadInput
 from .model import Flag, Options
 from .redis_url import split_hosts
 from .spec import RESULTS, WHAT, WHERE, FailureReason, WarningKind
+from .timing import Timing
 from .values import OneOrMore, PositiveSeconds, Seconds, Size, Words
 
 DEFAULT_DATA_DIR = ".celeriac"
@@ -139,7 +140,7 @@ class WorkerOptions(Options):
         return least, self.max_concurrency or max(usual_most, least)
 
 
-class Launch(Target, CheckpointOptions):
+class Launch(Timing, Target, CheckpointOptions):
     """The options of `celeriac crawl` that are about the command, not the crawl."""
 
     seed_column: Annotated[

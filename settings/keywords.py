@@ -46,6 +46,8 @@ class Keywords(TypedDict, total=False):
     output: Several
     extract: Several
     min_items: int | None
+    webhook: str | None
+    webhook_secret: str | None
     tenant: str | None
     keep: Seconds | None
     log_budget: int | str

@@ -26,6 +26,7 @@ from .values import (
     Size,
     Words,
 )
+from .webhook import WebhookSecret, WebhookUrl
 
 DEFAULT_DELAY = 1.0
 WHAT, HOW_FAR, MANNERS, REQUESTS, RESULTS, WHERE = "What", "How far", "Manners", "Requests", "Results", "Where"
@@ -62,8 +63,9 @@ SkipReason = Literal[
 ]
 Junk = Literal["noindex", "duplicate", "soft-404", "trap"]
 WarningKind = Literal[
-    "trap", "noindex", "not-followed", "needs-browser", "logged-out", "blocked", "slowed", "empty-field", "fewer-items"
-]
+    "trap", "noindex", "not-followed", "needs-browser", "logged-out", "blocked", "slowed", "empty-field", "fewer-items",
+    "webhook",
+]  # fmt: skip
 
 # What the seen set and the frontier's order were built on, so a crawl cannot go on with other values.
 FIXED_AT_START = (
@@ -204,6 +206,10 @@ class Spec(Options):
             "or else one.",
         ),
     ] = None
+    webhook: Annotated[WebhookUrl | None, Flag(RESULTS, "URL", "POST the status there when the crawl stops.")] = None
+    webhook_secret: Annotated[
+        WebhookSecret | None, Field(repr=False), Flag(RESULTS, "SECRET", "Sign the webhook, as Standard Webhooks does.")
+    ] = None
 
     tenant: Annotated[
         Label | None, Flag(WHERE, "NAME", "Whose crawl it is. Tenants get equal shares of a fleet's slots.")
@@ -234,4 +240,6 @@ class Spec(Options):
     def _modes_agree(self) -> Self:
         if self.changed_only and self.check_links:
             raise ValueError("changed_only skips unchanged pages, whose links check_links would miss; run two crawls")
+        if self.webhook_secret and not (self.webhook or self.spider):
+            raise ValueError("webhook_secret: there is no webhook to sign")
         return self

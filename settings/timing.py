@@ -66,7 +66,7 @@ def _zone(name: str | None) -> tzinfo:
     from zoneinfo import ZoneInfo, available_timezones
 
     try:
-        return ZoneInfo(name) if name else UTC
+        return UTC if name is None else ZoneInfo(name)
     except (KeyError, ValueError, OSError):
         hint = near_miss(str(name)[:80], available_timezones()) or "; write one such as Europe/Berlin"
         raise ValueError(f"{name!r:.80} is no time zone{hint}") from None

@@ -3,19 +3,24 @@
 import os
 import socket
 import threading
+import time
 from logging import WARNING
 from typing import Any
 
 from celery.apps.worker import Worker
 from celery.beat import Scheduler, SchedulingError, Service
 
+from ..crawler.common.exceptions import describe
 from ..crawler.common.log import log
+from ..crawler.control.timetable import start_due_crawls
+from ..crawler.frontier.client import RedisClient
 from ..settings.fleet import BeatOptions
 from . import routing
 from .app import App
 from .logs import quiet_celery
 
 _MIN_TICK_LIFE = 5
+_SCHEDULES_INTERVAL = 0.5
 
 
 def _every(task: str, interval: float) -> dict[str, Any]:
@@ -29,6 +34,20 @@ class _Scheduler(Scheduler):  # type: ignore[misc]
             self.apply_async(entry, producer=producer, advance=False)
         except SchedulingError as error:
             log("tick-failed", WARNING, task=entry.name.removeprefix("celeriac."), error=error.__cause__ or error)
+
+
+def _run_schedules(redis: RedisClient) -> None:
+    """Starts crawls as they fall due. That takes only Redis, so it is no task and does not wait for the broker."""
+    is_failing = False
+    while True:
+        try:
+            start_due_crawls(redis)
+            is_failing = False
+        except Exception as error:
+            if not is_failing:
+                log("tick-failed", WARNING, task="schedules", error=describe(error))
+            is_failing = True
+        time.sleep(_SCHEDULES_INTERVAL)
 
 
 def run_beat(app: App, options: BeatOptions, **logging: Any) -> int:
@@ -55,5 +74,6 @@ def run_beat(app: App, options: BeatOptions, **logging: Any) -> int:
     quiet_celery(worker.loglevel)
     service = Service(app, max_interval=1, scheduler_cls=_Scheduler)
     threading.Thread(target=service.start, name="celeriac-beat", daemon=True).start()
+    threading.Thread(target=_run_schedules, args=(app.redis,), name="celeriac-schedules", daemon=True).start()
     worker.start()
     return int(worker.exitcode or 0)

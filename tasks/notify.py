@@ -126,6 +126,9 @@ class Notifier:
         try:
             with app.connection_for_write() as connection:
                 signature = app.signature(kombu_json.loads(on_finish["signature"]))
+                for task in _tasks(signature) if on_finish.get("is_scheduled") else ():
+                    # Each of a schedule's crawls has the same signature, and is no repeat of the one before.
+                    task.options["task_id"] = str(uuid.uuid5(uuid.NAMESPACE_OID, task.id + status["id"]))
                 signature.apply_async((status,), producer=app.amqp.Producer(connection, auto_declare=False))
         except OperationalError as error:
             raise Unavailable(f"cannot send on_finish: {error}") from None

@@ -21,6 +21,7 @@ from ..crawler.common.log import log
 from ..crawler.spiders.discovery import SpiderRef, registry
 from ..crawler.urls.domains import domain_of
 from ..crawler.worker.engine import SharedFlag
+from ..crawler.worker.webhooks import WebhookSender
 from ..settings.errors import BadInput, Unavailable
 from ..settings.fleet import WorkerOptions
 from . import routing
@@ -110,6 +111,7 @@ class CrawlWorker(Worker):  # type: ignore[misc]
         self.has_processes = pool_name == "prefork"
         self.bounds = self._bounds(pool_name, options)
         self.worker_id = secrets.token_hex(4)
+        self._webhooks = WebhookSender(app.redis)
         app.draining, app.restart_commands = SharedFlag(), {os.getpid(): restart_command()}
         if options.get("autoscale") or options.get("beat"):
             raise BadInput(
@@ -168,6 +170,7 @@ class CrawlWorker(Worker):  # type: ignore[misc]
     def on_consumer_ready(self, consumer: Any) -> None:
         super().on_consumer_ready(consumer)
         if not consumer.restart_count:
+            self._webhooks.start()
             log("worker-started", worker=self.hostname, slots=self.slots, spiders=",".join(self.app.spiders) or None)
             signals.engine_started.emit(self.hostname)
 
@@ -176,6 +179,7 @@ class CrawlWorker(Worker):  # type: ignore[misc]
         self.end()
 
     def end(self) -> None:
+        self._webhooks.stop()
         self._shut_down_engine()
         log("worker-stopped", worker=self.hostname)
         signals.engine_stopped.emit(self.hostname)

@@ -43,6 +43,7 @@ class Limits(Record):
     closes: bool = False
     """Whether a feature needs a worker to close the crawl."""
     on_finish: bool = False
+    """Whether a task or a webhook is to hear of its end."""
     stores: bool = False
     """Whether the workers keep every item somewhere, so that the item log need not."""
 
@@ -71,7 +72,7 @@ def limits_of(options: StoredOptions) -> Limits:
         levelled=spec.max_depth is not None,
         persistent=spec.persistent,
         closes=any(feature.must_close for feature in selected(spec)),
-        on_finish=options.on_finish is not None,
+        on_finish=options.on_finish is not None or spec.webhook is not None,
         stores=options.spider_stores or not all(map(is_file, spec.output)),
     )
 

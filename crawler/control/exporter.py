@@ -202,6 +202,8 @@ class Exporter:
     def _finish(self, record: dict[str, Any]) -> None:
         status = read_status(self._redis, self._crawl_id)
         min_items = read_min_items(self._redis, self._crawl_id)
+        # A webhook says nothing about the items, and may yet arrive.
+        status.warnings[:] = [warning for warning in status.warnings if warning.kind != "webhook"]
         went_well = record["state"] == "stopped" and exit_status(status, min_items, self._fail_on) == 0
         # A crawl that its worker has refused to open writes no file.
         has_begun = record.get("opened") or not self._resume

@@ -11,11 +11,6 @@ from ..frontier.options import StoredOptions
 from ..frontier.packing import Record, decode, encode
 from .catalogue import latest_id
 
-SCHEDULES = keys.PREFIX + "schedules"
-TIMETABLE = keys.PREFIX + "timetable"
-SCHEDULE = keys.PREFIX + "schedule:"
-BEAT_SEEN = keys.TICK + "schedules"
-
 
 @dataclass(frozen=True)
 class Schedule:
@@ -40,9 +35,9 @@ class ScheduleRecord(Record):
     problem: str | None = None
 
 
-def read_record(redis: RedisClient, name: str) -> tuple[ScheduleRecord, int] | None:
+def _read(redis: RedisClient, name: str) -> tuple[ScheduleRecord, int] | None:
     """Returns a schedule's record and when it is due, if there is such a schedule."""
-    packed, due = redis.call("HGET", SCHEDULES, name), redis.call("ZSCORE", TIMETABLE, name)
+    packed, due = redis.call("HGET", keys.SCHEDULES, name), redis.call("ZSCORE", keys.TIMETABLE, name)
     return (decode(packed, ScheduleRecord), int(due)) if packed and due is not None else None
 
 
@@ -60,37 +55,37 @@ def save_schedule(
     redis.check_server()
     memory.check_room(redis, sum(map(len, seeds)))
     record = ScheduleRecord(str(timing.schedule), timing.timezone, options.given.get("tenant"))
-    old = read_record(redis, name)
+    old = _read(redis, name)
     # A program may save its schedules each time it starts, which must neither add a crawl nor put one off.
     is_same = old and (old[0].schedule, old[0].timezone) == (record.schedule, record.timezone)
     due = old[1] if old and is_same else timing.first_due(redis.now())
     redis.together(
-        ("UNLINK", SCHEDULE + name),
-        *(("RPUSH", SCHEDULE + name, part) for part in (options.fields()["options"], *seeds)),
-        ("HSET", SCHEDULES, name, encode(record)),
-        ("ZADD", TIMETABLE, "NX" if is_same else "CH", str(due), name),
+        ("UNLINK", keys.SCHEDULE + name),
+        *(("RPUSH", keys.SCHEDULE + name, part) for part in (options.fields()["options"], *seeds)),
+        ("HSET", keys.SCHEDULES, name, encode(record)),
+        ("ZADD", keys.TIMETABLE, "NX" if is_same else "CH", str(due), name),
     )
     return _shown(redis, name, record, due)
 
 
 def list_schedules(redis: RedisClient) -> list[Schedule]:
     """Returns every schedule, in order of name."""
-    return [_shown(redis, name, *found) for name in _names(redis) if (found := read_record(redis, name))]
+    return [_shown(redis, name, *found) for name in _names(redis) if (found := _read(redis, name))]
 
 
 def _names(redis: RedisClient) -> list[str]:
-    return sorted(name.decode() for name in redis.call("HKEYS", SCHEDULES))
+    return sorted(name.decode() for name in redis.call("HKEYS", keys.SCHEDULES))
 
 
 def remove_schedule(redis: RedisClient, name: str) -> None:
     """Removes a schedule, or raises NotFound. A crawl that it has started goes on."""
     # Not in one script, which a full Redis would refuse. Beat looks only at the timetable, so that goes first.
-    redis.call("ZREM", TIMETABLE, name)
-    redis.call("UNLINK", SCHEDULE + name)
-    if not redis.call("HDEL", SCHEDULES, name):
+    redis.call("ZREM", keys.TIMETABLE, name)
+    redis.call("UNLINK", keys.SCHEDULE + name)
+    if not redis.call("HDEL", keys.SCHEDULES, name):
         raise NotFound(f"there is no schedule {name!r}{near_miss(name, _names(redis))}")
 
 
 def has_beat(redis: RedisClient) -> bool:
     """Tells whether a beat has lately looked at the schedules. Without one, none of them starts."""
-    return bool(redis.call("EXISTS", BEAT_SEEN))
+    return bool(redis.call("EXISTS", keys.BEAT_SEEN))

@@ -87,7 +87,7 @@ def start(
         except Superseded:
             continue
         _check_has_work(options, seeds)
-        if crawl := _create(redis, name, previous, options, seeds):
+        if crawl := create(redis, name, previous, options, seeds):
             return crawl, True
 
 
@@ -130,9 +130,10 @@ def _resume(
     return True
 
 
-def _create(
+def create(
     redis: RedisClient, name: str, previous: str | None, options: StoredOptions, seeds: list[bytes]
 ) -> Crawl | None:
+    """Makes a new crawl, unless `previous` is live or is no longer the name's latest."""
     spider, limits = options.given.get("spider"), limits_of(options)
     memory.check_room_for_crawl(redis, seeds, (limits.bloom or 0) // 8)
     crawl_id = secrets.token_hex(8)

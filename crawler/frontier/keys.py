@@ -26,6 +26,12 @@ The fleet's keys:
     decisions            list    the autoscaler's last decisions
     scaling              hash    action -> how often it was taken
     tick:<what>          string  set while a beat task's tick, or a worker's resizing, is fresh
+    schedules            hash    name -> its schedule's duration or cron line, and why it last started no crawl
+    timetable            zset    name of each schedule, by when it is next due
+    schedule:<name>      list    the options of the schedule's crawls, and then their seeds
+    webhooks             zset    webhook that has not arrived, by when to try it
+    webhook:<id>         string  its URL, secret and body
+    task:<id>            string  the crawl that an application's `celeriac.crawl` task has started
     broker:*                     kombu's own, when Redis is also the broker
     wake                 channel tells the dispatchers that the agenda changed
 
@@ -114,6 +120,9 @@ LISTED = PREFIX + "listed"
 DECISIONS = PREFIX + "decisions"
 SCALING = PREFIX + "scaling"
 WAKE = PREFIX + "wake"
+SCHEDULES = PREFIX + "schedules"
+TIMETABLE = PREFIX + "timetable"
+WEBHOOKS = PREFIX + "webhooks"
 
 NAME = PREFIX + "name:"
 MEMORY = PREFIX + "memory:"
@@ -123,6 +132,10 @@ DATA = PREFIX + "data:"
 GATE = PREFIX + "gate:"
 FORMAT_1_ROBOTS = PREFIX + "robots:"
 TICK = PREFIX + "tick:"
+BEAT_SEEN = TICK + "schedules"
+SCHEDULE = PREFIX + "schedule:"
+WEBHOOK = PREFIX + "webhook:"
+TASK = PREFIX + "task:"
 
 # fmt: off
 PARTS = (

@@ -70,6 +70,10 @@ class StoredOptions:
         stored = redis.call("HGET", keys.part(crawl_id, "spec"), "options")
         if stored is None:
             raise gone(crawl_id)
+        return cls.from_json(stored)
+
+    @classmethod
+    def from_json(cls, stored: bytes) -> Self:
         fields = orjson.loads(stored)
         unknown = {name: fields[name] for name in fields.keys() - cls.__dataclass_fields__.keys()}
         return from_fields(cls, fields | {"_unknown": unknown})

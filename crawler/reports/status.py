@@ -15,6 +15,7 @@ from ..frontier.options import StoredOptions
 from ..frontier.seen import Bloom
 from ..frontier.spread import Piece, pieces_of, read_counters, whole_record
 from .waiting import crawl_waits_on
+from .webhooks import webhook_warnings
 
 State = Literal["idle", "running", "paused", "stopping", "stopped"]
 
@@ -115,6 +116,7 @@ def read_status(redis: RedisClient, crawl_id: str) -> Status:
     totals = Totals(counters, record["pages"], record.get("reason"))
     is_held = any(memory.is_waiting(piece.record) for piece in pieces)
     held = [CrawlWarning("redis-full", None, memory.ADVICE)] if is_held else []
+    held += webhook_warnings(redis, record)
     return Status(
         id=crawl_id,
         name=record["name"],

@@ -18,6 +18,7 @@ from ..frontier.options import StoredOptions
 from ..frontier.payloads import Parsed
 from ..frontier.spread import pieces_of, whole_record
 from ..frontier.tables import Writes
+from ..frontier.webhooks import queue_webhook
 from ..reports.status import read_status
 from ..spider import overrides
 from ..spiders.discovery import MissingCode
@@ -48,7 +49,8 @@ def close_crawl(redis: RedisClient, batch: Batch, get_context: Callable[[], Flee
     except BaseException as raised:
         error, trace = _described(raised, batch)
     record = whole_record(pieces_of(redis, batch.crawl))
-    if record["terms"].get("on_finish") and (on_finish := StoredOptions.read(redis, batch.crawl).on_finish):
+    if record["terms"].get("on_finish"):
+        options = StoredOptions.read(redis, batch.crawl)
         status = read_status(redis, batch.crawl)
         final = dataclasses.replace(
             status,
@@ -59,7 +61,9 @@ def close_crawl(redis: RedisClient, batch: Batch, get_context: Callable[[], Flee
             stats=dataclasses.replace(status.stats, active_workers=0),
         )
         # Before the commit, so that a kill may repeat it but cannot lose it.
-        error = _send(notify, on_finish, dataclasses.asdict(final)) or error
+        queue_webhook(redis, record["job"], options, dataclasses.asdict(final))
+        if options.on_finish:
+            error = _send(notify, options.on_finish, dataclasses.asdict(final)) or error
     batch.close(error)
     settle(redis, batch.crawl)
     level, said = logging.ERROR if error or state.reason == "error" else logging.INFO, error or record.get("error")

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from . import pipelines, signals, testing
+    from .celery_task import crawl_task
     from .client import Client, connect, local
     from .crawler.control.crawl import Crawl
     from .crawler.control.items import Items
+    from .crawler.control.schedules import Schedule
     from .crawler.features.warnings import CrawlWarning
     from .crawler.fetching.guard import Guard
     from .crawler.fetching.limiter import LimitedAdapter, Limiter
@@ -56,6 +58,7 @@ __all__ = [
     "Request",
     "Response",
     "Retry",
+    "Schedule",
     "Send",
     "Sink",
     "Snapshot",
@@ -68,6 +71,7 @@ __all__ = [
     "__version__",
     "app",
     "connect",
+    "crawl_task",
     "local",
     "pipelines",
     "register_fetcher",
@@ -77,9 +81,11 @@ __all__ = [
 ]
 
 _HOMES = {
+    "celery_task": "crawl_task",
     "client": "Client connect local",
     "crawler.control.crawl": "Crawl",
     "crawler.control.items": "Items",
+    "crawler.control.schedules": "Schedule",
     "crawler.fetching.guard": "Guard",
     "crawler.features.warnings": "CrawlWarning",
     "crawler.fetching.limiter": "LimitedAdapter Limiter",

@@ -6,21 +6,23 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack, overload
 
 from .crawler.control import catalogue
 from .crawler.control.crawl import Crawl
 from .crawler.control.deletions import read_deletions
+from .crawler.control.schedules import Schedule, list_schedules, remove_schedule
 from .crawler.control.starting import IfExists
 from .crawler.frontier.client import RedisClient
 from .crawler.frontier.limiter import FleetLimiter
+from .crawler.frontier.webhooks import wait_for_webhooks
 from .crawler.frontier.workers import Fleet, read_fleet
 from .crawler.request import Request
 from .crawler.spider import Spider
 from .crawler.spiders.discovery import SpiderRef, defined_here, registry
-from .settings.errors import Error, Unavailable
+from .settings.errors import BadInput, Error, Unavailable
 from .settings.fleet import FleetSettings, Launch
-from .settings.keywords import Keywords
+from .settings.keywords import Keywords, Seconds
 from .settings.spec import DEFAULT_DELAY
 from .submission import Submission
 
@@ -37,6 +39,7 @@ class Client:
         self._redis = redis
         self._spiders = spiders
 
+    @overload
     def crawl(
         self,
         seeds: str | Request | Iterable[str | Request] = (),
@@ -47,14 +50,56 @@ class Client:
         if_exists: IfExists = "resume",
         on_finish: "Signature | None" = None,
         **options: Unpack[Keywords],
-    ) -> Crawl:
+    ) -> Crawl: ...
+
+    @overload
+    def crawl(
+        self,
+        seeds: str | Request | Iterable[str | Request] = (),
+        *,
+        name: str,
+        schedule: Seconds,
+        timezone: str | None = None,
+        spider: str | type[Spider] | None = None,
+        args: Mapping[str, Any] | None = None,
+        on_finish: "Signature | None" = None,
+        **options: Unpack[Keywords],
+    ) -> Schedule: ...
+
+    def crawl(
+        self,
+        seeds: str | Request | Iterable[str | Request] = (),
+        *,
+        name: str | None = None,
+        spider: str | type[Spider] | None = None,
+        args: Mapping[str, Any] | None = None,
+        if_exists: IfExists = "resume",
+        on_finish: "Signature | None" = None,
+        schedule: Seconds | None = None,
+        timezone: str | None = None,
+        **options: Unpack[Keywords],
+    ) -> Crawl | Schedule:
         """Hands a crawl to the fleet, and returns at once. Without a `name`, each call starts a new one.
 
         `if_exists` says what to do if the name's latest crawl is unfinished. `on_finish` is sent with the final
-        status, as a dict, when the crawl stops.
+        status, as a dict, when the crawl stops. With a `schedule`, a duration or a cron line in `timezone`, the crawl
+        is saved for beat to start, and the schedule is returned.
         """
-        order = make_submission(seeds, name, if_exists, on_finish, {"spider": spider, "args": args, **options})
-        return order.place(self._redis, self._spiders)
+        values = {"spider": spider, "args": args, "schedule": schedule, "timezone": timezone, **options}
+        submission = make_submission(seeds, name, if_exists, on_finish, values)
+        if not submission.is_scheduled:
+            return submission.place(self._redis, self._spiders)
+        if self._spiders is not None:
+            raise BadInput("schedule needs a shared fleet, which celeriac.connect() reaches")
+        return submission.save(self._redis)
+
+    def schedules(self) -> builtins.list[Schedule]:
+        """Every schedule, in order of name."""
+        return list_schedules(self._redis)
+
+    def unschedule(self, name: str) -> None:
+        """Removes a schedule, or raises NotFound. A crawl that it has started goes on."""
+        remove_schedule(self._redis, name)
 
     def get(self, name_or_id: str) -> Crawl:
         """The crawl of that id, or the latest of that name. Raises NotFound."""
@@ -140,6 +185,7 @@ def local(
             fleet.redis.patience = 0
             with suppress(Unavailable):
                 fleet.drain()
+                wait_for_webhooks(fleet.redis)
                 # This fleet's beat has no checkpoint folder, but an earlier one on the same data may have had.
                 for deletion in read_deletions(fleet.redis):
                     from .crawler.checkpoints.folder import remove_deleted_now

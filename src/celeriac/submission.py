@@ -57,20 +57,20 @@ class Submission:
             raise BadInput("changed_only compares a crawl with its name's last one, so give it a name")
         first = [parse_seed(seed if isinstance(seed, str) else seed.url) for seed in listed[:1]]
         stem = self._spider or (starting.place_of(first[0]) if first else "crawl")
-        self._name = starting.check_name(f"{stem}-{secrets.token_hex(4)}" if name is None else name)
+        self.name = starting.check_name(f"{stem}-{secrets.token_hex(4)}" if name is None else name)
 
     def place(self, redis: RedisClient, spiders: Mapping[str, type[Spider]] | None = None) -> Crawl:
         """`spiders` are all that the fleet has, where that is known."""
         if self.is_scheduled:
-            raise BadInput("schedule: it cannot be given here; use client.crawl on a shared fleet, or celeriac crawl")
+            raise BadInput("schedule: it cannot be given here; save a schedule with client.crawl or celeriac crawl")
         if self._spider and spiders is not None:
             self._check_callbacks(self._spider_among(spiders))
-        return starting.start(redis, self._name, self._options, self._chunks, self._if_exists)[0]
+        return starting.start(redis, self.name, self._options, self._chunks, self._if_exists)[0]
 
     def save(self, redis: RedisClient) -> Schedule:
         """Saves the crawl as its name's schedule."""
         assert self._timing
-        return save_schedule(redis, self._name, self._timing, self._options, self._chunks)
+        return save_schedule(redis, self.name, self._timing, self._options, self._chunks)
 
     def _check_callbacks(self, spider: type[Spider] | None) -> None:
         """A request whose callback the workers lack would wait for ever."""

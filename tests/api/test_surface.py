@@ -14,15 +14,15 @@ from celeriac.settings.spec import Spec
 MODULES = {
     "celeriac": """BadInput Client Crawl CrawlWarning DomainStatus Error Explanation Failure FetchError Fetcher
         FetcherSetup Fleet Guard Items LimitedAdapter Limiter LogObserver NotFound RateLimited Request Response Retry
-        Send Sink Snapshot Spider Status Terms Timeout Trimmed Unavailable __version__ app connect local pipelines
-        register_fetcher register_sink signals testing""",
+        Schedule Send Sink Snapshot Spider Status Terms Timeout Trimmed Unavailable __version__ app connect crawl_task
+        local pipelines register_fetcher register_sink signals testing""",
     "pipelines": "Pipeline drop_repeats require validate",
     "signals": """engine_started engine_stopped item_dropped item_error item_scraped request_dropped request_error
         request_scheduled response_received spider_closed spider_error spider_idle spider_opened""",
     "testing": "response",
 }
 MEMBERS = {
-    celeriac.Client: "close crawl fleet get limiter list restore",
+    celeriac.Client: "close crawl fleet get limiter list restore schedules unschedule",
     celeriac.Crawl: """add delete domains explain export failures items pause resume retry status stop telemetry wait
         watch""",
     celeriac.Request: "body callback fetcher headers jar meta method priority proxy unique url",
@@ -134,8 +134,8 @@ class Wrong(celeriac.Spider):
         response.status_code  # attr-defined
         self.crawl.halt()  # attr-defined
 
-client.crawl("https://shop.example/", max_dept=2)  # call-arg
-client.crawl("https://shop.example/", scope="site")  # arg-type
+client.crawl("https://shop.example/", max_dept=2)  # call-overload
+client.crawl("https://shop.example/", scope="site")  # call-overload
 crawl.status().stats.items  # attr-defined
 celeriac.Spyder  # attr-defined
 signals.item_scrapped  # attr-defined

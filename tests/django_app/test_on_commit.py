@@ -42,6 +42,14 @@ def test_a_rollback_starts_nothing_even_of_a_savepoint(names):
     assert names() == ["outer"]
 
 
+def test_a_schedule_is_saved_at_the_commit(installed):
+    with celeriac.connect() as client:
+        with transaction.atomic():
+            crawl_on_commit(SEED, name="hourly", schedule="1h")
+            assert client.schedules() == []
+        assert [schedule.name for schedule in client.schedules()] == ["hourly"]
+
+
 def test_using_names_the_database(names):
     with transaction.atomic(using="other"):
         crawl_on_commit(SEED, name="waits", using="other")

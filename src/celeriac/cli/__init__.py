@@ -28,6 +28,7 @@ COMMANDS = {
         "failures": ("look", "List the URLs that failed."),
         "explain": ("look", "Say why a URL was or was not crawled."),
         "export": ("look", "Write a crawl's items, from the first."),
+        "schedules": ("schedules", "List the schedules, and when each is next due."),
         "top": ("dashboards", "Watch the crawls in a terminal."),
         "flower": ("dashboards", "Watch the crawls and the fleet in a browser."),
     },
@@ -39,10 +40,11 @@ COMMANDS = {
         "retry": ("control", "Queue the failed requests again."),
         "wait": ("control", "Wait until a crawl has stopped."),
         "delete": ("control", "Remove a name's crawls and their data."),
+        "unschedule": ("schedules", "Remove a name's schedule."),
     },
     "Run a fleet": {
         "worker": ("fleet", "Run a crawling worker."),
-        "beat": ("fleet", "Run the autoscaler and the checkpointer."),
+        "beat": ("fleet", "Run the schedules, the autoscaler and the checkpointer."),
         "fleet": ("fleet", "Show the workers, and the last decisions to scale."),
         "restore": ("fleet", "Rebuild a crawl from its last checkpoint."),
     },
@@ -65,7 +67,7 @@ class _Commands(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, commands in COMMANDS.items():
             with formatter.section(heading):
-                formatter.write_dl([(name.ljust(8), line) for name, (_, line) in commands.items()])
+                formatter.write_dl([(name.ljust(10), line) for name, (_, line) in commands.items()])
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -1,5 +1,6 @@
 """The commands that change a crawl."""
 
+import shlex
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ from ..crawler.control.catalogue import delete_all
 from ..crawler.control.crawl import Crawl, add_seeds
 from ..crawler.control.deletions import read_deletions
 from ..crawler.control.exporter import read_min_items
+from ..crawler.control.schedules import list_schedules
 from ..crawler.frontier import inbox
 from ..settings.errors import BadInput, Error, NotFound
 from ..settings.fleet import Target
@@ -110,6 +112,8 @@ def delete_command(name: str, keep_checkpoints: bool, as_json: bool, **target: A
         with opened(target) as fleet:
             deleted = delete_all(fleet.redis, name, keep_checkpoints)
             _remove_checkpoints(fleet, name)
+            if any(each.name == name for each in list_schedules(fleet.redis)):
+                say(f"warning: {name} is still scheduled; to end that: celeriac unschedule {shlex.quote(name)}")
     except NotFound:
         deleted = []
     for crawl_id in deleted:

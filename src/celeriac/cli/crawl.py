@@ -27,6 +27,7 @@ from .flags import Command, option, options_of
 from .following import Follower
 from .plan import Plan, make_plan
 from .resuming import resume_warnings
+from .schedules import save_plan
 from .show import say
 from .target import data_path, remove_spool
 
@@ -72,8 +73,9 @@ def demo_command(serve: bool, port: int | None, seeds: tuple[str, ...], spec: st
             say(f"Serving the demo site at {site.url} (Ctrl-C ends it)")
             site.thread.join()
         plan = make_plan([site.url], seeds, spec, flags, _DEMO)
-        if plan.launch.detach:
-            raise BadInput("the demo site ends with this command, so it cannot --detach")
+        if plan.launch.detach or plan.launch.schedule:
+            flag = "--detach" if plan.launch.detach else "--schedule"
+            raise BadInput(f"the demo site ends with this command, so it cannot {flag}")
         return _run(plan)
 
 
@@ -82,6 +84,9 @@ def _run(plan: Plan) -> int:
     if plan.redis:
         with closing(RedisClient(plan.redis)) as redis:
             _warn_about_fleet(redis, plan)
+            if plan.launch.schedule:
+                save_plan(redis, plan)
+                return 0
             crawl = _start(redis, plan)
             if plan.launch.detach:
                 print(crawl.id)

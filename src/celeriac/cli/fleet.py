@@ -87,7 +87,7 @@ def worker_command(for_celery: tuple[str, ...], spiders: tuple[str, ...], **valu
 @target_options
 @broker_option
 def beat_command(**values: Any) -> int:
-    """Schedule and run the autoscaler and the checkpointer. Two of these tick as one."""
+    """Start the scheduled crawls, and run the autoscaler and the checkpointer. Two of these tick as one."""
     from ..tasks.app import App
     from ..tasks.beat import run_beat
 

@@ -10,6 +10,7 @@ from typing import NoReturn
 from ..crawler.control.crawl import Crawl
 from ..crawler.control.exporter import Exported, Exporter, read_min_items
 from ..crawler.frontier.client import RedisClient
+from ..crawler.frontier.webhooks import wait_for_webhooks
 from ..crawler.reports.telemetry import Hub
 from ..crawler.reports.verdict import exit_status
 from ..crawler.sinks.targets import STDOUT
@@ -99,6 +100,8 @@ class Follower:
                 self._fleet.check()
             if any(writer.done() and writer.exception() for writer in writers):
                 return
+        # A shared fleet goes on trying after this command has ended.
+        wait_for_webhooks(self._redis, self._crawl.id, first_try_only=not (self._fleet or self._plan.launch.fail_on))
 
     def _drain(self) -> None:
         """Pauses a private fleet's crawl, and lets its requests in flight end."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..crawler.control.starting import check_name, check_options, name_from
+from ..crawler.fetching.guard import Guard
 from ..crawler.fetching.registry import check_fetcher
 from ..crawler.frontier.options import StoredOptions
 from ..crawler.sinks.registry import is_file
@@ -15,6 +16,7 @@ from ..crawler.sinks.targets import STDOUT
 from ..crawler.spider import Spider
 from ..crawler.spiders.discovery import is_reference, load_one, name_of, options_of, seeds_of
 from ..crawler.spiders.lint import unused_names
+from ..crawler.urls.resolve import host_port, resolve, split, without_login
 from ..crawler.urls.seed import parse_seed, seed_url
 from ..settings.errors import BadInput, near_miss
 from ..settings.fleet import Launch
@@ -126,6 +128,8 @@ def local_options(values: dict[str, Any], spider: type[Spider] | None) -> Stored
     texts = [*spec.output, *spec.header.values(), *spec.proxy]
     for text in texts + [text for own in spec.domains.values() for text in (*own.header.values(), *own.proxy)]:
         fill(text)
+    if spec.webhook:
+        Spec.check({"webhook": fill(spec.webhook), "webhook_secret": spec.webhook_secret and fill(spec.webhook_secret)})
     for warning in unused_names(spider, spec) if spider else ():
         say(f"warning: {warning}")
     if spec.ca_bundle:
@@ -151,12 +155,29 @@ def _check_launch(plan: Plan) -> None:
     for name in _PRIVATE_ONLY if plan.redis else ():
         if name in launch.model_fields_set:
             raise BadInput(f"{name}: it is for a private fleet; on a shared one, give it to celeriac worker or beat")
-    if launch.detach and not plan.redis:
-        raise BadInput("--detach needs a shared fleet: give --redis URL, or set CELERIAC_REDIS_URL")
-    if launch.detach and plan.options.given.get("output") and plan.files:
-        raise BadInput("with --detach nobody is there to write a file; use celeriac export NAME --follow -o FILE")
-    if launch.detach and launch.fail_on:
-        raise BadInput("--fail-on needs the crawl's end, which --detach does not wait for")
+    if not (launch.schedule or launch.detach):
+        return
+    flag = "--schedule" if launch.schedule else "--detach"
+    if not plan.redis:
+        raise BadInput(f"{flag} needs a shared fleet: give --redis URL, or set CELERIAC_REDIS_URL")
+    if plan.options.given.get("output") and plan.files:
+        raise BadInput(f"with {flag} nobody is there to write a file; use celeriac export NAME --follow -o FILE")
+    if launch.fail_on:
+        raise BadInput(f"--fail-on needs the crawl's end, which {flag} does not wait for")
+    if launch.schedule and launch.name is None:
+        raise BadInput("--schedule needs --name, by which the schedule is known")
+    if launch.schedule and launch.restart:
+        raise BadInput("--restart does not go with --schedule, which starts no crawl while the name's last one is live")
+
+
+def _warn_of_private_webhook(plan: Plan) -> None:
+    """Warns now of what the guard would refuse only at the crawl's end. A spider's options may yet allow it."""
+    given = plan.options.given
+    if url := resolve(given.get("webhook") or ""):
+        origin = split(without_login(url)[0])[0]
+        is_allowed = Guard(given.get("allow_network", ())).allows_written(*host_port(origin))
+        if not is_allowed and not any(split(without_login(seed)[0])[0] == origin for seed in plan.seeds):
+            say(f"warning: the webhook goes to {origin}, a private address, so it needs --allow-network")
 
 
 def _warn_of_wide_prefix(seeds: list[str]) -> None:
@@ -196,5 +217,6 @@ def make_plan(
         _check_launch(plan)
     if options.given.get("scope") == "prefix":
         _warn_of_wide_prefix(seeds)
+    _warn_of_private_webhook(plan)
     _check_no_input_is_overwritten(plan, [*seed_files, spec, written if isinstance(written, str) else None])
     return plan

@@ -8,7 +8,7 @@ from django.db import transaction
 
 from ..settings.errors import BadInput
 from ..settings.fleet import FleetSettings
-from ..settings.keywords import Keywords
+from ..settings.keywords import Keywords, Seconds
 
 if TYPE_CHECKING:
     from celery.canvas import Signature
@@ -25,6 +25,8 @@ def crawl_on_commit(
     args: Mapping[str, Any] | None = None,
     if_exists: "IfExists" = "resume",
     on_finish: "Signature | None" = None,
+    schedule: Seconds | None = None,
+    timezone: str | None = None,
     using: str | None = None,
     robust: bool = False,
     **options: Unpack[Keywords],
@@ -39,13 +41,14 @@ def crawl_on_commit(
     from ..crawler.frontier.client import RedisClient
 
     listed = list(seeds) if isinstance(seeds, Iterable) and not isinstance(seeds, str | bytes) else seeds
-    submission = make_submission(listed, name, if_exists, on_finish, {"spider": spider, "args": args, **options})
+    values = {"spider": spider, "args": args, "schedule": schedule, "timezone": timezone, **options}
+    submission = make_submission(listed, name, if_exists, on_finish, values)
     if not (listed or spider or options.get("persistent")):
         raise BadInput("there is nothing to crawl: give a URL, seeds or a spider")
     redis = RedisClient(FleetSettings.from_environment().redis)
 
     def start_crawl() -> None:
         with closing(redis):
-            submission.place(redis)
+            submission.save(redis) if submission.is_scheduled else submission.place(redis)
 
     transaction.on_commit(start_crawl, using=using, robust=robust)
