@@ -1,6 +1,6 @@
 """Finds the crawls that a Redis holds."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ...settings.errors import BadInput, NotFound, near_miss
@@ -43,10 +43,17 @@ def all_crawls(redis: RedisClient) -> list[Crawl]:
 
 
 def list_crawls(
-    redis: RedisClient, tenant: str | None = None, limit: int | None = None, after: str | None = None
+    redis: RedisClient,
+    tenant: str | None = None,
+    limit: int | None = None,
+    after: str | None = None,
+    where: Callable[[str, dict[str, Any]], bool] | None = None,
 ) -> list[Crawl]:
-    """Returns up to `limit` crawls, the newest first, from the one that follows the crawl whose id is `after`."""
-    if tenant is None and limit is None and after is None:
+    """Returns up to `limit` crawls, the newest first, from the one that follows the crawl whose id is `after`.
+
+    `where` chooses among them, by a crawl's id and its record.
+    """
+    if tenant is None and limit is None and after is None and where is None:
         return all_crawls(redis)
     if limit is not None and (not isinstance(limit, int) or limit < 1):
         raise BadInput(f"limit is a whole number from 1 up, not {limit!r}")
@@ -54,12 +61,14 @@ def list_crawls(
     _complete_listing(redis)
     end = prefix + (b"\xff" if after is None else _place_of(redis, after))
     crawls: list[Crawl] = []
-    while count := _PART if limit is None else min(_PART, limit - len(crawls)):
+    while limit is None or len(crawls) < limit:
+        count = _PART if limit is None or where else min(_PART, limit - len(crawls))
         if not (members := redis.call("ZREVRANGEBYLEX", keys.LISTING, b"(" + end, b"(" + prefix, "LIMIT", 0, count)):
             break
         ids, end = [member.rpartition(b" ")[2].decode() for member in members], members[-1]
-        crawls += [Crawl(redis, crawl_id, record["name"]) for crawl_id, record in _records_of(redis, ids)]
-    return crawls
+        chosen = (pair for pair in _records_of(redis, ids) if not where or where(*pair))
+        crawls += [Crawl(redis, crawl_id, record["name"]) for crawl_id, record in chosen]
+    return crawls[:limit]
 
 
 def _place_of(redis: RedisClient, crawl_id: str) -> bytes:

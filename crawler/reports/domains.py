@@ -68,7 +68,9 @@ def _read_shard(
         gates = gates_of(redis, crawl_id, list(part))
         for (name, domain), own, gate in zip(part.items(), overrides, gates, strict=True):
             limits = _in_force(domain, _given(own), gate, record)
-            requests, waits = domain.get("requests", 0), is_running and domain["queued"]
+            requests = domain.get("requests", 0)
+            own_cause = None if shared_cause else domain_waits_on(crawl_id, name, domain, gate, record, fleet, now)
+            cause = shared_cause if shared_cause and domain["queued"] else own_cause
             yield DomainStatus(
                 domain=name,
                 requests=requests,
@@ -78,7 +80,7 @@ def _read_shard(
                 last_fetch=timestamp(domain["last_fetch"]) if "last_fetch" in domain else None,
                 queued=domain["queued"],
                 circuit="open" if has_open_circuit(gate, record) else "closed",
-                waiting_on=(shared_cause or domain_waits_on(name, domain, gate, record, fleet, now)) if waits else None,
+                waiting_on=cause if is_running else None,
                 delay=limits.delay,
                 concurrency=limits.concurrency,
             )

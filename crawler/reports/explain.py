@@ -8,12 +8,15 @@ from ..frontier import failures, inbox, keys, queued
 from ..frontier.client import RedisClient
 from ..frontier.entries import Entry
 from ..frontier.explanation import Explanation
+from ..frontier.itemless import is_itemless
+from ..frontier.tables import Tables
 from ..urls.resolve import host_port, split, without_login
 from ..urls.seed import parse_seed
 from ..urls.traps import trap
 from .view import view_of
 
 _REFUSALS = ("depth", "rejected")
+_NO_ITEM = "it gave no item: the rules or the spider made none of it, or a pipeline dropped them"
 _DOUBT = "under Bloom dedup this is not sure: the filter may take a URL for another, and keeps no refusals"
 
 
@@ -41,6 +44,8 @@ class Explainer:
                 found = self._from_space(space := next(iter(seen_in), None))
         for explain in self._features.explain:
             found = explain(found, space)
+        if found.outcome == "stored" and is_itemless(Tables(self._redis, self._id, ""), self._fingerprint):
+            return dataclasses.replace(found, detail=", ".join(filter(None, [_NO_ITEM, found.detail])))
         is_guess = self._seen.bloom and (space or found.outcome == "unseen")
         return dataclasses.replace(found, detail=_DOUBT, certain=False) if is_guess else found
 

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from typing import NamedTuple
 
 from ..common.log import log
@@ -71,12 +72,21 @@ class Hub:
             pages = status.pages + status.stats.pages_unchanged
             rate = 0.0 if status.state == "stopped" else rate_after(self._history, now, pages)
             # A stopped crawl keeps its last minutes, for whoever comes to look later.
-            if status.state != "stopped" or (self._last and self._last.status.state != "stopped"):
-                self._history.append(Point(now, pages, rate, status.queued))
-                while now - self._history[0].at > HISTORY:
-                    self._history.popleft()
+            if status.state != "stopped":
+                self._remember(Point(now, pages, rate, status.queued))
+            elif self._last and self._last.status.state != "stopped":
+                stopped = max(self._last.at, now - self._seconds_since(status.finished_at))
+                self._remember(Point(stopped, pages, rate, status.queued))
             self._last = Snapshot(status, rate, now)
             return self._last
+
+    def _seconds_since(self, timestamp: str | None) -> float:
+        return max(0, self._redis.now() / 1000 - datetime.fromisoformat(timestamp).timestamp()) if timestamp else 0
+
+    def _remember(self, point: Point) -> None:
+        self._history.append(point)
+        while point.at - self._history[0].at > HISTORY:
+            self._history.popleft()
 
     def latest(self) -> Snapshot:
         """At most half a second old, so that any number of viewers cost Redis as much as one."""

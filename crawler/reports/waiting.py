@@ -9,7 +9,8 @@ from ..frontier.spread import Piece
 
 _SAMPLE, _SAMPLED_SHARDS = 8, 3
 _LEAST_BACKLOG = 16  # as in `requests_allowed`, in queue.lua
-_CAUSES = ("proxy", "delay", "slowed", "retry-after", "blocked", "circuit", "no-worker")
+_SLOW_RESPONSE_MS = 3000
+_CAUSES = ("proxy", "delay", "slowed", "retry-after", "blocked", "circuit", "no-worker", "slow-response")
 """If a crawl's domains wait for several of these, its status gives the first."""
 
 Record = dict[str, Any]
@@ -35,8 +36,26 @@ def pace_of(gate: Record, record: Record) -> Record:
     return {} if record["terms"].get("fixed_pace") else gate.get("pace", {})
 
 
-def domain_waits_on(name: str, domain: Record, gate: Record, record: Record, fleet: Record, now: int) -> str | None:
-    """For a domain with URLs queued, in a fleet that has workers."""
+def _is_hanging(crawl_id: str, domain: Record, gate: Record, record: Record, now: int) -> bool:
+    """Tells whether all of the domain's requests in flight are old, or all its earlier ones ran out of time."""
+    limit = min(_SLOW_RESPONSE_MS, record["terms"]["timeout"] / 2)
+    if dict(gate.get("parties", ())).get(crawl_id, {}).get("flight") and now - gate["last"] >= limit:
+        return True
+    requests = domain.get("requests", 0)
+    return bool(requests and not domain.get("responses") and domain["latency_us"] / requests >= limit * 1000)
+
+
+def domain_waits_on(
+    crawl_id: str, name: str, domain: Record, gate: Record, record: Record, fleet: Record, now: int
+) -> str | None:
+    """Returns what holds up one domain of a running crawl, in a fleet that has workers."""
+    cause = _queue_waits_on(name, domain, gate, record, fleet, now) if domain["queued"] else None
+    if cause in (None, "delay", "slowed") and domain["open"] and _is_hanging(crawl_id, domain, gate, record, now):
+        return "slow-response"
+    return cause
+
+
+def _queue_waits_on(name: str, domain: Record, gate: Record, record: Record, fleet: Record, now: int) -> str | None:
     if not fleet["slots"] and name not in fleet["pinned"]:
         return "no-worker"
     spider, pin = record.get("spider"), name if name in fleet["pinned"] else ""
@@ -85,7 +104,8 @@ def crawl_waits_on(pieces: list[Piece], crawl_id: str, fleet: Record) -> str | N
         return cause
     if any(_lacks_slots(piece.record, fleet) for piece in pieces):
         return "slots"
-    busy = [piece for piece in pieces if piece.record["state"] == "running" and piece.record["queued"]]
+    running = [piece for piece in pieces if piece.record["state"] == "running"]
+    busy = [piece for piece in running if piece.record["queued"]] or [each for each in running if each.record["flight"]]
     causes = {cause for shard, record in busy[:_SAMPLED_SHARDS] for cause in _causes(shard, crawl_id, record, fleet)}
     return next((cause for cause in _CAUSES if cause in causes), None)
 
@@ -96,11 +116,13 @@ def _causes(redis: RedisClient, crawl_id: str, record: Record, fleet: Record) ->
         for part in ("own", "ready", "unproven", "later")
         for row in redis.call("ZRANGE", keys.part(crawl_id, part), 0, _SAMPLE)
     ]
+    if not rows and record["flight"]:  # a domain is in no line while all that it has is in flight
+        rows = redis.call("HRANDFIELD", keys.part(crawl_id, "domains"), _SAMPLE)
     names = list({row.split(b"\0")[0].decode() for row in rows})
     domains = redis.call("HMGET", keys.part(crawl_id, "domains"), *names) if names else []
     now = redis.now()
     return {
-        domain_waits_on(name, unpack(domain), gate, record, fleet, now)
+        domain_waits_on(crawl_id, name, unpack(domain), gate, record, fleet, now)
         for name, domain, gate in zip(names, domains, gates_of(redis, crawl_id, names), strict=True)
-        if domain and unpack(domain)["queued"]
+        if domain
     }

@@ -7,6 +7,7 @@ from ...common.exceptions import calls_user_code
 from ...common.hook_timer import timed
 from ...frontier.batches import Batch
 from ...frontier.found import Part, admitted
+from ...frontier.itemless import itemless_writes
 from ...frontier.payloads import Items, Parsed
 from ...sinks.protocol import Item
 from ...spider import overrides
@@ -39,6 +40,7 @@ def commit(context: FleetContext, batch: Batch, parsed: Parsed, items: Items, in
     """Commits the batch, and then tells the signals' receivers what that did."""
     admit_ahead(context, batch, parsed.parts[:-1])
     parsed.stats["items_scraped"] = len(items)
+    parsed.writes += itemless_writes(parsed.results)
     verdicts, state = batch.commit(parsed, items, inbox_read)
     for last in parsed.parts[-1:]:
         _announce(context, last, verdicts)

@@ -24,15 +24,27 @@ class DomainPage(NamedTuple):
     open_circuits: int
 
 
-ORDERS: dict[str, Callable[[DomainRow], Any]] = {
-    "activity": lambda row: (row.status.circuit != "open", not row.status.queued, -row.status.requests),
-    "domain": lambda row: row.status.domain,
-    "rate": lambda row: -(row.rate or 0),
-    "latency": lambda row: -(row.status.latency or 0),
-    "requests": lambda row: -row.status.requests,
-    "errors": lambda row: -row.status.errors,
-    "queued": lambda row: -row.status.queued,
+def trouble_of(domain: DomainStatus) -> str | None:
+    """Returns what holds a domain up, unless that is only its delay."""
+    if domain.waiting_on not in (None, "delay"):
+        return domain.waiting_on
+    return "circuit" if domain.circuit == "open" else None
+
+
+ORDERS: dict[str, Callable[[DomainRow], tuple[Any, ...]]] = {
+    "activity": lambda row: (not trouble_of(row.status), not row.status.queued, -row.status.requests),
+    "domain": lambda row: (),
+    "rate": lambda row: (-(row.rate or 0),),
+    "latency": lambda row: (-(row.status.latency or 0),),
+    "requests": lambda row: (-row.status.requests,),
+    "errors": lambda row: (-row.status.errors,),
+    "queued": lambda row: (-row.status.queued,),
 }
+"""What each order sorts by, before the name."""
+
+
+def sort_key(order: str) -> Callable[[DomainRow], tuple[Any, ...]]:
+    return lambda row: (*ORDERS[order](row), row.status.domain)
 
 
 class DomainMeter:
@@ -56,7 +68,6 @@ class DomainMeter:
 
 
 def page_of(rows: list[DomainRow], size: int, order: str = "activity", containing: str = "") -> DomainPage:
-    wanted, key = containing.lower(), ORDERS[order]
-    matching = [row for row in rows if wanted in row.status.domain]
-    first = heapq.nsmallest(size, matching, key=lambda row: (key(row), row.status.domain))
+    matching = [row for row in rows if containing.lower() in row.status.domain]
+    first = heapq.nsmallest(size, matching, key=sort_key(order))
     return DomainPage(first, len(matching), sum(row.status.circuit == "open" for row in rows))

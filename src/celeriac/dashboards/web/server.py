@@ -12,18 +12,20 @@ from flower.app import Flower
 from flower.views.monitor import Healthcheck
 from tornado.httputil import HTTPServerRequest
 from tornado.options import options as flower_options
-from tornado.web import url
+from tornado.web import RedirectHandler, url
 
 from ...crawler.reports.telemetry import INTERVAL
 from ...settings.errors import BadInput, Error
 from ...tasks.app import App
 from ..board import Board
+from .api.handler import api_urls
 from .broker import BrokerView
-from .guard import Refuse, refusal
+from .guard import Refuse, drop_unreadable_login, refusal
 from .loader import Templates
 from .metrics import Metrics
+from .old_routes import old_urls
 from .options import FlowerOptions, is_loopback
-from .pages import routes
+from .pages import page_urls
 
 _MAX_TASKS = 10_000
 """Flower keeps about 3 KB for each, and by itself up to 100,000."""
@@ -49,6 +51,8 @@ def configure(chosen: FlowerOptions) -> None:
         raise BadInput(f"a FLOWER_ variable is wrong: {error}") from None
     for option, choice in chosen.model_dump(exclude_unset=True).items():
         setattr(flower_options, option, choice.split(",") if option == "basic_auth" else choice)
+    if not all(login.isascii() for login in flower_options.basic_auth or ()):
+        raise BadInput("FLOWER_CONF: Flower can check only a login that is in ASCII")
     flower_options.address = flower_options.address or chosen.address
     if not is_loopback(flower_options.address) and not _has_login():
         raise BadInput(
@@ -60,7 +64,8 @@ def configure(chosen: FlowerOptions) -> None:
 
 class CrawlFlower(Flower):  # type: ignore[misc]
     def __init__(self, app: App) -> None:
-        ours = [*routes(), url("/metrics", Metrics), url("/broker", BrokerView, name="broker")]
+        ours = [*api_urls(flower_options.url_prefix), *old_urls(), *page_urls()]
+        ours += [url("/metrics", Metrics), url("/broker", BrokerView, name="broker")]
         # Flower has no public way to add a page.
         urls.handlers[:] = [*ours, *(each for each in urls.handlers if getattr(each, "name", None) != "broker")]
         templates = Templates(urls.settings["template_path"])
@@ -73,6 +78,10 @@ class CrawlFlower(Flower):  # type: ignore[misc]
             return self.get_handler_delegate(request, Healthcheck)
         if why := refusal(request, only_local_names=not _has_login() and not self.options.unix_socket):
             return self.get_handler_delegate(request, Refuse, {"why": why})
+        crawls = self.reverse_url("crawls")
+        if request.path in (crawls.removesuffix("/crawls"), f"{crawls}/"):
+            return self.get_handler_delegate(request, RedirectHandler, {"url": crawls, "permanent": False})
+        drop_unreadable_login(request)
         return super().find_handler(request, **kwargs)
 
     def open(self) -> str:

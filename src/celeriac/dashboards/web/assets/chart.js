@@ -2,6 +2,7 @@
 "use strict";
 
 const MARGIN = { top: 16, right: 22, bottom: 26, left: 52 };
+const LONGEST_STEP = 10; // seconds; nothing is drawn across a longer time in which Flower took no reading
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 
 function shape(tag, attributes, text = "") {
@@ -16,11 +17,21 @@ function roundUp(value) {
   return unit * [1, 2, 3, 4, 6, 8, 10].find((step) => step * unit >= value);
 }
 
+function stretchesOf(points) {
+  const stretches = [];
+  points.forEach((point, at) => {
+    if (!at || point[0] - points[at - 1][0] > LONGEST_STEP) stretches.push([]);
+    stretches.at(-1).push(point);
+  });
+  return stretches.filter((stretch) => stretch.length > 1);
+}
+
 function drawChart(svg, points, endLabel) {
   const { width, height } = svg.getBoundingClientRect();
   const [left, right, top, bottom] = [MARGIN.left, width - MARGIN.right, MARGIN.top, height - MARGIN.bottom];
-  if (points.length < 2) {
-    const why = endLabel === "now" ? "Measuring…" : "Flower has not seen this crawl run in the last minutes.";
+  const stretches = stretchesOf(points);
+  if (!stretches.length) {
+    const why = endLabel === "now" ? "Measuring…" : "Flower has no recent history of this crawl.";
     svg.replaceChildren(shape("text", { x: width / 2, y: height / 2, "text-anchor": "middle" }, why));
     return;
   }
@@ -28,7 +39,6 @@ function drawChart(svg, points, endLabel) {
   const most = roundUp(Math.max(2, ...points.map(([, value]) => value)));
   const x = (at) => (right + ((right - left) * at) / seconds).toFixed(1);
   const y = (value) => (bottom - ((bottom - top) * value) / most).toFixed(1);
-  const line = points.map(([at, value]) => `${x(at)},${y(value)}`).join(" ");
   const ticks = Array.from({ length: seconds > 120 ? seconds / 60 + 1 : 5 }, (_, at) => at);
   svg.replaceChildren(
     ...[0, most / 2, most].flatMap((value) => [
@@ -40,8 +50,11 @@ function drawChart(svg, points, endLabel) {
       const label = !back ? endLabel : back % 60 ? `−${back} s` : `−${back / 60} min`;
       return shape("text", { x: x(-back), y: height - 8, "text-anchor": "middle" }, label);
     }),
-    shape("polygon", { points: `${x(points[0][0])},${bottom} ${line} ${right},${bottom}` }),
-    shape("polyline", { points: line }),
+    ...stretches.flatMap((stretch) => {
+      const line = stretch.map(([at, value]) => `${x(at)},${y(value)}`).join(" ");
+      const area = `${x(stretch[0][0])},${bottom} ${line} ${x(stretch.at(-1)[0])},${bottom}`;
+      return [shape("polygon", { points: area }), shape("polyline", { points: line })];
+    }),
     shape("circle", { cx: right, cy: y(points.at(-1)[1]), r: 3.5 }),
   );
 }

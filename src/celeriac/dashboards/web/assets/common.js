@@ -9,7 +9,6 @@ const perSecond = (rate) => (rate === null ? "–" : rate < 10 ? rate.toFixed(1)
 const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
 const sum = (list, part) => list.reduce((total, each) => total + part(each), 0);
 const failedIn = (status) => sum(Object.values(status.failed), (urls) => urls);
-const shownOf = (shown, all) => (shown < all ? `${shown} of ${whole(all)}` : whole(all));
 
 function span(seconds) {
   const [size, unit] = [[86400, "d"], [3600, "h"], [60, "min"]].find(([size]) => seconds >= 2 * size) ?? [1, "s"];
@@ -42,11 +41,13 @@ function announce(id, text) {
   byId(id).hidden = !text;
 }
 
+const smallButton = (label, attributes) => element("button", { class: "btn btn-sm plain", type: "button", ...attributes }, label);
+
 // Replaces only the cells that differ, so that a click, the focus and a selection survive an update.
 function fill(id, rows, whenEmpty) {
   const body = byId(id);
   if (!getSelection().isCollapsed && body.contains(getSelection().anchorNode)) return;
-  if (!rows.length && whenEmpty) rows = [[element("td", { class: "empty", colspan: 9 }, whenEmpty)]];
+  if (!rows.length && whenEmpty) rows = [[element("td", { class: "empty", colspan: 10 }, whenEmpty)]];
   while (body.rows.length > rows.length) body.deleteRow(-1);
   rows.forEach((cells, at) => {
     const row = body.rows[at] ?? body.insertRow();
@@ -55,16 +56,35 @@ function fill(id, rows, whenEmpty) {
   });
 }
 
-async function ask(path, query = {}, method = "GET") {
+async function request(method, path, query = {}, body = undefined) {
   // With the origin spelled out, since fetch refuses a relative URL on a page whose own holds a login.
-  const url = `${location.origin}${base}/data/${path}?${new URLSearchParams(query)}`;
-  const options = { method, headers: { "X-XSRFToken": xsrf }, signal: AbortSignal.timeout(60000) };
+  const url = `${location.origin}${base.replace(/crawls$/, "api")}/${path}?${new URLSearchParams(query)}`;
+  const headers = { "X-XSRFToken": xsrf, "Content-Type": "application/json" };
+  const options = { method, headers, body: JSON.stringify(body), signal: AbortSignal.timeout(300000) };
   const reply = await fetch(url, options).catch(() => Promise.reject(new Error("Flower does not answer")));
-  const isJson = reply.headers.get("Content-Type") === "application/json";
-  if (!isJson) throw new Error(`Flower answered with status ${reply.status}; reload the page`);
-  const body = await reply.json();
-  if (!reply.ok) throw new Error(body.error);
-  return body;
+  if (reply.ok) return reply;
+  const { error } = await reply.json().catch(() => ({}));
+  throw new Error(error ?? `Flower answered with status ${reply.status}; reload the page`);
+}
+
+const ask = async (path, query) => (await request("GET", path, query)).json();
+const send = async (method, path, body) => (await request(method, path, {}, body)).json();
+
+function toast(text, kind) {
+  const made = element("div", { class: `toast text-bg-${kind} border-0` }, element("div", { class: "toast-body" }, text));
+  byId("toast-container").append(made);
+  made.addEventListener("hidden.bs.toast", () => made.remove());
+  new bootstrap.Toast(made).show();
+}
+
+// Resolves to whether the user agreed.
+function agrees(question, label) {
+  const dialog = byId("question");
+  write("question-text", question);
+  write("question-yes", label);
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((done) => dialog.addEventListener("close", () => done(dialog.returnValue === "yes"), { once: true }));
 }
 
 const troubles = new Map();
@@ -91,4 +111,46 @@ function poll(milliseconds, read, draw) {
   }
   now();
   return now;
+}
+
+// A panel that shows a list by pages. Its markup has NAME-filter, NAME-note and NAME-pager.
+class PagedList {
+  constructor(name, size, read, draw) {
+    Object.assign(this, { name, size, cursors: [""], next: null });
+    const [previous, next] = byId(`${name}-pager`).querySelectorAll("button");
+    previous.addEventListener("click", () => this.turnTo(this.cursors.slice(0, -1)));
+    next.addEventListener("click", () => this.next && this.turnTo([...this.cursors, this.next]));
+    byId(`${name}-filter`).addEventListener("input", () => this.turnTo([]));
+    byId(`${name}-filter`).addEventListener("submit", (event) => event.preventDefault());
+    this.update = poll(1000, () => read({ ...this.filter, limit: size, after: this.cursors.at(-1) }), (page) => {
+      const shown = page[name].length;
+      if (!shown && this.cursors.length > 1) return this.turnTo(this.cursors.slice(0, -1));
+      const before = Math.max(0, Math.min((this.cursors.length - 1) * size, page.total - shown));
+      const range = shown < page.total ? `${whole(before + 1)}–${whole(before + shown)} of ` : "";
+      write(`${name}-note`, range + whole(page.total));
+      this.next = page.next;
+      [previous.disabled, next.disabled] = [this.cursors.length === 1, !page.next];
+      byId(`${name}-pager`).hidden = previous.disabled && next.disabled;
+      draw(page);
+    });
+  }
+
+  get filter() {
+    return Object.fromEntries(new FormData(byId(`${this.name}-filter`)));
+  }
+
+  turnTo(cursors) {
+    [this.cursors, this.next] = [cursors.length ? cursors : [""], null];
+    // A selection would keep the old rows on the screen.
+    if (byId(this.name).contains(getSelection().anchorNode)) getSelection().removeAllRanges();
+    this.update();
+  }
+}
+
+// Gives a select these choices after its first, and keeps the one that is chosen.
+function offer(select, choices) {
+  const wanted = [...new Set([...choices, select.value])].filter(Boolean);
+  const [first, ...present] = select.options;
+  if (JSON.stringify(wanted) === JSON.stringify(present.map((option) => option.value))) return;
+  select.replaceChildren(first, ...wanted.map((choice) => new Option(choice, choice, false, choice === select.value)));
 }

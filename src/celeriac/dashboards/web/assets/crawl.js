@@ -1,10 +1,10 @@
 // One crawl.
 "use strict";
 
-const crawlId = byId("crawl").dataset.id;
+const crawlPath = `crawls/${byId("crawl").dataset.id}`;
 const canControl = byId("pause") !== null;
-const domainFilter = byId("domain-filter");
-let order = "activity";
+let latest = null;
+let heldUp = {};
 
 const OBSTACLES = {
   "no-worker": "No live worker can run this crawl. Start one with celeriac worker, and the crawl's spider if it has one.",
@@ -17,20 +17,31 @@ function size(bytes) {
   return `${(bytes / unit).toFixed(1)} ${name}`;
 }
 
+// The status looks at a few domains only, so one that is held up among hundreds is counted from the list of them all.
+function causes({ state, waiting_on: cause }) {
+  if (state !== "running") return [cause && `waiting on ${cause}`];
+  const others = Object.entries(heldUp).filter(([each]) => each !== cause);
+  const held = others.map(([each, domains]) => `${counted(domains, "domain")} waiting on ${each}`);
+  return [...held, cause && `${held.length ? "others" : "waiting"} on ${cause}`];
+}
+
 function drawHeading(status) {
   const { state, reason, bloom } = status;
   byId("state").replaceChildren(statePill(status));
   const took = status.finished_at && (Date.parse(status.finished_at) - Date.parse(status.started_at)) / 1000;
   const facts = [
     status.spider && `spider ${status.spider}`,
+    status.tenant && `tenant ${status.tenant}`,
     `started ${ago(status.started_at)}`,
     status.finished_at && `ran for ${span(took)}`,
     status.checkpoint_at ? `last checkpoint ${ago(status.checkpoint_at)}` : "no checkpoint",
-    status.waiting_on && `waiting on ${status.waiting_on}`,
+    ...causes(status),
   ];
   write("about", facts.filter(Boolean).join(" · "));
   const overfull = bloom?.over_capacity && "The Bloom filter is past its capacity, so ever more new URLs are lost.";
-  announce("warning", status.error || OBSTACLES[status.waiting_on] || overfull || null);
+  const isEmpty = reason === "finished" && !status.pages && !status.stats.pages_unchanged;
+  const empty = isEmpty && "No page was stored. The list of failures, with the skipped URLs, says why.";
+  announce("warning", status.error || OBSTACLES[status.waiting_on] || overfull || empty || null);
   if (!canControl) return;
   byId("pause").disabled = !["running", "idle"].includes(state);
   byId("resume").disabled = state !== "paused" && (state !== "stopped" || reason === "finished");
@@ -52,19 +63,13 @@ function drawNumbers(status, rate) {
 }
 
 function reasonRows(status) {
-  const retry = (reason) =>
-    element("button", { class: "btn btn-sm", "data-verb": "retry", "data-reason": reason, title: `Retry ${reason}` }, "Retry");
+  const retry = (reason) => smallButton("Retry", { "data-verb": "retry", "data-reason": reason, title: `Retry ${reason}` });
   return Object.entries(status.failed).map(([reason, urls]) => [
     cell(reason),
     cell(element("progress", { value: urls, max: failedIn(status), "aria-hidden": true }), "share"),
     cell(whole(urls), "number"),
     cell(canControl ? retry(reason) : "", "number"),
   ]);
-}
-
-function failureRow({ url, reason, status, error }) {
-  const why = reason === "http-status" ? `${status}` : reason;
-  return [longCell(url, "muted"), element("td", { class: "number bad", title: error ?? "" }, why)];
 }
 
 function warningRow({ kind, domain, detail }) {
@@ -82,7 +87,8 @@ function decisionRow(decision) {
   ];
 }
 
-function drawCrawl({ status, rate, history, items, failures, workers, decisions }) {
+function drawCrawl({ status, rate, history, items }) {
+  latest = status;
   drawHeading(status);
   drawNumbers(status, rate);
   byId("warnings-panel").hidden = !status.warnings.length;
@@ -91,66 +97,51 @@ function drawCrawl({ status, rate, history, items, failures, workers, decisions 
   drawChart(byId("rate-chart"), history.map(([at, rate]) => [at, rate]), end);
   drawChart(byId("queued-chart"), history.map(([at, , queued]) => [at, queued]), end);
   fill("reasons", reasonRows(status), "No URL has failed.");
-  fill("failures", failures.map(failureRow));
+  offer(byId("failures-filter").elements.reason, Object.keys(status.failed).sort());
   fill("items", items.map((item) => [longCell(item.summary), longCell(item.url, "muted")]), "No item is in the log.");
+}
+
+function drawFleet({ workers, decisions }) {
   write("fleet-note", `${counted(workers.length, "worker")} · ${counted(sum(workers, (each) => each.concurrency), "slot")}`);
-  fill("decisions", decisions.map(decisionRow), "No pool has been resized.");
+  fill("decisions", decisions.slice(-6).reverse().map(decisionRow), "No pool has been resized.");
 }
 
-function domainRow([domain, rate]) {
-  return [
-    cell(domain.domain, "name"),
-    cell(perSecond(rate), "number"),
-    cell(domain.latency === null ? "–" : `${whole(domain.latency * 1000)} ms`, "number"),
-    cell(whole(domain.requests), "number"),
-    cell(whole(domain.errors), domain.errors ? "number bad" : "number"),
-    cell(whole(domain.queued), "number"),
-    domain.circuit === "open" ? cell(pill("open", "bad")) : cell(domain.circuit, "muted"),
-    cell(domain.waiting_on),
-  ];
+const updateCrawl = poll(500, () => ask(`${crawlPath}/activity`), drawCrawl);
+poll(2000, () => ask("fleet"), drawFleet);
+
+async function retry(reason) {
+  const status = await ask(crawlPath);
+  const isStopped = ["stopping", "stopped"].includes(status.state);
+  const rest = status.queued ? `, and it goes on with the ${counted(status.queued, "URL")} in its queue` : "";
+  const question = `${status.name} has stopped. Retrying starts it again${rest}.`;
+  if (isStopped && status.reason !== "finished" && !(await agrees(question, "Retry and start again"))) return;
+  const { retried, state } = await send("POST", `${crawlPath}/retry`, { reason });
+  const sequel = state === "paused" ? " They wait until you resume." : isStopped && retried ? " The crawl starts again." : "";
+  toast(`Queued ${counted(retried, "request")} again.${sequel}`, "success");
 }
 
-function drawDomains({ rows, matching, open_circuits: open }) {
-  write("domains-note", shownOf(rows.length, matching) + (open ? ` · ${counted(open, "open circuit")}` : ""));
-  fill("domains", rows.map(domainRow), domainFilter.value ? "No domain matches." : "No domain yet.");
+async function remove() {
+  if (!(await agrees(`Delete ${byId("crawl").textContent}, with its items and its queue? This cannot be undone.`, "Delete"))) return;
+  await send("DELETE", crawlPath);
+  location.assign(base);
 }
 
-const updateCrawl = poll(500, () => ask(`${crawlId}/status`), drawCrawl);
-const updateDomains = poll(1000, () => ask(`${crawlId}/domains`, { order, containing: domainFilter.value }), drawDomains);
-
-function toast(text, kind) {
-  const made = element("div", { class: `toast text-bg-${kind} border-0` }, element("div", { class: "toast-body" }, text));
-  byId("toast-container").append(made);
-  made.addEventListener("hidden.bs.toast", () => made.remove());
-  new bootstrap.Toast(made).show();
+async function steer(verb) {
+  const { state, reason } = await send("POST", `${crawlPath}/${verb}`);
+  if (verb === "resume" && state === "stopped") toast(`It stays stopped: ${reason}.`, "warning");
 }
 
-async function command({ verb, reason = "" }) {
-  try {
-    const { status, queued } = await ask(`${crawlId}/${verb}`, { reason }, "POST");
-    if (verb === "retry") toast(`Queued ${counted(queued, "request")} again.`, "success");
-    if (verb === "resume" && status.state === "stopped") toast(`It stays stopped: ${status.reason}.`, "warning");
-  } catch (error) {
-    toast(error.message, "danger");
-  }
+async function command({ verb, reason }) {
+  const done = verb === "retry" ? retry(reason) : verb === "delete" ? remove() : steer(verb);
+  await done.catch((error) => toast(error.message, "danger"));
   updateCrawl();
-  updateDomains();
-}
-
-function sortBy(chosen) {
-  order = order === chosen ? "activity" : chosen;
-  for (const button of document.querySelectorAll("[data-order]")) {
-    const direction = order === "domain" ? "ascending" : "descending";
-    button.parentElement.setAttribute("aria-sort", button.dataset.order === order ? direction : "none");
-  }
-  updateDomains();
 }
 
 async function explain(event) {
   event.preventDefault();
   const shown = byId("explanation");
   try {
-    const { outcome, reason, target, detail } = await ask(`${crawlId}/explain`, { url: byId("explain-url").value });
+    const { outcome, reason, target, detail } = await ask(`${crawlPath}/explain`, { url: byId("explain-url").value });
     const notes = [reason, target && `to ${target}`, detail].filter(Boolean);
     shown.replaceChildren(pill(outcome, outcome === "failed" ? "bad" : outcome), ` ${notes.join(": ")}`);
   } catch (error) {
@@ -159,9 +150,5 @@ async function explain(event) {
   shown.hidden = false;
 }
 
-byId("crawls-root").addEventListener("click", ({ target }) => {
-  if (target.dataset.verb) command(target.dataset);
-  if (target.dataset.order) sortBy(target.dataset.order);
-});
-domainFilter.addEventListener("input", updateDomains);
+byId("crawls-root").addEventListener("click", ({ target }) => target.dataset.verb && command(target.dataset));
 byId("explain").addEventListener("submit", explain);

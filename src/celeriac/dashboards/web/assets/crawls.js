@@ -1,15 +1,19 @@
-// The list of crawls.
+// The list of crawls, the whole fleet's figures, and the tenants.
 "use strict";
 
-const filter = byId("crawl-filter");
+const SHOWN_TENANTS = 20;
+let rates = {};
 
-function crawlRow({ status, rate }) {
+const crawlLink = (id, text) => element("a", { href: `${base}/${encodeURIComponent(id)}` }, text);
+
+function crawlRow(status) {
   const failed = failedIn(status);
+  const about = [status.id, status.tenant].filter(Boolean).join(" · ");
   return [
-    cell(element("a", { href: `${base}/${status.id}` }, status.name), "name"),
+    element("td", { class: "name" }, crawlLink(status.id, status.name), element("small", {}, about)),
     cell(statePill(status)),
     cell(whole(status.pages), "number"),
-    cell(status.state === "stopped" ? "" : perSecond(rate), "number"),
+    cell(status.state === "stopped" ? "" : perSecond(rates[status.id] ?? null), "number"),
     cell(whole(status.queued), "number"),
     cell(whole(failed), failed ? "number bad" : "number"),
     element("td", {}, ...[...new Set(status.warnings.map(({ kind }) => kind))].map((kind) => pill(kind, "paused"))),
@@ -18,15 +22,38 @@ function crawlRow({ status, rate }) {
   ];
 }
 
-function drawList({ crawls, matching, workers }) {
-  const live = crawls.filter(({ status }) => status.state !== "stopped");
-  const orMore = live.length === crawls.length && matching > crawls.length ? "+" : "";
-  write("live", whole(live.length) + orMore);
-  write("rate", perSecond(sum(live, (each) => each.rate)) + orMore);
-  write("queued", whole(sum(live, (each) => each.status.queued)) + orMore);
-  write("slots", `${whole(sum(workers, (each) => each.active))} of ${whole(sum(workers, (each) => each.concurrency))}`);
-  write("crawls-note", shownOf(crawls.length, matching));
-  fill("crawls", crawls.map(crawlRow), filter.value ? "No crawl matches." : "No crawl yet. Start one with celeriac crawl.");
+function drawCrawls({ crawls }) {
+  const isFiltered = Object.values(crawlList.filter).some(Boolean);
+  fill("crawls", crawls.map(crawlRow), isFiltered ? "No crawl matches." : "No crawl yet.");
 }
 
-filter.addEventListener("input", poll(1000, () => ask("", { containing: filter.value }), drawList));
+function tenantRow([name, sums]) {
+  const figures = [whole(sums.live), whole(sums.crawls), perSecond(sums.rate), whole(sums.in_flight), whole(sums.queued)];
+  return [name ? cell(name, "name") : cell("no tenant", "muted"), ...figures.map((figure) => cell(figure, "number"))];
+}
+
+function drawOverview(overview) {
+  const { total } = overview;
+  const orMore = overview.is_partial ? "+" : "";
+  rates = overview.rates;
+  write("live", whole(total.live));
+  write("rate", perSecond(total.rate) + orMore);
+  write("queued", whole(total.queued) + orMore);
+  const tenants = Object.entries(overview.tenants).sort(([a, one], [b, other]) => other.live - one.live || a.localeCompare(b));
+  const names = tenants.map(([name]) => name).filter(Boolean);
+  const choice = byId("crawls-filter").elements.tenant;
+  offer(choice, names.toSorted());
+  byId("tenants-panel").hidden = choice.hidden = !names.length && !choice.value;
+  write("tenants-note", tenants.length > SHOWN_TENANTS ? `the busiest of ${whole(names.length)}` : whole(names.length));
+  fill("tenants", tenants.slice(0, SHOWN_TENANTS).map(tenantRow));
+}
+
+function drawFleet({ workers }) {
+  write("slots", `${whole(sum(workers, (each) => each.active))} of ${whole(sum(workers, (each) => each.concurrency))}`);
+  announce("warning", workers.length ? null : "No worker is running, so no crawl can go on. Start one with celeriac worker.");
+  if (byId("start")) offer(byId("start-form").elements.spider, workers.flatMap((worker) => worker.spiders).sort());
+}
+
+const crawlList = new PagedList("crawls", 50, (query) => ask("crawls", { ...query, order: "activity" }), drawCrawls);
+poll(1000, () => ask("overview"), drawOverview);
+poll(1000, () => ask("fleet"), drawFleet);
