@@ -80,7 +80,7 @@ class Folder:
                 self._root.mkdir(parents=True, exist_ok=True)
                 # Only Linux can give such a file a name later, and not on every file system.
                 with suppress(AttributeError, OSError):
-                    return open(os.open(self._root, os.O_TMPFILE | os.O_RDWR, 0o666), "w+b")
+                    return os.fdopen(os.open(self._root, os.O_TMPFILE | os.O_RDWR, 0o666), "w+b")
             return tempfile.TemporaryFile(dir=self._root)
 
     def publish(self, draft: BinaryIO, path: str) -> None:

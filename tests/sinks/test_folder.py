@@ -44,7 +44,7 @@ def test_no_name_leaves_the_folder_or_is_another_urls(name):
 @pytest.mark.parametrize("kind", ["linux", "elsewhere", "fsspec"])
 def test_a_file_shows_only_once_it_is_whole(tmp_path, monkeypatch, kind):
     if kind == "elsewhere":
-        monkeypatch.delattr(os, "O_TMPFILE", raising=False)
+        monkeypatch.setattr(os, "O_TMPFILE", 0, raising=False)  # as old kernels do, this opens the folder, and fails
     folder = Folder(f"{'file://' * (kind == 'fsspec')}{tmp_path}/new")
     folder.save("host/a", b"old")
     with folder.new_draft() as draft:
