@@ -7,17 +7,31 @@ from urllib3 import HTTPHeaderDict
 from .codings import DAMAGE, decoders
 from .deadline import Deadline
 from .failures import too_large
-from .protocol import FetchError, Terms
+from .protocol import BodyStream, FetchError, Terms
+
+STREAM_STEP = 1 << 20
+"""A body that is streamed gets the request's time-out afresh after each this many bytes."""
 
 
 class Body:
-    def __init__(self, headers: HTTPHeaderDict, terms: Terms, deadline: Deadline) -> None:
-        self._decoders = decoders(headers["content-encoding"]) if "content-encoding" in headers else []
+    def __init__(
+        self, status: int, headers: HTTPHeaderDict, terms: Terms, deadline: Deadline, stream: BodyStream | None = None
+    ) -> None:
+        is_success = 200 <= status < 300
+        self._stream = stream if is_success else None
+        coding = headers.get("content-encoding", "")
+        if self._stream:
+            self._stream.begin()
+            coding = "" if self._stream.keeps_gzip and coding.lower() in ("gzip", "x-gzip") else coding
+        self._decoders = decoders(coding) if coding else []
         self.compressed = bool(self._decoders)
         self._terms = terms
         self._deadline = deadline
         # It hands over its buffer without a copy, where joining pieces would need twice the body.
         self._buffer = io.BytesIO()
+        self._size = 0
+        self.max_bytes = terms.max_bytes if is_success or not terms.stream else min(terms.max_bytes, STREAM_STEP)
+        """A file's cap is no measure for an error page, which is held in memory."""
         self._begun = False
         self.truncated = False
 
@@ -48,9 +62,12 @@ class Body:
                 return
 
     def _keep(self, data: bytes) -> None:
-        room = self._terms.max_bytes - self._buffer.tell()
+        room = self.max_bytes - self._size
         if len(data) > room:
             if not self._terms.truncate:
-                raise too_large(self._terms.max_bytes)
+                raise too_large(self.max_bytes)
             data, self.truncated = data[:room], True
-        self._buffer.write(data)
+        before, self._size = self._size, self._size + len(data)
+        (self._stream or self._buffer).write(data)
+        if self._stream and before // STREAM_STEP < self._size // STREAM_STEP:
+            self._deadline.extend_to(self._terms.timeout)

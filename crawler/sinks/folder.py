@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import secrets
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ from .targets import file_systems, scheme_of
 _UNSAFE = re.compile(r"[^\w.-]+")
 _SUFFIX = re.compile(r"(?<=.)(\.tar)?\.[a-z0-9]{1,10}$", re.IGNORECASE | re.ASCII)
 _NAME_BYTES = 150
+_NOTE_ATTRIBUTE, _NOTES = "user.celeriac", ".celeriac"
 
 
 def check_folder(target: str) -> str:
@@ -97,6 +99,50 @@ class Folder:
             with system.open(f"{root}/{hidden}", "wb") as out:
                 shutil.copyfileobj(draft, out)
             system.mv(f"{root}/{hidden}", f"{root}/{path}")
+
+    def check_writable(self) -> None:
+        if self._root:
+            self.new_draft().close()
+            return
+        self.save(probe := f".probe-{secrets.token_hex(4)}", b"")
+        # A login that may upload need not be allowed to delete.
+        with suppress(Exception):
+            system, root = self._connect()
+            system.rm_file(f"{root}/{probe}")
+
+    def read(self, path: str) -> bytes | None:
+        """Returns a small file's content, or None if it cannot be read."""
+        with suppress(Exception):
+            if self._root:
+                return (self._root / path).read_bytes()
+            system, root = self._connect()
+            with system.open(f"{root}/{path}", "rb") as file:
+                return bytes(file.read())
+        return None
+
+    def holds(self, path: str, size: int, sha256: str) -> bool:
+        """Tells whether a file is still as it was saved. Of a remote one, only the size is compared."""
+        with suppress(Exception):
+            if self._root:
+                with (self._root / path).open("rb") as file:
+                    return hashlib.file_digest(file, "sha256").hexdigest() == sha256
+            system, root = self._connect()
+            return bool(system.size(f"{root}/{path}") == size)
+        return False
+
+    def set_note(self, url: str, path: str, note: bytes) -> None:
+        """Keeps a note about a URL's file: as an extended attribute if `note_on` can find that, or in a hidden file."""
+        if self._root and path == path_for(url):
+            with suppress(AttributeError, OSError):
+                os.setxattr(self._root / path, _NOTE_ATTRIBUTE, note)
+                return
+        self.save(f"{_NOTES}/{path_for(url)}", note)
+
+    def note_on(self, url: str) -> bytes | None:
+        if self._root:
+            with suppress(AttributeError, OSError):
+                return os.getxattr(self._root / path_for(url), _NOTE_ATTRIBUTE)
+        return self.read(f"{_NOTES}/{path_for(url)}")
 
     @contextmanager
     def writing(self) -> Iterator[None]:

@@ -38,6 +38,8 @@ class HttpFetcher:
                 if isinstance(answer.raw, Transfer):
                     answer.raw.skip()
                 return Response(request, status, headers, b"")
+            if isinstance(answer.raw, Transfer):
+                answer.raw.body_stream = terms.stream
             try:
                 # A session's hook may have read the body, or put another in its place.
                 return Response(request, status, headers, answer.content if self._session else answer.raw.read())

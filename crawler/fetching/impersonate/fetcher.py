@@ -29,6 +29,7 @@ class ImpersonateFetcher:
             if not terms.wants_body(reply.status, reply.headers):
                 reply.skip()
                 return Response(request, reply.status, reply.headers)
+            reply.body_stream = terms.stream
             try:
                 return Response(request, reply.status, reply.headers, reply.read())
             except FetchError as error:

@@ -12,7 +12,7 @@ from ..deadline import Deadline
 from ..endpoints import Route
 from ..failures import too_large
 from ..headers import header_dict
-from ..protocol import FetchError, Terms
+from ..protocol import BodyStream, FetchError, Terms
 from .connection import Connection, Options, Result
 from .errors import explain, is_sent
 
@@ -39,6 +39,8 @@ class Transfer:
         self._body: io.BytesIO | None = None
         self._length: int | None = None
         self._open = True
+        self.body_stream: BodyStream | None = None
+        """The fetcher sets it on the final response only, since an auth hook reads other responses before that."""
 
     def begin(self, options: Options, idempotent: bool) -> None:
         """Sends the request, and waits for the response's `status`, `reason` and `headers`."""
@@ -108,9 +110,9 @@ class Transfer:
         return self.status >= 200 or self.status == 101
 
     def _download(self) -> bytes:
-        terms, body = self._terms, Body(self.headers, self._terms, self._deadline)
-        if (self._length or 0) > terms.max_bytes and not (terms.truncate or body.compressed):
-            raise too_large(terms.max_bytes)
+        terms, body = self._terms, Body(self.status, self.headers, self._terms, self._deadline, self.body_stream)
+        if (self._length or 0) > body.max_bytes and not (terms.truncate or body.compressed):
+            raise too_large(body.max_bytes)
         while True:
             body.feed(_take(self._data))
             if self._result or body.truncated:

@@ -8,11 +8,15 @@ from collections.abc import Iterator, Sequence
 from ..crawler.control.exporter import read_min_items
 from ..crawler.frontier.client import RedisClient
 from ..crawler.frontier.failures import Failure
+from ..crawler.frontier.moved_seeds import read_moved_seeds
+from ..crawler.frontier.options import StoredOptions
+from ..crawler.frontier.tables import Tables
 from ..crawler.reports.failures import read_failures
 from ..crawler.reports.status import BloomStatus, Status
 from ..crawler.reports.verdict import fetched_nothing, has_too_few
 from ..crawler.sinks.targets import STDOUT
 from ..settings.secrets import redact
+from ..settings.spec import Spec
 from .plan import Plan
 from .show import count, say
 
@@ -78,9 +82,13 @@ def _headline(status: Status, plan: Plan, seconds: float) -> str:
 def summarise(redis: RedisClient, status: Status, plan: Plan, seconds: float, kept: Sequence[str]) -> None:
     """Prints the summary. `kept` are the files that still hold an earlier crawl's result."""
     min_items, items = read_min_items(redis, status.id), status.stats.items_scraped
+    spec = StoredOptions.read(redis, status.id).spec()
     say(_headline(status, plan, seconds))
+    _list_moved_seeds(redis, status)
     if written := [target for target in plan.options.given.get("output", [STDOUT]) if target not in kept]:
         say(f"{count(items, 'item')} went to {', '.join(map(_shown, written))}.")
+    if status.stats.files_saved:
+        say(f"{count(status.stats.files_saved, 'file')} went to {_shown(str(spec.files))}.")
     if kept:
         say(kept_line(kept, status, min_items))
     if kept and items and not written:
@@ -88,8 +96,8 @@ def summarise(redis: RedisClient, status: Status, plan: Plan, seconds: float, ke
     _list_failures(redis, status, plan)
     for warning in status.warnings:
         say(f"warning: {warning}")
-    if status.queued and status.state == "stopped" and plan.options.given.get("check_links"):
-        say(f"warning: {count(status.queued, 'link')} not checked; --max-depth bounds a crawl and leaves none out")
+    if status.queued and status.state == "stopped" and (left := _left_undone(spec, status.queued)):
+        say(f"warning: {left}; --max-depth bounds a crawl and leaves none out")
     if status.bloom and status.bloom.over_capacity:
         say(f"warning: the Bloom filter has {bloom_line(status.bloom)}")
     if status.error:
@@ -100,6 +108,23 @@ def summarise(redis: RedisClient, status: Status, plan: Plan, seconds: float, ke
         report_too_few(status, min_items)
     if status.state != "stopped" or status.reason in ("requested", "error"):
         say("The same command goes on from here.")
+
+
+def _left_undone(spec: Spec, queued: int) -> str | None:
+    """Says what a limit has cost a crawl that was to fetch more than pages."""
+    if spec.check_links:
+        return f"{count(queued, 'link')} not checked"
+    if spec.assets or spec.files:
+        return f"some pages' {'assets' if spec.assets else 'files'} may be among the {count(queued, 'URL')} left"
+    return None
+
+
+def _list_moved_seeds(redis: RedisClient, status: Status) -> None:
+    moved, total = read_moved_seeds(Tables(redis, status.id, status.name), _SHOWN)
+    for seed, host in moved:
+        say(f"The seed {redact(seed)} redirects to another domain, so {host} has joined the scope.")
+    if total > len(moved):
+        say(f"Seeds have brought {count(total - len(moved), 'other site')} into the scope in that way.")
 
 
 def _fleet_flag(plan: Plan) -> str:

@@ -1,0 +1,131 @@
+"""Streams each download into the folder in the fetch stage, and makes its item in the parse stage."""
+
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from functools import cached_property
+
+import msgspec
+import orjson
+from urllib3 import HTTPHeaderDict
+
+from ....settings.errors import BadInput
+from ....settings.spec import Spec
+from ...frontier.explanation import Explanation
+from ...middlewares.retries import backoff
+from ...parsing.media import media_type
+from ...sinks.errors import OutputFailed
+from ...sinks.folder import Folder
+from ..base import Feature
+from ..points import Fetch, Opening, Page
+from .draft import Draft, SavedFile, path_of
+
+DOWNLOAD = "download"
+IS_HTML = "file is html"
+_SAVED, _EARLIER, _UNSAVED = "saved file", "earlier file", "unsaved file"
+"""Notes from the fetch stage. The first two hold a `SavedFile`, as JSON."""
+
+
+class SavingFiles(Feature):
+    kinds = (DOWNLOAD,)
+
+    @staticmethod
+    def is_on(spec: Spec) -> bool:
+        return spec.files is not None
+
+    @cached_property
+    def _folder(self) -> Folder:
+        return Folder(str(self.crawl.spec.files))
+
+    def on_open(self, opening: Opening) -> None:
+        try:
+            self._folder.check_writable()
+        except OutputFailed as error:
+            raise BadInput(str(error)) from None
+
+    def _name_of(self, fetch: Fetch) -> str:
+        """Returns the URL that a file is kept under: the one first asked for, since a redirect may change each time."""
+        return self.crawl.seen.canonical(fetch.entry.redirected_from or fetch.entry.request.url)
+
+    def before_request(self, fetch: Fetch) -> None:
+        if fetch.entry.kind != DOWNLOAD:
+            return
+        fetch.max_bytes, fetch.stream = self.crawl.spec.max_file_bytes, Draft(self._folder, fetch.entry.request.url)
+        fetch.is_archived, fetch.uses_spider = False, self.crawl.scope.has_site(fetch.lease.origin)
+        if earlier := self._earlier(fetch):
+            fetch.result.notes[_EARLIER] = msgspec.json.encode(earlier)
+            fetch.headers |= {"If-None-Match": earlier.etag} if earlier.etag else {}
+            fetch.headers |= {"If-Modified-Since": earlier.modified} if earlier.modified else {}
+            fetch.is_done = lambda status: status == 304
+
+    def _earlier(self, fetch: Fetch) -> SavedFile | None:
+        """Returns the file that the folder has from this URL, if it is still whole."""
+        with suppress(msgspec.DecodeError):
+            saved = msgspec.json.decode(self._folder.note_on(self._name_of(fetch)) or b"", type=SavedFile)
+            is_same_source = saved.source == fetch.entry.request.url.partition("?")[0]
+            if is_same_source and self._folder.holds(saved.path, saved.size, saved.sha256):
+                return saved
+        return None
+
+    def after_response(self, fetch: Fetch) -> None:
+        if not isinstance(draft := fetch.stream, Draft):
+            return
+        result = fetch.result
+        with closing(draft):
+            try:
+                if draft.error:
+                    raise draft.error
+                if result.ending == "body":
+                    result.notes[_SAVED] = self._publish(fetch, draft)
+                elif result.ending == "done":
+                    result.notes[_SAVED], result.ending = result.notes[_EARLIER], "body"
+            except OutputFailed as error:
+                result.end("failed", "not-saved", str(error))
+                result.notes[_UNSAVED] = True
+        result.packed_body, result.size = None, draft.size
+        if result.reason == "too-large":
+            result.error = f"{result.error}; --max-file-bytes sets that limit"
+
+    def _publish(self, fetch: Fetch, draft: Draft) -> bytes:
+        entry, headers, name = fetch.entry, HTTPHeaderDict(fetch.result.headers), self._name_of(fetch)
+        # A middleware, or a fetcher that cannot stream, gives the body in the response.
+        if (body := fetch.result.read_body()) or not draft.file:
+            draft.begin()
+            draft.write(body)
+        assert draft.file
+        path, source = path_of(name, headers, entry.request.url if entry.chain else None), entry.request.url
+        saved = SavedFile(path, draft.size, draft.digest.hexdigest(), media_type(headers), source.partition("?")[0])
+        saved.etag, saved.modified = headers.get("ETag"), headers.get("Last-Modified")
+        note = msgspec.json.encode(saved)
+        self._folder.publish(draft.file, path)
+        if saved.etag or saved.modified:
+            self._folder.set_note(name, path, note)
+        return note
+
+    def before_batch(self, pages: Sequence[Page]) -> None:
+        """Stops the crawl with an error, so that it can be resumed, if the folder takes no file at all any more."""
+        if any(_UNSAVED in page.notes for page in pages):
+            self._folder.check_writable()
+
+    def before_parse(self, page: Page) -> None:
+        entry = page.entry
+        if _UNSAVED in page.notes and entry.tries <= self.crawl.spec.retries:
+            page.ending, page.fetched.wait = "again", backoff(entry.tries)
+        elif _SAVED in page.notes:
+            saved = msgspec.json.decode(page.notes[_SAVED], type=SavedFile)
+            item = {
+                "url": entry.redirected_from or entry.request.url,
+                "parent": entry.parent,
+                "path": saved.path,
+                "bytes": saved.size,
+                "sha256": saved.sha256,
+                "content_type": saved.content_type,
+                "meta": entry.request.meta,
+            }
+            page.items = [orjson.dumps(item)]
+            page.notes[IS_HTML] = saved.content_type in ("text/html", "application/xhtml+xml")
+            page.batch.stats["files_saved"] += 1
+
+    def explain(self, explanation: Explanation, kind: str | None) -> Explanation:
+        if kind == DOWNLOAD:
+            return Explanation(explanation.url, "stored", detail="as a file")
+        return explanation

@@ -1,0 +1,88 @@
+"""Finds all that a page or a style sheet needs to be shown. It adds to the usual tags of `html.assets`."""
+
+import re
+from collections.abc import Iterator
+from typing import Protocol
+
+from turbohtml import Token, TokenType
+from w3lib.encoding import http_content_type_encoding
+
+from ..urls.resolve import resolve_all
+from . import html
+from .css import css_hrefs, decode_css
+from .media import is_html, media_type
+from .tags import all_tokens, find_tags
+
+_URL_ATTRIBUTES = {
+    **dict.fromkeys(("body", "table", "tr", "td", "th"), ("background",)),
+    **dict.fromkeys(("image", "use", "feimage"), ("href", "xlink:href")),
+}
+_MORE_RELS = frozenset({"mask-icon", "apple-touch-icon-precomposed", "apple-touch-startup-image"})
+_LAZY_TAGS = frozenset({"img", "source", "video", "audio"})
+_LAZY_SOURCE = re.compile(r"data-(?:lazy-?)?(?:src|srcset|original|lazy|poster)")
+_LAZY_BACKGROUND = re.compile(r"data-(?:bg|background|background-image)")
+_FILE_NAME = re.compile(r"[^\s{}()<>]+\.[a-z]\w{1,4}(?:\?\S*)?", re.IGNORECASE)
+
+
+class Document(html.Page, Protocol):
+    body: bytes
+
+
+def is_css(document: html.Page) -> bool:
+    return media_type(document.headers) == "text/css"
+
+
+def needed_by(document: Document, lazy: bool = False) -> list[str]:
+    """Returns the distinct URLs that a page or a style sheet loads. With `lazy`, also what scripts usually load."""
+    if is_css(document):
+        css = decode_css(document.body, http_content_type_encoding(document.headers.get("Content-Type")))
+        return _resolved(css_hrefs(css), document.url)
+    return html.assets(document, _more_hrefs(document.text, lazy)) if is_html(document.headers) else []
+
+
+def frames_of(page: html.Page) -> list[str]:
+    """Returns the distinct URLs of the pages that a page shows inside itself."""
+    tags, _ = find_tags(page.text if is_html(page.headers) else "", frozenset({"frame", "iframe"}))
+    hrefs = [href for tag in tags if (href := (tag.attr("src") or "").strip())]
+    return _resolved(hrefs, html.base_url(page), page.encoding) if hrefs else []
+
+
+def _resolved(hrefs: list[str], base: str, encoding: str = "utf-8") -> list[str]:
+    if len(distinct := dict.fromkeys(hrefs)) > html.MAX_LINKS or len(distinct) * len(base) > html.MAX_REPEATED_BASE:
+        raise html.TooManyLinks(f"it has {len(distinct):,} URLs from a base URL of {len(base):,} characters")
+    return list(dict.fromkeys(resolve_all(distinct, base, encoding)))
+
+
+def _more_hrefs(text: str, lazy: bool) -> Iterator[str]:
+    in_style = False
+    for token in all_tokens(text):
+        if token.type is TokenType.START_TAG:
+            hrefs = [*_own_hrefs(token), *(_lazy_hrefs(token) if lazy else ())]
+            yield from (href for href in map(str.strip, hrefs) if href and not href.startswith("#"))
+        elif in_style and token.type is TokenType.TEXT:
+            yield from css_hrefs(token.data or "")
+        in_style = token.type is TokenType.START_TAG and token.tag == "style"
+
+
+def _own_hrefs(tag: Token) -> Iterator[str]:
+    yield from css_hrefs(tag.attr("style") or "")
+    for name in _URL_ATTRIBUTES.get(tag.tag or "", ()):
+        yield tag.attr(name) or ""
+    if tag.tag == "link":
+        yield from html.srcset_urls(tag.attr("imagesrcset") or "")
+        if _MORE_RELS.intersection((tag.attr("rel") or "").lower().split()):
+            yield tag.attr("href") or ""
+
+
+def _lazy_hrefs(tag: Token) -> Iterator[str]:
+    """No standard names these attributes, and on other tags than media they often hold something else."""
+    for name, value in tag.attrs or ():
+        if not value or not name.startswith("data-"):
+            continue
+        if tag.tag in _LAZY_TAGS and _LAZY_SOURCE.fullmatch(name):
+            if name.endswith("srcset"):
+                yield from html.srcset_urls(value)
+            elif "{" not in value and ("/" in value or "." in value):
+                yield value
+        elif _LAZY_BACKGROUND.fullmatch(name):
+            yield from [value] if len(value) < 2000 and _FILE_NAME.fullmatch(value) else css_hrefs(value)
