@@ -88,6 +88,12 @@ class Request:
         return f"<Request {self.method} {self.url}>"
 
 
+class FileRequest(Request):
+    """A request for a file to save in the crawl's `files`, as `Response.download` makes it."""
+
+    __slots__ = ()
+
+
 def _name_of(callback: Callback) -> str:
     name: str = getattr(callback, "__name__", str(callback))
     if inspect.ismethod(callback) and getattr(callback.__self__, name, None) != callback:

@@ -14,7 +14,7 @@ from ..settings.errors import BadInput
 from .parsing.html import Scan, base_url, scan
 from .parsing.json_text import replace_lone_surrogates
 from .parsing.media import media_type
-from .request import Callback, Form, Request
+from .request import Callback, FileRequest, Form, Request
 from .urls.resolve import resolve
 
 if TYPE_CHECKING:
@@ -152,6 +152,10 @@ class Response:
             jar=self.request.jar if jar is None else jar,
             unique=unique,
         )
+
+    def download(self, href: str, *, meta: Mapping[str, Any] | None = None) -> Request:
+        """A request to save a link's file in the crawl's `files`, from any host. `meta` comes back in its item."""
+        return FileRequest(self.urljoin(href), meta=meta, jar=self.request.jar)
 
     def __repr__(self) -> str:
         return f"<Response {self.status} {self.url}>"

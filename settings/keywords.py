@@ -18,6 +18,10 @@ class Keywords(TypedDict, total=False):
     skip: Several
     sitemaps: bool
     check_links: bool
+    check_anchors: bool
+    accept_status: int | str | Sequence[int | str]
+    assets: bool
+    download: Several
     changed_only: bool
     persistent: bool
     max_depth: int | None
@@ -27,6 +31,7 @@ class Keywords(TypedDict, total=False):
     max_time: Seconds | None
     max_in_flight: int | None
     max_bytes: int | str
+    max_file_bytes: int | str
     timeout: Seconds
     hook_timeout: Seconds
     retries: int
@@ -45,6 +50,7 @@ class Keywords(TypedDict, total=False):
     fetcher: str
     output: Several
     extract: Several
+    files: str | PathLike[str] | None
     min_items: int | None
     webhook: str | None
     webhook_secret: str | None

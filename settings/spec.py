@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, JsonValue, model_validator
 
 from . import VERSION
+from .errors import BadInput
 from .model import Flag, Options
 from .rules import Rule
 from .values import (
@@ -24,6 +25,7 @@ from .values import (
     Regex,
     Seconds,
     Size,
+    Statuses,
     Words,
 )
 from .webhook import WebhookSecret, WebhookUrl
@@ -47,6 +49,8 @@ FailureReason = Literal[
     "spider-error",
     "internal-error",
     "worker-lost",
+    "missing-anchor",
+    "not-saved",
 ]
 SkipReason = Literal[
     "robots",
@@ -78,10 +82,14 @@ FIXED_AT_START = (
     "max_depth",
     "changed_only",
     "check_links",
+    "check_anchors",
+    "assets",
+    "download",
     "dedup",
     "expected_urls",
     "error_rate",
 )
+_NEEDS = {"check_anchors": "check_links", "accept_status": "check_links", "download": "files"}
 
 
 class DomainOptions(Options):
@@ -123,6 +131,19 @@ class Spec(Options):
     check_links: Annotated[
         bool, Flag(WHAT, None, "Also request each page's assets and outside links, to find the broken ones.")
     ] = False
+    check_anchors: Annotated[
+        bool, Flag(WHAT, None, "With --check-links: fail a link to a fragment that its page lacks.")
+    ] = False
+    accept_status: Annotated[
+        Statuses,
+        Flag(WHAT, "CODES", "With --check-links: statuses, such as 403,429, that fail no outside link.", repeat=True),
+    ] = []
+    assets: Annotated[
+        bool, Flag(WHAT, None, "Give a WARC output what each page needs to be shown, and the files that it links to.")
+    ] = False
+    download: Annotated[
+        list[Regex], OneOrMore, Flag(WHAT, "REGEX", "Save the links and assets that match in --files.", repeat=True)
+    ] = []
     changed_only: Annotated[
         bool, Flag(WHAT, None, "Store only what is new, changed or gone since the name's last crawl.")
     ] = False
@@ -140,6 +161,9 @@ class Spec(Options):
     max_in_flight: Annotated[Count | None, Flag(HOW_FAR, "N", "Most requests in flight for the whole crawl.")] = None
     max_bytes: Annotated[Size, Flag(HOW_FAR, "N", "Largest body, after decompression.")] = Field(
         "10MiB", validate_default=True
+    )
+    max_file_bytes: Annotated[Size, Flag(HOW_FAR, "N", "Largest file to download.")] = Field(
+        "1GiB", validate_default=True
     )
     timeout: Annotated[
         PositiveSeconds, Flag(HOW_FAR, "SECONDS", "Time for a whole request: connect, headers and body.")
@@ -197,6 +221,9 @@ class Spec(Options):
         Words,
         Flag(RESULTS, "FIELDS", "Add text, markdown, links or html to each page record.", repeat=True),
     ] = []
+    files: Annotated[
+        str | None, FromPath, Flag(RESULTS, "DIR", "The folder or fsspec URL in which the workers save files.")
+    ] = None
     min_items: Annotated[
         Annotated[int, Field(ge=0, le=10**12)] | None,
         Flag(
@@ -232,6 +259,12 @@ class Spec(Options):
 
     rules: list[Rule] = []
     domains: dict[str, DomainOptions] = {}
+
+    def check_needs(self) -> None:
+        """Refuses an option without the one that it needs. A spider's options must have been added by now."""
+        for name, needed in _NEEDS.items():
+            if getattr(self, name) and not getattr(self, needed):
+                raise BadInput(f"--{name} does nothing without --{needed}".replace("_", "-"))
 
     def skips(self, kind: Junk) -> bool:
         return kind in self.skip or "junk" in self.skip

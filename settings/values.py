@@ -81,6 +81,15 @@ def _between_commas(value: Any, fold: Callable[[str], str] = str) -> Any:
     return [word.strip() for text in listed for word in fold(str(text)).split(",") if word.strip()]
 
 
+def _statuses(value: Any) -> list[int]:
+    codes: list[int] = []
+    for word in _between_commas(value if isinstance(value, list | tuple) else [value]):
+        if not (match := re.fullmatch(r"([1-9]\d\d)(?:-([1-9]\d\d))?", word)) or match[1] > (match[2] or word):
+            raise ValueError(f"{word!r} is no HTTP status; write codes or ranges, such as 403,429,500-599")
+        codes += range(int(match[1]), int(match[2] or word) + 1)
+    return codes
+
+
 def _pairs(separator: str, form: str) -> BeforeValidator:
     def split(value: Any) -> Any:
         if isinstance(value, Mapping) or not isinstance(lines := _listed(value), list | tuple):
@@ -104,6 +113,7 @@ Seconds = Annotated[float, Field(ge=0, le=_TEN_YEARS), BeforeValidator(_seconds)
 PositiveSeconds = Annotated[float, Field(gt=0, le=_TEN_YEARS), BeforeValidator(_seconds)]
 Count = Annotated[int, Field(ge=1, le=10**12)]
 Size = Annotated[ByteSize, Field(ge=1)]
+Statuses = Annotated[list[int], BeforeValidator(_statuses)]
 Regex = Annotated[str, AfterValidator(_regex)]
 Label = Annotated[str, AfterValidator(_label)]
 Network = Annotated[str, AfterValidator(_network)]

@@ -24,7 +24,7 @@ from ..reports.verdict import exit_status
 from ..sinks.errors import OutputChanged
 from ..sinks.files import can_be_cut, grows_in_place, has_content, open_file, target_key
 from ..sinks.protocol import Bookmark, FileSink, Sink
-from ..sinks.registry import check_target, is_archive, is_file, open_database
+from ..sinks.registry import check_target, is_archive, is_file, keeps_responses, open_database
 from ..sinks.remote import check_uploads
 from ..sinks.targets import STDOUT
 from .repeats import Repeats
@@ -247,8 +247,8 @@ def _upsert_all(subscriber: Subscriber, sink: Sink, follow: bool) -> int:
 def check_export(redis: RedisClient, crawl_id: str, target: str) -> str:
     """Returns the target as `export` takes it, or raises BadInput if the crawl cannot be written there."""
     target = check_target(target)
-    if is_archive(target) and not any(map(is_archive, StoredOptions.read(redis, crawl_id).spec().output)):
-        raise BadInput("only a crawl that was started with a WARC output has kept its responses")
+    if is_archive(target) and not keeps_responses(StoredOptions.read(redis, crawl_id).spec()):
+        raise BadInput("only a crawl that was started with a WARC output or --assets has kept its responses")
     check_uploads(filter(is_file, [target]))
     return target
 

@@ -16,6 +16,7 @@ from ..frontier.client import RedisClient, Superseded
 from ..frontier.options import StoredOptions, domain_options, layered
 from ..frontier.seen import SeenKeys
 from ..reports.status import is_spent
+from ..sinks.folder import check_folder
 from ..sinks.registry import check_target
 from ..urls.resolve import split
 from .catalogue import latest_id
@@ -39,6 +40,8 @@ def check_options(values: Mapping[str, Any]) -> dict[str, Any]:
     given = spec.model_dump(mode="json", exclude_unset=True, by_alias=True)
     if spec.output:
         given["output"] = list(dict.fromkeys(map(check_target, spec.output)))
+    if spec.files is not None:
+        given["files"] = check_folder(spec.files)
     return given
 
 
@@ -135,6 +138,8 @@ def create(
 ) -> Crawl | None:
     """Makes a new crawl, unless `previous` is live or is no longer the name's latest."""
     spider, limits = options.given.get("spider"), limits_of(options)
+    if not spider:
+        options.spec().check_needs()
     memory.check_room_for_crawl(redis, seeds, (limits.bloom or 0) // 8)
     crawl_id = secrets.token_hex(8)
     inbox, spec = keys.part(crawl_id, "inbox"), keys.part(crawl_id, "spec")

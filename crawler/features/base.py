@@ -72,6 +72,10 @@ class Feature:
         """Returns items to store as the crawl stops. They pass no pipeline. It is asked until it returns none."""
         return []
 
+    def final_failures(self) -> Iterable[Failure]:
+        """Returns failures that show only once all pages are known. Each is listed once, however often it is asked."""
+        return ()
+
     def on_close(self, reason: str) -> None:
         """Runs as the crawl stops, and again if its worker dies meanwhile."""
 

@@ -10,7 +10,7 @@ from urllib3 import HTTPHeaderDict
 
 from ...settings.secrets import redact
 from ...settings.spec import WarningKind
-from ..fetching.protocol import FetchError
+from ..fetching.protocol import BodyStream, FetchError
 from ..frontier.entries import Entry
 from ..frontier.leases import Lease, Report
 from ..frontier.payloads import Ending, Fetched
@@ -74,6 +74,10 @@ class Fetch:
     """Tells whether a status says all that was wanted. The body is then left unread, and the ending is `done`."""
     reads_anyway: frozenset[int] = frozenset()
     """Statuses whose body is read into `response` even if it will not be kept."""
+    reads_if: Callable[[int, HTTPHeaderDict], bool] | None = None
+    """Tells the same by the status and the headers."""
+    stream: BodyStream | None = None
+    """Where the body goes instead of into memory, if the fetcher can stream."""
     sent: Request | None = None
     """The request as it left, after all middlewares."""
     response: Response | None = None

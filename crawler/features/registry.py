@@ -5,17 +5,21 @@ from collections.abc import Sequence
 from ...settings.spec import Spec
 from ..frontier.tables import Tables
 from ..frontier.view import CrawlView
+from .anchors import Anchors
 from .archiving import Archiving
+from .assets import Assets
 from .base import Feature
 from .blocks import Blocks
 from .changed_only import ChangedOnly
 from .cookie_checks import CookieChecks
 from .domain_budget import DomainBudget
+from .downloads import MatchingDownloads, SavingFiles, SpiderDownloads
 from .duplicates import SkipDuplicates
 from .empty_fields import EmptyFields
 from .fewer_items import FewerItems
-from .link_checking import LinkChecking
+from .link_checking import AcceptedStatuses, LinkChecking
 from .logged_out import LoggedOut
+from .moved_seeds import MovedSeeds
 from .needs_browser import NeedsBrowser
 from .noindex import Noindex
 from .not_followed import NotFollowed
@@ -28,18 +32,25 @@ from .warnings import CrawlWarning, Totals
 
 FEATURES: tuple[type[Feature], ...] = (
     ProxyOutages,
+    AcceptedStatuses,
     Blocks,
     AdaptivePace,
     DomainBudget,
+    SpiderDownloads,
+    SavingFiles,
     Archiving,
     Noindex,
     Sitemaps,
     LinkChecking,
+    Anchors,
     CookieChecks,
     SkipSoft404,
     SkipDuplicates,
     Traps,
     ChangedOnly,
+    MatchingDownloads,
+    Assets,
+    MovedSeeds,
     NotFollowed,
     NeedsBrowser,
     LoggedOut,
@@ -76,6 +87,7 @@ class Features:
         self.after_parse = [each.after_parse for each in at("after_parse")]
         self.before_queue = [each.before_queue for each in at("before_queue")]
         self.final_items = [each.final_items for each in at("final_items")]
+        self.final_failures = [each.final_failures for each in at("final_failures")]
         self.on_close = [each.on_close for each in at("on_close")]
         self.explain = [each.explain for each in at("explain")]
         self.more_skips = [each.more_skips for each in at("more_skips")]

@@ -55,6 +55,19 @@ class Terms:
     """The fetcher sets this to `time.monotonic()` once the request has left, so that the gate counts from there."""
     insecure: bool = False
     """Accept any certificate, and old TLS versions and ciphers."""
+    stream: "BodyStream | None" = None
+    """Where a 2xx body may be sent as it arrives. The response's own is then empty."""
+
+
+class BodyStream(Protocol):
+    """Takes a body that may be too large for memory."""
+
+    keeps_gzip: bool
+    """Whether it is a gzip file, which a server may wrongly say that it has compressed for the way."""
+
+    def begin(self) -> None: ...
+
+    def write(self, data: bytes) -> None: ...
 
 
 class RenderedResponse(Response):

@@ -50,6 +50,8 @@ class Part(Record):
     """Keys for the seen set, by which `explain` knows of a refusal."""
     skips: dict[bytes, bytes] = {}
     """Listings of skipped URLs, by their keys for the seen set. One that has been seen is not listed."""
+    failures: dict[bytes, bytes] = {}
+    """Listings of failures that belong to no entry, by a fingerprint."""
     writes: list[Write] = []
     grants_version: int | None = None
     """The version of the crawl's grants, once the home shard has those in `marks`."""
@@ -124,6 +126,9 @@ class Found:
 
     def skip(self, fingerprint: bytes, listing: bytes) -> None:
         self._part().skips[self._seen.key(fingerprint)] = listing
+
+    def fail(self, fingerprint: bytes, listing: bytes) -> None:
+        self._part().failures[fingerprint] = listing
 
     def write(self, write: Write) -> None:
         """Adds a change to a table that does no harm if it is made early, or twice."""

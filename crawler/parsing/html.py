@@ -84,12 +84,16 @@ def scan(page: Page, tree: Document | None = None) -> Scan:
     return Scan(_WHITE_SPACE.sub(" ", title).strip(" ") or None, links, base, meta_tags, hrefs)
 
 
-def assets(page: Page) -> list[str]:
-    """Returns the distinct URLs of the images, scripts, style sheets and media that a page loads."""
+def assets(page: Page, more: Iterable[str] = ()) -> list[str]:
+    """Returns the distinct URLs of the images, scripts, style sheets and media that a page loads, and of `more`."""
     tags, _ = _find_tags(page, _TAGS_WITH_SRC | {"base", "input", "link", "object"})
     # A browser loads nothing for an empty source, while an empty link leads to the page itself.
     hrefs = (href for tag in tags for href in _asset_hrefs(tag) if href and href.strip())
-    return _distinct_urls(hrefs, _base(page, tags), page.encoding)
+    return _distinct_urls([*hrefs, *more], _base(page, tags), page.encoding)
+
+
+def srcset_urls(srcset: str) -> list[str]:
+    return [url.rstrip(",") for url in _SRCSET_URL.findall(srcset)]
 
 
 def base_url(page: Page) -> str:
@@ -121,7 +125,7 @@ def _asset_hrefs(tag: Tag) -> Iterator[str | None]:
         case "video":
             yield tag.attr("poster")
         case "img" | "source":
-            yield from (url.rstrip(",") for url in _SRCSET_URL.findall(tag.attr("srcset") or ""))
+            yield from srcset_urls(tag.attr("srcset") or "")
 
 
 def _distinct_urls(hrefs: Iterable[str], base: str, encoding: str) -> list[str]:

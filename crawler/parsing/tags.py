@@ -75,8 +75,12 @@ def _depth_after(tag: Token, depth: int) -> int:
     return depth if tag.self_closing or is_shown else depth + 1
 
 
-def _tokens(html: str, names: frozenset[str]) -> Iterator[Token]:
-    """Yields the start and end tags that have these names, and the text of each title.
+def all_tokens(html: str) -> Iterator[Token]:
+    return _tokens(html, None)
+
+
+def _tokens(html: str, names: frozenset[str] | None) -> Iterator[Token]:
+    """Yields the start and end tags that have these names, and the text of each title; without names, everything.
 
     The tokenizer would take what follows `<noscript>`, or XHTML's `<script/>`, for plain text and miss its links. So
     it is fed up to the end of each such tag, and then reset.
@@ -85,7 +89,7 @@ def _tokens(html: str, names: frozenset[str]) -> Iterator[Token]:
     for stop in chain(_NOSCRIPT_OR_SELF_CLOSED.finditer(html), [None]):
         end, token = stop.end() if stop else len(html), None
         for token in tokenizer.feed(html[start:end]):
-            if token.tag in names or in_title:
+            if names is None or token.tag in names or in_title:
                 in_title = token.tag == "title" and token.type is TokenType.START_TAG and not token.self_closing
                 yield token
         # A match inside a comment, a script or an attribute is no tag, so the last token is then an earlier one.

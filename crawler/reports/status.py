@@ -38,6 +38,8 @@ class Stats:
     bytes_downloaded: int = 0
     pages_unchanged: int = 0
     active_workers: int = 0
+    files_saved: int = 0
+    """Those that were there and unchanged count too."""
 
 
 @dataclass(frozen=True)

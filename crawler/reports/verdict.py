@@ -8,7 +8,7 @@ from .status import Status
 def fetched_nothing(status: Status) -> bool:
     """Whether the crawl has ended by itself with no page stored, found unchanged or found to be gone."""
     found_gone = status.stats.items_scraped and status.stats.responses_error and not status.failed
-    has_some = status.pages or status.stats.pages_unchanged or found_gone
+    has_some = status.pages or status.stats.pages_unchanged or status.stats.files_saved or found_gone
     return not has_some and status.state == "stopped" and status.reason != "requested"
 
 

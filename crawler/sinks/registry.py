@@ -10,6 +10,7 @@ from importlib.util import find_spec
 
 from ...settings.errors import BadInput, missing_extra, near_miss
 from ...settings.secrets import redact
+from ...settings.spec import Spec
 from .formats import Warc, format_of
 from .protocol import Sink
 from .targets import check_local, check_remote, file_systems, scheme_of
@@ -38,6 +39,11 @@ def is_file(target: str) -> bool:
 
 def is_archive(target: str) -> bool:
     return format_of(target) is Warc and is_file(target)
+
+
+def keeps_responses(spec: Spec) -> bool:
+    """Whether a crawl puts its requests and responses in the item log, from which an archive is written."""
+    return spec.assets or any(map(is_archive, spec.output))
 
 
 def check_target(target: str) -> str:

@@ -12,8 +12,10 @@ from ..common.exceptions import calls_user_code, describe, is_page_error, traceb
 from ..common.hook_timer import timed
 from ..common.log import log
 from ..common.outages import is_outage
+from ..frontier import failures
 from ..frontier.batches import Batch, LeaseExpired
 from ..frontier.client import RedisClient
+from ..frontier.found import Found
 from ..frontier.options import StoredOptions
 from ..frontier.payloads import Parsed
 from ..frontier.spread import pieces_of, whole_record
@@ -23,7 +25,7 @@ from ..reports.status import read_status
 from ..spider import overrides
 from ..spiders.discovery import MissingCode
 from .fleet_context import FleetContext
-from .store.commit import commit, save_items
+from .store.commit import admit_ahead, commit, save_items
 
 Notify = Callable[[dict[str, Any], dict[str, Any]], None]
 """Sends a crawl's `on_finish` with its final status."""
@@ -43,6 +45,8 @@ def close_crawl(redis: RedisClient, batch: Batch, get_context: Callable[[], Flee
     # Outside of the handlers, so that a database's outage is waited out and its lasting error is the crawl's.
     if context and state.reason != "error" and _store_final_items(context, batch):
         return
+    if context and state.reason != "error":
+        _list_final_failures(context, batch)
     try:
         if context and not _close_spider(context, batch):
             return
@@ -83,6 +87,14 @@ def _store_final_items(context: FleetContext, batch: Batch) -> bool:
         save_items(context, items)
         commit(context, batch, Parsed(writes=list(writes)), items)
     return bool(items)
+
+
+def _list_final_failures(context: FleetContext, batch: Batch) -> None:
+    found = Found(context.seen, context.levelled)
+    for final_failures in context.features.final_failures:
+        for failure in final_failures():
+            found.fail(context.seen.of_spelling(failure.url), failures.write(failure))
+    admit_ahead(context, batch, [part for part in found.finish() if part.failures])
 
 
 def _send(notify: Notify, on_finish: dict[str, Any], status: dict[str, Any]) -> str | None:

@@ -48,6 +48,7 @@ def open_batch(context: FleetContext, batch: Batch) -> None:
     requests = [request for delivery in deliveries for request in delivery.requests]
     items: Items = []
     if is_first:
+        context.spec.check_needs()
         seeds = seeds if deliveries else _spiders_seeds(context, links)
         outputs = _open_spider(context, links, seeds)
         urls, requests = outputs.urls, requests + outputs.requests

@@ -12,7 +12,7 @@ from ..common.hook_timer import HookTimer
 from ..features.points import BatchOutput, Page
 from ..frontier.entries import Entry
 from ..frontier.leases import Lease, RobotsRequest, RobotsResult
-from ..request import Request
+from ..request import FileRequest, Request
 from ..response import Response
 from ..sinks.protocol import Item
 from ..spider import Spider
@@ -103,7 +103,8 @@ class _Trial(CrawlContext):
             return "scope"
         request.url, origin = url, split(url)[0]
         robots = self.robots.rules(origin, 1)
-        return links.refusal(url, origin, 1) or ("robots" if robots and self.robots.refusal(robots, url) else None)
+        refusal = None if isinstance(request, FileRequest) else links.refusal(url, origin, 1)
+        return refusal or ("robots" if robots and self.robots.refusal(robots, url) else None)
 
 
 def _why_not(page: Page) -> str:

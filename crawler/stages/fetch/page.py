@@ -85,6 +85,7 @@ class _Attempt:
         self._hook_error: Exception | None = None
         self._cookies = Cookies(context.jars, fetch.lease.domain, fetch.lease.cookies)
         terms = Terms(context.spec.timeout, fetch.max_bytes, self._reads_body, fetch.truncate, self._robots_allow)
+        terms.stream = fetch.stream
         self._download = Download(context, fetch.lease, terms, self._may_use_session())
 
     def run(self) -> None:
@@ -184,6 +185,8 @@ class _Attempt:
             self._hook_error = self._hook_error or retry
 
     def _reads_body(self, status: int, headers: HTTPHeaderDict) -> bool:
+        if self._fetch.reads_if and self._fetch.reads_if(status, headers):
+            return True
         return self._wants_body(status, headers) or status in self._fetch.reads_anyway
 
     def _wants_body(self, status: int, headers: HTTPHeaderDict) -> bool:

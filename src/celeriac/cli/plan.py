@@ -11,7 +11,7 @@ from ..crawler.control.starting import check_name, check_options, name_from
 from ..crawler.fetching.guard import Guard
 from ..crawler.fetching.registry import check_fetcher
 from ..crawler.frontier.options import StoredOptions
-from ..crawler.sinks.registry import is_file
+from ..crawler.sinks.registry import is_archive, is_file
 from ..crawler.sinks.targets import STDOUT
 from ..crawler.spider import Spider
 from ..crawler.spiders.discovery import is_reference, load_one, name_of, options_of, seeds_of
@@ -125,7 +125,7 @@ def local_options(values: dict[str, Any], spider: type[Spider] | None) -> Stored
     spec = StoredOptions(options.given, from_spider=options_of(spider) if spider else {}).spec()
     check_options(spec.model_dump(mode="json", exclude_unset=True, by_alias=True))
     check_fetcher(spec.fetcher)
-    texts = [*spec.output, *spec.header.values(), *spec.proxy]
+    texts = [*spec.output, spec.files or "", *spec.header.values(), *spec.proxy]
     for text in texts + [text for own in spec.domains.values() for text in (*own.header.values(), *own.proxy)]:
         fill(text)
     if spec.webhook:
@@ -156,6 +156,8 @@ def _check_launch(plan: Plan) -> None:
         if name in launch.model_fields_set:
             raise BadInput(f"{name}: it is for a private fleet; on a shared one, give it to celeriac worker or beat")
     if not (launch.schedule or launch.detach):
+        if plan.options.given.get("assets") and not any(map(is_archive, plan.files)):
+            raise BadInput("--assets needs a WARC output, such as -o site.warc.gz")
         return
     flag = "--schedule" if launch.schedule else "--detach"
     if not plan.redis:

@@ -136,6 +136,7 @@ function admit(crawl, found)
       crawl.record.skips_links = true
     end
   end
+  for key, failure in pairs(found.failures or {}) do add_failure(crawl, key, failure) end
   write_tables(crawl, found.writes)
   return table.concat(queued_flags)
 end
