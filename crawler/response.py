@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, Any, Literal
 
 from turbohtml import Document
 from urllib3 import HTTPHeaderDict
 from w3lib.encoding import html_encoding, html_to_unicode
 
 from ..settings.errors import BadInput
+from .parsing.content.metadata import read_metadata
+from .parsing.content.rendering import parse_page, render
+from .parsing.directives import read_directives
 from .parsing.html import Scan, base_url, scan
 from .parsing.json_text import replace_lone_surrogates
-from .parsing.media import media_type
+from .parsing.media import is_html, looks_like_pdf, media_type
 from .request import Callback, FileRequest, Form, Request
 from .urls.resolve import resolve
 
@@ -48,6 +51,8 @@ class Response:
         self._selector: Selector | None = None
         self._scanned: Scan | None = None
         self._base: str | None = None
+        self._metadata: dict[str, Any] | None = None
+        self._document: Response | None = None
 
     @property
     def meta(self) -> dict[str, Any]:
@@ -84,6 +89,33 @@ class Response:
     def scanned(self) -> Scan:
         """The page's title, links and meta tags, for the crawler's own use."""
         return scanned_from(self, None)
+
+    @property
+    def title(self) -> str | None:
+        return self.scanned.title
+
+    @property
+    def links(self) -> list[str]:
+        """The page's links as absolute URLs, each once and without its fragment."""
+        return list(self.scanned.links)
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """What the page says about itself, as `--extract metadata` stores it."""
+        if self._metadata is None:
+            page, scanned = self._document or self, self.scanned
+            tree = _tree_of(page) if is_html(page.headers) else parse_page("", False)
+            noindex = read_directives(scanned.meta_tags).noindex
+            self._metadata = read_metadata(tree, scanned.base, noindex, self.headers.get("Content-Language"))
+        return self._metadata
+
+    def content(self, format: Literal["text", "markdown"] = "text", main: bool = False) -> str:
+        """The page as plain text or as Markdown. With `main`, without its menus, footers and hidden parts."""
+        if format not in ("text", "markdown"):
+            raise BadInput(f"format is 'text' or 'markdown', not {format!r:.80}")
+        if looks_like_pdf(self.body) and not self._document:
+            raise BadInput(f"{self.url} is a PDF, which is read only in a crawl with --documents")
+        return rendered(self, [format], main)[format]
 
     @property
     def selector(self) -> Selector:
@@ -166,3 +198,24 @@ def scanned_from(response: Response, tree: Document | None) -> Scan:
     if response._scanned is None:
         response._scanned = scan(response, tree)
     return response._scanned
+
+
+def set_document(response: Response, html: str) -> None:
+    """Has the response's title, links, metadata and content come from this HTML, which was made of its body."""
+    page = Response(response.request, response.status, response.headers.copy(), html.encode())
+    page.url, page.headers["Content-Type"] = response.url, "text/html; charset=utf-8"
+    response._document, response._scanned, response._metadata = page, page.scanned, None
+
+
+def is_document(response: Response) -> bool:
+    return response._document is not None
+
+
+def rendered(response: Response, formats: Collection[str], main: bool) -> dict[str, str]:
+    """Returns the page in those of the formats that are `text` or `markdown`. A document is all main content."""
+    tree = _tree_of(response._document or response)
+    return render(tree, formats, response.scanned.base, main and not is_document(response))
+
+
+def _tree_of(response: Response) -> Document:
+    return parse_page(response.text, response.content_type == "application/xhtml+xml")

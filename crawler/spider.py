@@ -130,7 +130,7 @@ class Spider:
         """Returns whether to read the body. An error status that it refuses is retried, or is a failure."""
         if names_callback.get():
             return 200 <= status < 300
-        return status == 200 and self._celeriac_extractor.can_read(headers)
+        return status == 200 and self._celeriac_extractor.can_read(headers, url)
 
     def on_error(self, failure: Failure) -> Iterable[Any] | None:
         """Yields items or requests for a URL that failed for good."""

@@ -51,6 +51,8 @@ class Keywords(TypedDict, total=False):
     output: Several
     extract: Several
     files: str | PathLike[str] | None
+    main_content: bool
+    documents: bool
     min_items: int | None
     webhook: str | None
     webhook_secret: str | None

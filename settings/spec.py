@@ -217,13 +217,17 @@ class Spec(Options):
         ),
     ] = []
     extract: Annotated[
-        list[Literal["text", "markdown", "links", "html"]],
+        list[Literal["text", "markdown", "links", "html", "metadata"]],
         Words,
-        Flag(RESULTS, "FIELDS", "Add text, markdown, links or html to each page record.", repeat=True),
+        Flag(RESULTS, "FIELDS", "Add text, markdown, links, html or metadata to each page record.", repeat=True),
     ] = []
     files: Annotated[
         str | None, FromPath, Flag(RESULTS, "DIR", "The folder or fsspec URL in which the workers save files.")
     ] = None
+    main_content: Annotated[
+        bool, Flag(RESULTS, None, "Leave menus, footers, banners and hidden parts out of text and markdown.")
+    ] = False
+    documents: Annotated[bool, Flag(RESULTS, None, "Read PDFs as pages too. Needs the pdf extra.")] = False
     min_items: Annotated[
         Annotated[int, Field(ge=0, le=10**12)] | None,
         Flag(

@@ -5,8 +5,9 @@ from typing import Any
 
 from ...settings.spec import Spec
 from ..parsing.directives import Directives, read_directives
-from ..parsing.media import is_html
-from ..response import Response
+from ..parsing.media import is_html, may_be_pdf
+from ..parsing.pdf import require_pdf_extra
+from ..response import Response, is_document
 from ..urls.resolve import resolve, split
 from .content import content_fields
 from .rules import Rules
@@ -22,12 +23,16 @@ class Extractor:
         self._rules = Rules(spec.rules) if spec.rules else None
         self.has_rules = bool(spec.rules)
         self._extract = spec.extract
+        self._main_content = spec.main_content
+        self.reads_documents = spec.documents
+        if spec.documents:
+            require_pdf_extra()
         self._ignore_robots = spec.ignore_robots
         self._agent_for = agent_for or (lambda origin: spec.user_agent)
 
-    def can_read(self, headers: Mapping[str, str]) -> bool:
-        """Whether a body with these headers is HTML, or JSON that a rule reads."""
-        if is_html(headers):
+    def can_read(self, headers: Mapping[str, str], url: str = "") -> bool:
+        """Whether a body with these headers is HTML, a document that was asked for, or JSON that a rule reads."""
+        if is_html(headers) or (self.reads_documents and may_be_pdf(headers, url)):
             return True
         return bool(self._rules and self._rules.reads_json) and "json" in headers.get("Content-Type", "").lower()
 
@@ -42,11 +47,13 @@ class Extractor:
         return not (has_a_no and self.directives(response).nofollow)
 
     def links_of(self, response: Response) -> list[str]:
-        return response.scanned.links if is_html(response.headers) else []
+        return response.scanned.links if is_html(response.headers) or is_document(response) else []
 
     def of(self, response: Response) -> Iterator[dict[str, Any]]:
         """Yields the items of the crawl's rules or, if it has none, one record of the page."""
-        content = content_fields(response, self._extract) if self._extract else {}
+        content = content_fields(response, self._extract, self._main_content) if self._extract else {}
+        if "metadata" in content:  # a response does not know the crawl's user agent, which a page may address
+            content["metadata"] = content["metadata"] | {"noindex": self.directives(response).noindex}
         if self._rules:
             yield from (content | item for item in self._rules.extract(response))
             return

@@ -27,6 +27,9 @@ class Feature:
     must_close: ClassVar[bool] = False
     """Whether a stopping crawl waits for a worker to call `final_items` and `on_close`, even if none is running."""
 
+    in_trial: ClassVar[bool] = False
+    """Whether `celeriac try` runs it too. There is no Redis then, so it must not use `tables`."""
+
     @staticmethod
     def is_on(spec: Spec) -> bool:
         """Tells whether a crawl with these options has the feature."""

@@ -28,7 +28,7 @@ _CHANGES, _GONE = "changes", shared("gone")
 """Tables by fingerprint: what the memory is to learn, and the item of each page that has gone."""
 _SCOPE = "scope digest"
 """A grant that stands for the scope which the first seeds gave."""
-_ITEM_OPTIONS = {"spider", "rules", "extract"}
+_ITEM_OPTIONS = {"spider", "rules", "extract", "main_content", "documents"}
 _LINK_OPTIONS = {"scope", "include", "exclude", "max_depth", "ignore_robots", "ignore_params", "keep_trailing_slash"}
 
 

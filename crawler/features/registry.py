@@ -1,6 +1,7 @@
 """The list of all features, and those of one crawl."""
 
 from collections.abc import Sequence
+from typing import cast
 
 from ...settings.spec import Spec
 from ..frontier.tables import Tables
@@ -12,6 +13,7 @@ from .base import Feature
 from .blocks import Blocks
 from .changed_only import ChangedOnly
 from .cookie_checks import CookieChecks
+from .documents import Documents
 from .domain_budget import DomainBudget
 from .downloads import MatchingDownloads, SavingFiles, SpiderDownloads
 from .duplicates import SkipDuplicates
@@ -39,6 +41,7 @@ FEATURES: tuple[type[Feature], ...] = (
     SpiderDownloads,
     SavingFiles,
     Archiving,
+    Documents,
     Noindex,
     Sitemaps,
     LinkChecking,
@@ -96,3 +99,7 @@ class Features:
 
 def features_of(crawl: CrawlView, tables: Tables) -> Features:
     return Features([feature(crawl, tables) for feature in selected(crawl.spec)])
+
+
+def trial_features_of(crawl: CrawlView) -> Features:
+    return Features([feature(crawl, cast(Tables, None)) for feature in selected(crawl.spec) if feature.in_trial])

@@ -7,6 +7,9 @@ from functools import lru_cache
 _HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
 # The MIME Sniffing standard reads these as no type at all.
 _UNKNOWN_TYPES = frozenset({"unknown/unknown", "application/unknown", "*/*"})
+_PDF_TYPES = frozenset({"application/pdf", "application/x-pdf"})
+_DOWNLOAD_TYPES = frozenset({"application/octet-stream", "binary/octet-stream", "application/force-download"})
+_PDF_NAME = re.compile(r"\.pdf(?:$|[?&;\"'])", re.IGNORECASE)
 _MEDIA_TYPE = re.compile(r"\s*([\w!#$%&'*+.^`|~-]+/[\w!#$%&'*+.^`|~-]+)", re.ASCII)
 _SNIFFED_BYTES = 1445
 # That standard's tags, and also what real pages put before them: a BOM, an XML declaration, a meta or link tag.
@@ -38,3 +41,14 @@ def is_html(headers: Mapping[str, str]) -> bool:
 def looks_like_html(body: bytes) -> bool:
     """Whether a body that came with no content type starts as HTML does."""
     return _HTML_START.match(body, 0, _SNIFFED_BYTES) is not None
+
+
+def may_be_pdf(headers: Mapping[str, str], url: str) -> bool:
+    """Whether the headers announce a PDF, or a download whose name ends in `.pdf`."""
+    name = media_type(headers)
+    names = f"{url};{headers.get('Content-Disposition', '')}"
+    return name in _PDF_TYPES or (name in _DOWNLOAD_TYPES and _PDF_NAME.search(names) is not None)
+
+
+def looks_like_pdf(body: bytes) -> bool:
+    return body.startswith(b"%PDF-")

@@ -5,7 +5,7 @@ from urllib3 import HTTPHeaderDict
 from ..common.exceptions import calls_user_code
 from ..common.hook_timer import timed
 from ..extraction.extractor import Extractor
-from ..parsing.media import looks_like_html
+from ..parsing.media import looks_like_html, looks_like_pdf
 from ..request import Request
 from ..response import Response
 from ..spider import Spider, names_callback, overrides
@@ -31,6 +31,8 @@ def accepts_headers(spider: Spider, request: Request, status: int, headers: HTTP
 
 def is_no_page(spider: Spider, response: Response) -> bool:
     """Tells whether a body with no content type, which passes the default header check, fails to look like HTML."""
+    if spider._celeriac_extractor.reads_documents and looks_like_pdf(response.body):
+        return False
     by_default = not response.request.callback and not overrides(spider, "check_headers")
     return by_default and not response.content_type and not looks_like_html(response.body)
 

@@ -22,6 +22,8 @@ def unused_names(kind: type[Spider], spec: Spec) -> Iterator[str]:
     hooks = [name for name in ("parse", "extract") if overrides(kind, name)]
     if options and hooks:
         yield f"{' and '.join(options)} will do nothing unless {kind.__name__}.{hooks[0]} calls super().{hooks[0]}"
+    if spec.main_content and not {"text", "markdown"} & set(spec.extract):
+        yield "main_content will do nothing unless extract has text or markdown; add --extract markdown"
     for name, ours in _SCRAPY_NAMES.items():
         is_scrapys = hasattr(kind, name) and ("_" in name or callable(getattr(kind, name)))
         if is_scrapys and not any(overrides(kind, each) for each in ours):

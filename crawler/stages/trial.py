@@ -10,6 +10,7 @@ from ...settings.spec import Spec
 from ..common.exceptions import describe, is_page_error
 from ..common.hook_timer import HookTimer
 from ..features.points import BatchOutput, Page
+from ..features.registry import trial_features_of
 from ..frontier.entries import Entry
 from ..frontier.leases import Lease, RobotsRequest, RobotsResult
 from ..request import FileRequest, Request
@@ -60,6 +61,7 @@ class _Trial(CrawlContext):
         self._grants: dict[str, str] = {}
         self._robots_bodies: dict[str, bytes] = {}
         super().__init__(spec.model_copy(update={"retries": 0}), self._grants.get, self._robots_bodies.get)
+        self.features = trial_features_of(self)
 
     def report_error(self, error: BaseException, request: Request, response: Response | None = None) -> NoReturn:
         raise error

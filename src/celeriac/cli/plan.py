@@ -10,6 +10,7 @@ from typing import Any
 from ..crawler.control.starting import check_name, check_options, name_from
 from ..crawler.fetching.guard import Guard
 from ..crawler.fetching.registry import check_fetcher
+from ..crawler.parsing.pdf import require_pdf_extra
 from ..crawler.frontier.options import StoredOptions
 from ..crawler.sinks.registry import is_archive, is_file
 from ..crawler.sinks.targets import STDOUT
@@ -125,12 +126,14 @@ def local_options(values: dict[str, Any], spider: type[Spider] | None) -> Stored
     spec = StoredOptions(options.given, from_spider=options_of(spider) if spider else {}).spec()
     check_options(spec.model_dump(mode="json", exclude_unset=True, by_alias=True))
     check_fetcher(spec.fetcher)
+    if spec.documents:
+        require_pdf_extra()
     texts = [*spec.output, spec.files or "", *spec.header.values(), *spec.proxy]
     for text in texts + [text for own in spec.domains.values() for text in (*own.header.values(), *own.proxy)]:
         fill(text)
     if spec.webhook:
         Spec.check({"webhook": fill(spec.webhook), "webhook_secret": spec.webhook_secret and fill(spec.webhook_secret)})
-    for warning in unused_names(spider, spec) if spider else ():
+    for warning in unused_names(spider or Spider, spec):
         say(f"warning: {warning}")
     if spec.ca_bundle:
         from ..crawler.fetching.tls import check_ca_bundle

@@ -6,7 +6,7 @@ MAX_BLANK_CELLS = 100_000
 _SPANNING = "th[colspan], td[colspan], th[rowspan], td[rowspan]"
 
 
-def spread_spans(page: Document) -> None:
+def spread_spans(page: Document | Element) -> None:
     """Puts an empty cell in each further place that a cell takes up, so that the others keep their columns."""
     spanning, left = page.select(_SPANNING), MAX_BLANK_CELLS
     for table in dict.fromkeys(cell.closest("table") for cell in spanning):

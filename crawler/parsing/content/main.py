@@ -1,0 +1,60 @@
+"""Finds a page's own content among its menus, banners and footers.
+
+What the page marks as no content goes first. In the rest, turbohtml's readability scoring finds the densest prose,
+which is then widened to the whole text that it is a part of. Only the page itself is looked at, never its neighbours.
+"""
+
+from turbohtml import Document, Element
+
+from .furniture import MAIN, drop_hidden, drop_landmarks, drop_named, size_of
+
+_FLOW = frozenset({"p", "pre", "ul", "ol", "dl", "table", "blockquote", "h2", "h3"})
+_NEVER_LEFT_OUT = "pre, th, dl, li:not(:has(a))"
+"""Code, tables and lists, apart from lists of links."""
+_LEAST_IN_MAIN = 0.1
+"""A `<main>` with less than this share of the page's text is in the wrong place."""
+_LEAST_IN_CONTENT = 0.6
+"""The share of the text, without the furniture, that a part must have to be the content."""
+
+
+def main_content(page: Document) -> Element | Document:
+    """Returns the part of the page that is its own content. The tree is changed."""
+    if (root := page.select_one("body")) is None:
+        return page
+    drop_hidden(root)
+    drop_landmarks(root)
+    marked = max(root.select(MAIN), key=size_of, default=root)
+    if marked != root and size_of(marked) > _LEAST_IN_MAIN * size_of(root):
+        root = marked
+    drop_named(root)
+    if root.tag != "body" and root.select_one("pre"):
+        return root  # a manual that marks its content is trusted
+    part = _widened(root.main_content() or root, root)
+    title = root.select_one("h1") or root.select_one("h2")
+    if title and part not in title.ancestors and not part.closest("h1, h2") and not part.select_one("h1"):
+        part.insert(0, title.extract())
+    return part
+
+
+def _widened(densest: Element, root: Element) -> Element:
+    """Returns the smallest part around the densest prose that is a whole text, with all code, tables and lists."""
+    parts = [densest, *(each for each in densest.ancestors if isinstance(each, Element))]
+    if root not in parts:
+        return root
+    least, needed = _LEAST_IN_CONTENT * size_of(root), len(root.select(_NEVER_LEFT_OUT))
+    best = root
+    for part in reversed(parts[: parts.index(root)]):
+        if size_of(part) < least or len(part.select(_NEVER_LEFT_OUT)) < needed or _has_sequel(part):
+            break
+        if part.tag in ("article", "div", "section", "td"):
+            best = part
+    return best
+
+
+def _has_sequel(part: Element) -> bool:
+    """Tells whether the text goes on beside the part, in paragraphs or in more parts of its kind."""
+    return any(
+        each.tag in _FLOW or (each.tag == part.tag and each.attr("class") == part.attr("class"))
+        for each in (*part.previous_siblings, *part.next_siblings)
+        if isinstance(each, Element)
+    )

@@ -1,0 +1,113 @@
+"""Writes a page, or its main content, as plain text or as Markdown."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection
+from functools import cache
+
+from turbohtml import Document, Element, Markdown, PlainText, Text, parse
+
+from ...urls.resolve import resolve
+from .main import main_content
+from .spans import spread_spans
+from .tidying import load_lazy_images, tidy
+
+_NOT_CONTENT = "script, style, template, svg, iframe, noembed, noframes, datalist"
+# A browser draws these as boxes of their own. As inline elements, their words would run together.
+_BOXES = "button, option, label, textarea, noscript"
+_TABLE_PARTS = "table, caption, thead, tbody, tfoot, tr, th, td"
+_SIGNS_OF_LAYOUT = "table, h1, h2, h3, h4, h5, h6, pre"
+_FORMATTING_NAME = r"(?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s/>])"
+_FORMATTING = re.compile(rf"<(/?){_FORMATTING_NAME}([^<>]*)", re.IGNORECASE)
+_OPENS_FORMATTING = re.compile(rf"<{_FORMATTING_NAME}[^<>]*", re.IGNORECASE)
+_SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|template|noscript|a)((?:\s[^<>]*)?)/>")
+_MAX_REOPENED = 5_000_000
+
+Part = Document | Element
+
+
+def parse_page(html: str, is_xhtml: bool) -> Document:
+    """XHTML's empty elements get end tags, since in HTML `<script/>` would take in the rest of the page."""
+    html = _SELF_CLOSED.sub(r"<\1\2></\1>", html) if is_xhtml else html
+    return parse(_limit_formatting(html), positions=False, allow_declarative_shadow_roots=False)
+
+
+def render(page: Document, formats: Collection[str], base: str, main: bool) -> dict[str, str]:
+    """Returns the page as `text`, as `markdown` or as both. The tree is changed."""
+    _clean(page)
+    part: Part = page
+    if main:
+        if "markdown" in formats:
+            load_lazy_images(page)
+        tidy(part := main_content(page))
+    rendered = {"markdown": _markdown(part, base)} if "markdown" in formats else {}
+    # Last, since it takes the tables apart.
+    return rendered | ({"text": _text(part)} if "text" in formats else {})
+
+
+def _clean(page: Document) -> None:
+    page.remove(_NOT_CONTENT)
+    for box in page.select(_BOXES):
+        box.insert_before(Text(" "))
+        box.insert_after(Text(" "))
+    for block in page.select("center"):
+        block.tag = "div"
+    for power in page.select("sup"):
+        before = power.previous_sibling
+        if isinstance(before, Text) and before.text[-1:].isdigit() and power.text[:1].isdigit():
+            power.insert_before(Text("^"))
+
+
+def _limit_formatting(html: str) -> str:
+    """Turns formatting tags into spans on a page where they could make a tree of gigabytes.
+
+    HTML's parser reopens every unclosed formatting tag, up to three of a kind, in each block that follows.
+    """
+    if (tags := html.count("<")) * tags <= _MAX_REOPENED:
+        return html
+    if sum(min(count, 3) for count in Counter(_OPENS_FORMATTING.findall(html)).values()) * tags <= _MAX_REOPENED:
+        return html
+    return _FORMATTING.sub(r"<\1span\2", html)
+
+
+def _markdown(page: Part, base: str) -> str:
+    resolved = cache(lambda href: resolve(href, base))
+    for tag, attribute in (("a", "href"), ("img", "src")):
+        for element in page.select(f"{tag}[{attribute}]"):
+            if target := _absolute(element.attr(attribute) or "", resolved):
+                element.attrs[attribute] = target
+            elif tag == "a":
+                del element.attrs[attribute]
+            else:
+                element.decompose()
+    _dissolve_layout_tables(page)
+    spread_spans(page)
+    return page.to_markdown(Markdown(tables=Markdown.Tables(cell_blocks="text")))
+
+
+def _absolute(href: str, resolved: Callable[[str], str | None]) -> str | None:
+    """Returns a link's absolute target, or None for `javascript:` and for `data:`, which can be megabytes long."""
+    href = href.strip()
+    if href.lower().startswith(("mailto:", "tel:")):
+        return href
+    head, mark, fragment = href.partition("#")
+    url = resolved(head + mark)
+    return f"{url}#{fragment}" if url and fragment else url
+
+
+def _dissolve_layout_tables(page: Part) -> None:
+    """Turns tables that lay out the page into divs. A Markdown cell is one line, and would lose its paragraphs."""
+    layout = {
+        table for sign in page.select(_SIGNS_OF_LAYOUT) if sign.parent and (table := sign.parent.closest("table"))
+    }
+    for part in [part for part in page.select(_TABLE_PARTS) if part.closest("table") in layout]:
+        part.tag = "div"
+
+
+def _text(page: Part) -> str:
+    # The library pads a table's cells to a grid, and drops what is in tables that are nested deeply.
+    for part in page.select(_TABLE_PARTS):
+        if part.tag in ("th", "td") and part.next_sibling is not None:
+            part.insert_after(Text(" "))
+        part.tag = "span" if part.tag in ("th", "td") else "div"
+    return page.to_text(PlainText(layout="strict"))
