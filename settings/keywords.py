@@ -53,6 +53,8 @@ class Keywords(TypedDict, total=False):
     files: str | PathLike[str] | None
     main_content: bool
     documents: bool
+    key: Several
+    table: str
     min_items: int | None
     webhook: str | None
     webhook_secret: str | None

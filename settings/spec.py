@@ -26,11 +26,13 @@ from .values import (
     Seconds,
     Size,
     Statuses,
+    TableName,
     Words,
 )
 from .webhook import WebhookSecret, WebhookUrl
 
 DEFAULT_DELAY = 1.0
+DEFAULT_TABLE = "items"
 WHAT, HOW_FAR, MANNERS, REQUESTS, RESULTS, WHERE = "What", "How far", "Manners", "Requests", "Results", "Where"
 
 FailureReason = Literal[
@@ -64,6 +66,7 @@ SkipReason = Literal[
     "duplicate",
     "soft-404",
     "domain-budget",
+    "page-budget",
 ]
 Junk = Literal["noindex", "duplicate", "soft-404", "trap"]
 WarningKind = Literal[
@@ -81,6 +84,7 @@ FIXED_AT_START = (
     "keep_trailing_slash",
     "max_depth",
     "changed_only",
+    "key",
     "check_links",
     "check_anchors",
     "assets",
@@ -228,6 +232,12 @@ class Spec(Options):
         bool, Flag(RESULTS, None, "Leave menus, footers, banners and hidden parts out of text and markdown.")
     ] = False
     documents: Annotated[bool, Flag(RESULTS, None, "Read PDFs as pages too. Needs the pdf extra.")] = False
+    key: Annotated[
+        list[str],
+        Names,
+        Flag(RESULTS, "FIELDS", "What makes an item the same item, for databases and --changed-only.", repeat=True),
+    ] = []
+    table: Annotated[TableName, Flag(RESULTS, "NAME", "The table or collection of a database output.")] = DEFAULT_TABLE
     min_items: Annotated[
         Annotated[int, Field(ge=0, le=10**12)] | None,
         Flag(

@@ -32,6 +32,12 @@ def _label(text: str) -> str:
     return text
 
 
+def _table(name: str) -> str:
+    if not re.fullmatch(r"(?!(?i:sqlite_))\w([\w -]*\w)?", name) or len(name.encode()) > 63:
+        raise ValueError(f"{name!r} is no name for a table; use up to 63 letters, digits and _, not starting sqlite_")
+    return name
+
+
 def _regex(pattern: str) -> str:
     if "\b" in pattern:
         raise ValueError(f"{pattern!r} holds a backspace; for a word's edge, use single quotes or write \\\\b")
@@ -116,6 +122,7 @@ Size = Annotated[ByteSize, Field(ge=1)]
 Statuses = Annotated[list[int], BeforeValidator(_statuses)]
 Regex = Annotated[str, AfterValidator(_regex)]
 Label = Annotated[str, AfterValidator(_label)]
+TableName = Annotated[str, AfterValidator(_table)]
 Network = Annotated[str, AfterValidator(_network)]
 Proxies = Annotated[list[Annotated[str, AfterValidator(_proxy)]], OneOrMore]
 HeaderValue = Annotated[str, AfterValidator(header_value)]

@@ -1,6 +1,7 @@
 """Copies a crawl's item log to a file, each item exactly once, or to a database."""
 
 import itertools
+import logging
 import os
 import secrets
 import stat
@@ -15,6 +16,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from ...settings.errors import BadInput, Error
+from ..common.log import log
 from ..frontier import memory
 from ..frontier.client import RedisClient
 from ..frontier.log import Chunk, Position, RolledBack, Subscriber, position_of, saved_cursors
@@ -27,6 +29,7 @@ from ..sinks.protocol import Bookmark, FileSink, Sink
 from ..sinks.registry import check_target, is_archive, is_file, keeps_responses, open_database
 from ..sinks.remote import check_uploads
 from ..sinks.targets import STDOUT
+from ..sinks.unused import unused_parameters
 from .repeats import Repeats
 
 _FILE = "file "
@@ -220,8 +223,9 @@ class Exporter:
 
 def _to_database(redis: RedisClient, crawl_id: str, target: str, follow: bool) -> int:
     subscriber = Subscriber(redis, crawl_id, f"export {secrets.token_hex(8)}", Position())
+    spec = StoredOptions.read(redis, crawl_id).spec()
     try:
-        with closing(open_database(target)) as sink:
+        with closing(open_database(target, spec.table, spec.key)) as sink:
             subscriber.check()
             subscriber.save()
             while True:
@@ -249,6 +253,8 @@ def check_export(redis: RedisClient, crawl_id: str, target: str) -> str:
     target = check_target(target)
     if is_archive(target) and not keeps_responses(StoredOptions.read(redis, crawl_id).spec()):
         raise BadInput("only a crawl that was started with a WARC output or --assets has kept its responses")
+    for warning in unused_parameters(target):
+        log("option-unused", logging.WARNING, warning=warning)
     check_uploads(filter(is_file, [target]))
     return target
 

@@ -1,6 +1,7 @@
 """The class that every feature extends. Its methods are the fixed points at which the stages call a feature."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import ClassVar
 
 from ...settings.spec import Spec, WarningKind
@@ -8,7 +9,7 @@ from ..fetching.protocol import FetchError
 from ..frontier.explanation import Explanation
 from ..frontier.failures import Failure
 from ..frontier.leases import Lease, Report
-from ..frontier.payloads import Items
+from ..frontier.payloads import Items, Result
 from ..frontier.tables import Tables, Writes
 from ..frontier.view import CrawlView
 from .points import BatchOutput, Fetch, LinkQueue, Links, Opening, Page
@@ -70,6 +71,10 @@ class Feature:
 
     def before_queue(self, links: Links) -> None:
         """Sees URLs that are about to be queued, and may skip some."""
+
+    def around_pipelines(self, result: Result, stats: dict[str, int]) -> AbstractContextManager[None]:
+        """Returns the context in which a page's items pass the pipelines. It may change them before and after."""
+        return nullcontext()
 
     def final_items(self, writes: Writes) -> Items:
         """Returns items to store as the crawl stops. They pass no pipeline. It is asked until it returns none."""

@@ -24,19 +24,19 @@ class DomainBudget(Feature):
     def is_on(spec: Spec) -> bool:
         return spec.max_pages_per_domain is not None
 
-    def _entries(self, start: str = "") -> Iterator[Entry]:
+    def entries(self, start: str = "") -> Iterator[Entry]:
         for rest in self.tables.members(_TABLE, start.encode()):
             url, details = (start.encode() + rest).split(b" ", 1)
             yield Entry.from_details(*split(url.decode()), details)
 
     def more_skips(self) -> Iterator[Failure]:
-        own = (entry for entry in self._entries() if self.tables.is_for(entry.request.url))
+        own = (entry for entry in self.entries() if self.tables.is_for(entry.request.url))
         return (Failure.of(entry, _REASON, _DETAIL, None, "skipped") for entry in own)
 
     def explain(self, explanation: Explanation, kind: str | None) -> Explanation:
         url, fingerprint = explanation.url, self.crawl.seen.fingerprint
         # Another spelling of the URL differs in its query or in a trailing slash.
-        alike = self._entries(url.partition("?")[0].rstrip("/")) if kind else ()
+        alike = self.entries(url.partition("?")[0].rstrip("/")) if kind else ()
         if any(fingerprint(entry.request.url) == fingerprint(url) for entry in alike):
             return Explanation(url, "skipped", _REASON, detail=_DETAIL)
         return explanation

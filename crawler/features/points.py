@@ -141,6 +141,8 @@ class Page:
         """What features keep from one point to the next, each under its own name."""
         self.to_remember: dict[str, Any] = {}
         """What features want to know of the page in the name's next crawl, if that is `changed_only`."""
+        self.for_store: dict[str, Any] = {}
+        """What features take along to `around_pipelines`, as the result's `notes`."""
         self._response: Response | None = None
 
     @property

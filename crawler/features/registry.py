@@ -11,7 +11,7 @@ from .archiving import Archiving
 from .assets import Assets
 from .base import Feature
 from .blocks import Blocks
-from .changed_only import ChangedOnly
+from .changed_only import ChangedOnly, HeldPagesBudget
 from .cookie_checks import CookieChecks
 from .documents import Documents
 from .domain_budget import DomainBudget
@@ -19,6 +19,7 @@ from .downloads import MatchingDownloads, SavingFiles, SpiderDownloads
 from .duplicates import SkipDuplicates
 from .empty_fields import EmptyFields
 from .fewer_items import FewerItems
+from .item_keys import MissingKeys
 from .link_checking import AcceptedStatuses, LinkChecking
 from .logged_out import LoggedOut
 from .moved_seeds import MovedSeeds
@@ -50,10 +51,12 @@ FEATURES: tuple[type[Feature], ...] = (
     SkipSoft404,
     SkipDuplicates,
     Traps,
+    HeldPagesBudget,
     ChangedOnly,
     MatchingDownloads,
     Assets,
     MovedSeeds,
+    MissingKeys,
     NotFollowed,
     NeedsBrowser,
     LoggedOut,
@@ -89,6 +92,7 @@ class Features:
         self.before_parse = [each.before_parse for each in at("before_parse")]
         self.after_parse = [each.after_parse for each in at("after_parse")]
         self.before_queue = [each.before_queue for each in at("before_queue")]
+        self.around_pipelines = [each.around_pipelines for each in at("around_pipelines")]
         self.final_items = [each.final_items for each in at("final_items")]
         self.final_failures = [each.final_failures for each in at("final_failures")]
         self.on_close = [each.on_close for each in at("on_close")]

@@ -87,6 +87,8 @@ class Result(Record):
     """What features add to each item. It is added again after the pipelines, which may have dropped it."""
     writes: list[Write] = []
     """Changes to tables that are made only if the pipelines do not fail the page."""
+    notes: dict[str, Any] = {}
+    """What features take along from the parse stage to the store stage, each under its own name."""
 
 
 class Parsed(Record):

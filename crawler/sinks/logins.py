@@ -20,6 +20,10 @@ def with_dummy_secrets(url: str) -> str:
     return PLACEHOLDER.sub("1", "".join(part for part, _ in _split(url)))
 
 
+def query_of(url: str) -> str:
+    return _split(url)[-1][0].removeprefix("?")
+
+
 def _escaped(placeholder: re.Match[str]) -> str:
     return quote(fill(placeholder[0]), safe="")
 

@@ -1,4 +1,4 @@
-"""Upserts items into the collection `items` of a MongoDB database."""
+"""Upserts items into a collection of a MongoDB database."""
 
 import threading
 from collections.abc import Mapping
@@ -30,8 +30,9 @@ def check_mongodb(target: str) -> str:
 
 
 class MongoSink:
-    def __init__(self, target: str) -> None:
+    def __init__(self, target: str, collection: str) -> None:
         self._target = target
+        self._collection = collection
         self._url = fill_url(target)
         self._client: MongoClient[Item] | None = None
         self._lock = threading.Lock()
@@ -41,7 +42,7 @@ class MongoSink:
             return
         changes = [ReplaceOne({"_id": item_id}, _document(item), upsert=True) for item_id, item in items.items()]
         try:
-            self._connect().get_default_database("celeriac")["items"].bulk_write(changes, ordered=False)
+            self._connect().get_default_database("celeriac")[self._collection].bulk_write(changes, ordered=False)
         except (errors.PyMongoError, BSONError) as error:
             faults = mongodb_faults(error)
             # A bulk error's own text quotes the documents.

@@ -4,19 +4,21 @@ Libraries are imported where a target first needs them, so that a crawl to a loc
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib.metadata import entry_points
 from importlib.util import find_spec
 
 from ...settings.errors import BadInput, missing_extra, near_miss
 from ...settings.secrets import redact
 from ...settings.spec import Spec
+from ...settings.spec import DEFAULT_TABLE
 from .formats import Warc, format_of
+from .keys import KeyedSink
 from .protocol import Sink
 from .targets import check_local, check_remote, file_systems, scheme_of
 
 _GROUP = "celeriac.sinks"
-_MONGODB = ("mongodb", "mongodb+srv")
+MONGODB = ("mongodb", "mongodb+srv")
 _SQL = ("sqlite", "postgresql", "postgres", "mysql", "mariadb", "mssql", "oracle")
 
 _registered: dict[str, Callable[[str], Sink]] = {}
@@ -32,7 +34,7 @@ def register_sink(key: str, factory: Callable[[str], Sink]) -> None:
 def is_file(target: str) -> bool:
     """Whether the command that follows the crawl writes `target`. Workers write the rest."""
     scheme = scheme_of(target)
-    if scheme in _registered or _is_database(scheme):
+    if scheme in _registered or is_database(scheme):
         return False
     return scheme in ("", "file") or scheme in file_systems()
 
@@ -56,7 +58,7 @@ def check_target(target: str) -> str:
     target = scheme + target[target.index("://") :]
     if _registered_sink(scheme):
         return target
-    if scheme in _MONGODB:
+    if scheme in MONGODB:
         _require_pymongo()
         from .mongodb import check_mongodb
 
@@ -67,30 +69,35 @@ def check_target(target: str) -> str:
     return check_sql(target)
 
 
-def open_database(target: str) -> Sink:
+def open_database(target: str, table: str = DEFAULT_TABLE, key: Sequence[str] = ()) -> Sink:
     """Opens a checked target that is no file, with this process's secrets filled in."""
+    sink = _open(target, table)
+    return KeyedSink(sink, key) if key else sink
+
+
+def _open(target: str, table: str) -> Sink:
     from .logins import fill_url
 
     scheme = scheme_of(target)
     if factory := _registered_sink(scheme):
         return factory(fill_url(target))
-    if scheme in _MONGODB:
+    if scheme in MONGODB:
         _require_pymongo()
         from .mongodb import MongoSink
 
-        return MongoSink(target)
+        return MongoSink(target, table)
     _require_dialect(target)
     from .sql import SqlSink
 
-    return SqlSink(target)
+    return SqlSink(target, table)
 
 
-def _is_database(scheme: str) -> bool:
-    return scheme in _MONGODB or scheme.partition("+")[0] in _SQL
+def is_database(scheme: str) -> bool:
+    return scheme in MONGODB or scheme.partition("+")[0] in _SQL
 
 
 def _registered_sink(scheme: str) -> Callable[[str], Sink] | None:
-    if scheme not in _registered and not _is_database(scheme):
+    if scheme not in _registered and not is_database(scheme):
         for point in entry_points(group=_GROUP, name=scheme):
             try:
                 _registered[scheme] = point.load()
@@ -106,8 +113,8 @@ def _require_pymongo() -> None:
 
 def _require_dialect(target: str) -> None:
     scheme = scheme_of(target)
-    if _is_database(scheme) or entry_points(group="sqlalchemy.dialects", name=scheme.replace("+", ".")):
+    if is_database(scheme) or entry_points(group="sqlalchemy.dialects", name=scheme.replace("+", ".")):
         return
-    known = {*_SQL, *_MONGODB, *_registered, *entry_points(group=_GROUP).names, *file_systems()}
+    known = {*_SQL, *MONGODB, *_registered, *entry_points(group=_GROUP).names, *file_systems()}
     hint = near_miss(scheme, known) or "; add one with celeriac.register_sink"
     raise BadInput(f"no output has the scheme {scheme!r}, in {redact(target)}{hint}")

@@ -1,4 +1,4 @@
-"""Upserts items into the table `items` of any database that SQLAlchemy knows."""
+"""Upserts items into a table of any database that SQLAlchemy knows."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -14,7 +14,6 @@ from .protocol import Item
 from .sql_rows import EXTRA, ID, Columns, ColumnType, long_text, new_columns, row_for
 from .sql_url import TIMEOUT, engine_for
 
-TABLE = "items"
 # Databases limit the parameters of one statement, Oracle's IN to 1,000.
 _IDS_AT_ONCE = 500
 
@@ -22,8 +21,9 @@ _IDS_AT_ONCE = 500
 class SqlSink:
     """Threads share the sink with no lock, so that in an outage none waits for the others' time-outs."""
 
-    def __init__(self, target: str) -> None:
+    def __init__(self, target: str, table: str) -> None:
         self._target = target
+        self._table = table
         self._engine = engine_for(target)
         self._dialect = self._engine.dialect.name
         # Replaced whole and never changed. It may lag behind the table.
@@ -67,7 +67,7 @@ class SqlSink:
         # Parameters are named after a column's key, so no field's name becomes one.
         keys = {name: f"c{number}" for number, name in enumerate(columns) if name in used}
         table = Table(
-            TABLE,
+            self._table,
             MetaData(),
             *(Column(name, _parameter_type(columns[name]), key=key, quote=True) for name, key in keys.items()),
         )
@@ -84,30 +84,32 @@ class SqlSink:
         """Returns the table's columns, or none if there is no table."""
         with self._transaction(connection):
             try:
-                columns = {column["name"]: column["type"] for column in inspect(connection).get_columns(TABLE)}
+                found = inspect(connection).get_columns(self._table)
             except exc.NoSuchTableError:
                 return {}
+        columns = {column["name"]: column["type"] for column in found}
         # SQLAlchemy finds no columns, and no error, in an SQLite table that is made while it looks.
         if columns and not {ID, EXTRA} <= columns.keys():
             raise Error(
-                f"{redact(self._target)} has a table {TABLE!r} that celeriac did not make, with no {ID} or {EXTRA} "
-                "column: rename it, or use another database"
+                f"{redact(self._target)} has a table {self._table!r} that celeriac did not make, with no {ID} or {EXTRA} "
+                "column: name another with --table"
             )
         return columns
 
     def _create(self, connection: Connection) -> Columns:
         key = Column(ID, types.String(255), primary_key=True, quote=True)
-        table = Table(TABLE, MetaData(), key, Column(EXTRA, long_text(self._dialect), quote=True))
+        table = Table(self._table, MetaData(), key, Column(EXTRA, long_text(self._dialect), quote=True))
         with self._changing(connection, {}):
             table.create(connection)
         return self._read_columns(connection)
 
     def _add(self, connection: Connection, missing: Mapping[str, ColumnType], columns: Columns) -> Columns:
+        table = connection.dialect.identifier_preparer.quote(self._table)
         with self._changing(connection, columns):
             for name, column_type in missing.items():
                 quoted = connection.dialect.identifier_preparer.quote_identifier(name)
                 declared = "" if isinstance(column_type, types.NullType) else column_type.compile(connection.dialect)
-                connection.exec_driver_sql(f"ALTER TABLE {TABLE} ADD {quoted} {declared}")
+                connection.exec_driver_sql(f"ALTER TABLE {table} ADD {quoted} {declared}")
         return self._read_columns(connection) or self._create(connection)
 
     @contextmanager

@@ -10,7 +10,7 @@ from sqlalchemy.exc import ArgumentError, NoSuchModuleError
 from ...settings.errors import BadInput, missing_extra
 from ...settings.secrets import PLACEHOLDER
 from .logins import fill_url, with_dummy_secrets
-from .targets import check_path, scheme_of
+from .targets import TABLE_PARAMETERS, check_path, scheme_of
 
 # How long, in seconds, a write waits for a connection or a lock before the database counts as unavailable.
 TIMEOUT = 3
@@ -34,9 +34,10 @@ def check_sql(target: str) -> str:
 def engine_for(target: str) -> Engine:
     url = _parse(fill_url(target))
     defaults = {key: str(value) for key, value in _DEFAULTS.get(url.get_driver_name(), {}).items()}
+    given = {name: value for name, value in url.query.items() if name.lower() not in TABLE_PARAMETERS}
     try:
         return create_engine(
-            url.set(query={**defaults, **url.query}),
+            url.set(query={**defaults, **given}),
             pool_size=4,
             max_overflow=4,
             pool_timeout=TIMEOUT,

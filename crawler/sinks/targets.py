@@ -11,6 +11,8 @@ from .formats import FORMATS, Parquet, format_of
 from .journal import is_stream
 
 STDOUT = "-"
+TABLE_PARAMETERS = ("table", "collection")
+"""What people add to a database's URL when they mean `--table`."""
 
 # fsspec chains file systems as in simplecache::s3://bucket/key.
 _SCHEME = re.compile(r"(?:\w+::)*([a-z][\w+.-]*)://", re.IGNORECASE)

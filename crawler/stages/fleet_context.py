@@ -94,7 +94,7 @@ class FleetContext(CrawlContext):
         with self._lock:
             for target in self.spec.output:
                 if target not in self._sinks and not is_file(target):
-                    self._sinks[target] = open_database(target)
+                    self._sinks[target] = open_database(target, self.spec.table, self.spec.key)
             return list(self._sinks.values())
 
     def close(self) -> None:

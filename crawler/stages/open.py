@@ -15,6 +15,7 @@ from ..frontier.entries import Entry
 from ..frontier.options import StoredOptions
 from ..frontier.payloads import Items, Parsed
 from ..request import Request
+from ..sinks.unused import unused_by_outputs
 from ..spider import Spider, overrides
 from ..spiders.discovery import options_of, seeds_of
 from ..spiders.lint import unused_names
@@ -64,7 +65,7 @@ def open_batch(context: FleetContext, batch: Batch) -> None:
     commit(context, batch, complete(Parsed(), output, links), items, inbox_read=len(deliveries))
     if is_first:
         log("crawl-opened", crawl=context.name, id=batch.crawl, spider=context.spec.spider)
-        for warning in unused_names(type(context.spider), context.spec):
+        for warning in (*unused_names(type(context.spider), context.spec), *unused_by_outputs(context.spec)):
             log("option-unused", logging.WARNING, crawl=context.name, warning=warning)
         signals.spider_opened.emit(context.spider)
 

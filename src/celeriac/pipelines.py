@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ValidationError
 
+from .crawler.common.repeats import repeat_judge
+from .crawler.sinks.keys import is_blank, key_of
 from .settings.errors import BadInput
 
 if TYPE_CHECKING:
@@ -22,22 +24,24 @@ def require(*fields: str) -> Pipeline:
     _check_names("require", fields)
 
     def require(item: dict[str, Any], spider: "Spider") -> dict[str, Any] | None:
-        return None if any(_is_blank(item.get(field)) for field in fields) else item
+        return None if any(is_blank(item.get(field)) for field in fields) else item
 
     return require
 
 
 def drop_repeats(*key_fields: str) -> Pipeline:
-    """Keeps the crawl's first item for each value of `key_fields`. An item that has none of them is kept."""
+    """Keeps the crawl's first item for each value of `key_fields`. An item that has none of them is kept.
+
+    Under `changed_only`, the item that an earlier crawl kept stays the first for as long as it is there.
+    """
     _check_names("drop_repeats", key_fields)
 
     def drop_repeats(item: dict[str, Any], spider: "Spider") -> dict[str, Any] | None:
-        key = {field: item.get(field) for field in key_fields}
-        if all(map(_is_blank, key.values())):
+        if not (key := key_of(item, key_fields)):
             return item
         # A digest costs Redis the same for a page's whole text as for an id.
         digest = hashlib.blake2b(json.dumps(key, sort_keys=True, default=str).encode(), digest_size=16)
-        return item if spider.first_time(digest.hexdigest()) else None
+        return item if repeat_judge.get()(item, digest.hexdigest(), spider.first_time) else None
 
     return drop_repeats
 
@@ -62,9 +66,3 @@ def validate(model: type[BaseModel]) -> Pipeline:
 def _check_names(factory: str, fields: tuple[str, ...]) -> None:
     if not fields or not all(isinstance(field, str) for field in fields):
         raise BadInput(f"{factory} takes one or more field names, as in {factory}('name', 'price')")
-
-
-def _is_blank(value: Any) -> bool:
-    if isinstance(value, str):
-        return not value.strip()
-    return value is None or (isinstance(value, list | tuple | dict) and not value)

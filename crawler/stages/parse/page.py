@@ -33,7 +33,9 @@ def parse_page(context: CrawlContext, page: Page, links: LinkCollector) -> Resul
         if page.ending == "failed" and page.reason != "worker-lost" and overrides(context.spider, "on_error"):
             _call_on_error(context, page, links)
     items = with_fields([(f"{page_id}-{n}", item) for n, item in enumerate(page.items)], page.fields)
-    return Result(page.fetched.entry, outcome_of(context.seen, page), items, page.fields, list(page.writes))
+    return Result(
+        page.fetched.entry, outcome_of(context.seen, page), items, page.fields, list(page.writes), page.for_store
+    )
 
 
 def process_page(context: CrawlContext, page: Page, links: LinkCollector) -> None:

@@ -1,5 +1,7 @@
 """The store task: takes a parsed batch's items through the pipelines to the databases, and commits the batch."""
 
+from contextlib import ExitStack
+
 from ...common.exceptions import is_page_error
 from ...common.outages import is_database_trouble
 from ...frontier import failures
@@ -19,9 +21,13 @@ def store_batch(context: FleetContext, batch: Batch) -> None:
     for index, result in enumerate(batch.in_turn(parsed.results)):
         if batch.is_deadly(index):
             _fail(result, "worker-lost", WORKER_LOST)
-        elif context.spider.pipelines and result.items:
+        elif context.features.around_pipelines or (context.spider.pipelines and result.items):
             growth -= size_of(result.items)
-            _run_pipelines(context, result, parsed.stats)
+            with ExitStack() as contexts:
+                for around_pipelines in context.features.around_pipelines:
+                    contexts.enter_context(around_pipelines(result, parsed.stats))
+                if context.spider.pipelines and result.items:
+                    _run_pipelines(context, result, parsed.stats)
             growth += size_of(result.items)
         if batch.state.faults:  # one page at a time, so that another death points at one
             save_items(context, result.items)

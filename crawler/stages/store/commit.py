@@ -9,6 +9,7 @@ from ...frontier.batches import Batch
 from ...frontier.found import Part, admitted
 from ...frontier.itemless import itemless_writes
 from ...frontier.payloads import Items, Parsed
+from ...sinks.keys import by_key
 from ...sinks.protocol import Item
 from ...spider import overrides
 from ..fleet_context import FleetContext
@@ -25,7 +26,7 @@ def save_items(context: FleetContext, items: Items) -> None:
         for sink in context.sinks():
             sink.write(_decoded(items))
         if overrides(context.spider, "store"):
-            timed(context.spider.store, _decoded(items))
+            timed(context.spider.store, by_key(_decoded(items), context.spec.key))
 
 
 def admit_ahead(context: FleetContext, batch: Batch, parts: list[Part]) -> None:

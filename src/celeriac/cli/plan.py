@@ -14,6 +14,7 @@ from ..crawler.parsing.pdf import require_pdf_extra
 from ..crawler.frontier.options import StoredOptions
 from ..crawler.sinks.registry import is_archive, is_file
 from ..crawler.sinks.targets import STDOUT
+from ..crawler.sinks.unused import unused_by_outputs
 from ..crawler.spider import Spider
 from ..crawler.spiders.discovery import is_reference, load_one, name_of, options_of, seeds_of
 from ..crawler.spiders.lint import unused_names
@@ -208,6 +209,9 @@ def make_plan(
         if isinstance(bundle := values.get("ca_bundle"), str) and Path(bundle).exists():
             values["ca_bundle"] = str(Path(bundle).absolute())
         options = StoredOptions(check_options(values), trusted=True) if redis else local_options(values, spider)
+        known = StoredOptions(options.given, from_spider=options_of(spider) if spider else {}).spec()
+        for warning in () if known.spider and not spider else unused_by_outputs(known):
+            say(f"warning: {warning}")
         # Typed URLs replace a spec's seed file, and the spec's own seed_column goes with it.
         has_file = seed_files or (_names_a_file(written) and not (urls and typed.get("seed_column")))
         if launch.seed_column and not has_file:

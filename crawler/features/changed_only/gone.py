@@ -1,0 +1,185 @@
+"""Works out, as a crawl under `--key` ends, which keys are gone and what the name is to remember. It is pure.
+
+A key is *missing* when no page that is still there has it. It is gone only if the crawl has seen all the places where
+it could have moved to. Otherwise it stays with its last page, for a later crawl to decide.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+import orjson
+
+from ...frontier.entries import Entry
+from ...frontier.remembered import HeldItem, Remembered
+from ...urls.domains import domain_of
+from ...urls.resolve import host_of
+from .links import fingerprints_in
+
+MAX_FAILURES = 30
+"""A page that has failed in this many crawls in a row keeps its own keys, but no longer holds back those of others."""
+MAX_FIRST_FAILURES = 7
+"""The same for a URL that has never answered. One that failed in the name's first crawl holds nothing back."""
+_LEAST_WALL = 3
+
+Records = Mapping[bytes, Remembered]
+
+
+@dataclass(frozen=True)
+class Circumstances:
+    """What is known of the crawl as a whole."""
+
+    key: list[str]
+    listed: set[bytes] = field(default_factory=set)
+    """The URLs that sitemaps list."""
+    lacks_sitemap: bool = False
+    has_budget: bool = False
+    stopped_by: str | None = None
+    """The limit that ended it, if one did."""
+
+
+def _domain(record: Remembered) -> str:
+    return domain_of(host_of(Entry.url_of(record.entry)))
+
+
+def _keys(record: Remembered | None, fields: list[str]) -> list[HeldItem]:
+    return [held for held in record.items or () if held.key] if record and record.key == fields else []
+
+
+def _as_moved(old: Remembered | None, record: Remembered, found: Records) -> Remembered | None:
+    """Returns the record of a page whose temporary redirect is a move, since it leads to the page's own items."""
+    before, there = old and old.items, record.detour in found and found[record.detour].items
+    if before and there and before[0].digests[0] in (held.digests[0] for held in there):
+        return Remembered(record.entry, links=record.detour)
+    return None
+
+
+class Review:
+    """Compares the `old` records with those that a crawl has `found`, both by fingerprint."""
+
+    def __init__(self, old: Records, found: Records, crawl: Circumstances) -> None:
+        self._old, self._crawl = old, crawl
+        found = {page: _as_moved(old.get(page), record, found) or record for page, record in found.items()}
+        self.records = dict(old) | {page: self._merged(page, record) for page, record in found.items()}
+        """What the name is to remember, but for the pages in `unlinked`."""
+        self._answered = {page for page, record in found.items() if record.links is not None}
+        self._tried = {page for page, record in found.items() if record.failures}
+        self._roots = {page for page, record in self.records.items() if self._is_root(page, record)}
+        self._linked = self._follow_links()
+        self._doubts: dict[str, dict[bytes, str]] = defaultdict(dict)
+        for page, doubt in self._find_doubts():
+            self._doubts[_domain(self.records[page])][page] = f"{Entry.url_of(self.records[page].entry)} {doubt}"
+        self._cut_short = {_domain(each) for page, each in self.records.items() if self._leads_on(page, each.beyond)}
+        self.unlinked = {page for page in (self._answered | self._tried) - self._linked if self._is_unlinked(page)}
+        self.gone: dict[bytes, str] = {}
+        """The URL of the last page of each key that is gone."""
+        self.held_back: dict[str, tuple[set[bytes], str]] = {}
+        """For each domain, the keys that are missing but not gone, and one reason."""
+        self._settle_keys()
+
+    def _merged(self, page: bytes, found: Remembered) -> Remembered:
+        old = self._old.get(page)
+        if found.links is None:
+            failures = (old.failures if old else 0) + found.failures * (1 if self._old else MAX_FIRST_FAILURES + 1)
+            return (old or found)._replace(failures=failures, detour=found.detour)
+        if old and found.misses and self._is_root(page, old):
+            # A seed that is missing takes only itself away, or a slip of its server would empty the whole index.
+            found = found._replace(links=old.links or b"")
+        return found._replace(was_linked=bool(old and old.was_linked), detour=b"")
+
+    def _is_root(self, page: bytes, record: Remembered) -> bool:
+        entry = Entry.from_bytes(record.entry)
+        return entry.parent is None or page in self._crawl.listed or (not entry.depth and not self._crawl.listed)
+
+    def _follow_links(self) -> set[bytes]:
+        """Returns the pages that links lead to from the seeds. One that could not be read has its earlier links."""
+        linked, ahead = set(self._roots), list(self._roots)
+        while ahead:
+            record = self.records[ahead.pop()]
+            for page in fingerprints_in((record.links or b"") + record.detour):
+                if page in self.records and page not in linked:
+                    linked.add(page)
+                    ahead.append(page)
+        return linked
+
+    def _leads_on(self, page: bytes, links: bytes) -> bool:
+        return page in self._linked and any(link not in self._answered for link in fingerprints_in(links))
+
+    def _find_doubts(self) -> Iterator[tuple[bytes, str]]:
+        """Yields each page that may hide a key or a link, and why."""
+        for page in sorted(self._linked):
+            record = self.records[page]
+            if page in self._tried:
+                if record.failures <= (MAX_FAILURES if record.digest or record.links else MAX_FIRST_FAILURES):
+                    yield page, "could not be read"
+            elif page not in self._answered:
+                entry = Entry.from_bytes(record.entry)
+                is_revisited = entry.request.unique and not entry.form
+                if is_revisited and (self._crawl.has_budget or _keys(record, self._crawl.key)):
+                    yield page, "was left out"
+            elif self._leads_on(page, record.next_pages):
+                yield page, "goes on beyond --max-depth"
+        yield from self._find_walls()
+
+    def _find_walls(self) -> Iterator[tuple[bytes, str]]:
+        """Yields the seeds that look like a notice, with status 200, which stands in place of the site."""
+        pages = [page for page in self._answered if self.records[page].digest]
+        stocked = [page for page in pages if _keys(self._old.get(page), self._crawl.key)]
+        totals = Counter(_domain(self.records[page]) for page in stocked)
+        alike = Counter(self._look(page) for page in stocked)
+        for page in self._roots.intersection(pages):
+            record, old = self.records[page], self._old.get(page)
+            if alike[self._look(page)] >= max(_LEAST_WALL, totals[_domain(record)] // 2 + 1):
+                yield page, "gives the same as most other pages"
+            elif old and not record.links and not record.items and (old.links or old.was_blank):
+                self.records[page] = record._replace(was_blank=True)
+                yield page, "has lost all of its items and links"
+
+    def _look(self, page: bytes) -> tuple[object, ...]:
+        record = self.records[page]
+        return _domain(record), record.links, *(held.digests[0] for held in record.items or () if not held.is_missing)
+
+    def _doubt_about(self, page: bytes, is_alone: bool = False) -> str | None:
+        """Returns why what has left a page may be elsewhere. Pages that have one key each are no list to move in."""
+        if self._crawl.stopped_by:
+            return f"the crawl stopped at --{self._crawl.stopped_by}"
+        for other, doubt in self._doubts[_domain(self.records[page])].items():
+            has_one = other not in self._roots and len(_keys(self.records[other], self._crawl.key)) == 1
+            if not (is_alone and has_one):
+                return doubt
+        return None
+
+    def _is_unlinked(self, page: bytes) -> bool:
+        record = self.records[page]
+        parent = Entry.from_bytes(record.entry).parent or Entry.url_of(record.entry)
+        domains = {_domain(record), domain_of(host_of(parent))}
+        is_in_doubt = any(self._doubts[domain] or domain in self._cut_short for domain in domains)
+        return record.was_linked and not (is_in_doubt or self._crawl.stopped_by or self._crawl.lacks_sitemap)
+
+    def _settle_keys(self) -> None:
+        fields = self._crawl.key
+        staying = {page: record for page, record in self.records.items() if page not in self.unlinked}
+        there = {held.key for record in staying.values() for held in _keys(record, fields) if not held.is_missing}
+        for page, record in self.records.items():
+            url, before = Entry.url_of(record.entry), _keys(self._old.get(page), fields)
+            candidates = {held.key: held for held in (*before, *_keys(record, fields)) if held.key not in there}
+            kept = [held for held in record.items or () if not held.is_missing]
+            doubt = self._doubt_about(page, is_alone=len(before) == 1) if candidates else None
+            for key, held in candidates.items():
+                assert key
+                # A key that is the URL of a page which is missing or has moved can be nowhere else.
+                if not doubt or (not record.digest and self._is_url_of(page, key)):
+                    self.gone[key] = url
+                else:
+                    kept.append(held._replace(is_missing=True))
+                    self.held_back.setdefault(_domain(record), (set(), doubt))[0].add(key)
+            if kept or record.items:
+                record = record._replace(items=kept, key=fields if candidates else record.key)
+            self.records[page] = record._replace(was_linked=record.was_linked or page in self._linked)
+        # A key may have left two pages, of which only one is beyond doubt.
+        for keys, _ in self.held_back.values():
+            for key in keys:
+                self.gone.pop(key, None)
+
+    def _is_url_of(self, page: bytes, key: bytes) -> bool:
+        return not {Entry.url_of(self._old[page].entry)}.isdisjoint(map(str, orjson.loads(key).values()))
