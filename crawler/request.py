@@ -15,6 +15,8 @@ from ..settings.values import header_name, header_value
 
 MAX_PRIORITY = 2**31 - 1
 _METHOD = re.compile(r"[A-Z][A-Z-]*")
+_COOKIE_NAME, _COOKIE_VALUE = re.compile(r"[!-:<>-~]+"), re.compile(r"[ -:<-~\x80-\xff]*")
+MAX_COOKIE_BYTES = 4096
 
 Callback = Callable[..., Any] | str
 Form = Mapping[str, Any] | Sequence[tuple[str, Any]]
@@ -26,11 +28,17 @@ class Request:
     `callback` is a method of the spider, or its name. `data` is a form, or the body itself; `json` is sent as JSON.
     With either, the method is POST unless another is named. `meta` must be fit for JSON, and comes back on the
     response. A higher `priority` goes first. `jar` names a cookie jar. `unique=False` fetches a URL that was seen.
+
+    `cb_kwargs` must be fit for JSON too, and are the callback's further arguments. `errback` is the method that gets
+    the `Failure` if the request fails for good. `cookies` are put in the jar as the request is sent.
     """
 
     __slots__ = (
         "body",
         "callback",
+        "cb_kwargs",
+        "cookies",
+        "errback",
         "fetcher",
         "headers",
         "jar",
@@ -57,6 +65,9 @@ class Request:
         proxy: str | None = None,
         jar: str | None = None,
         unique: bool = True,
+        cb_kwargs: Mapping[str, Any] | None = None,
+        errback: Callback | None = None,
+        cookies: Mapping[str, str] | None = None,
     ) -> None:
         self.url = url
         self.callback: str | None = None if callback is None else _name_of(callback)
@@ -69,6 +80,9 @@ class Request:
         self.proxy = proxy
         self.jar = jar
         self.unique = bool(unique)
+        self.cb_kwargs = _copied(cb_kwargs, "cb_kwargs") if cb_kwargs else {}
+        self.errback: str | None = None if errback is None else _name_of(errback)
+        self.cookies: dict[str, str] = _copied(cookies, "cookies") if cookies else {}
         check(self)
 
     def _encode(self, data: Form | str | bytes | None, json: Any) -> bytes | None:
@@ -101,6 +115,21 @@ def _name_of(callback: Callback) -> str:
         members = (member for kind in type(callback.__self__).__mro__ for member in vars(kind).items())
         return next((key for key, value in members if value is callback.__func__), name)
     return name
+
+
+def _copied(values: Mapping[str, Any], what: str) -> dict[str, Any]:
+    if not isinstance(values, Mapping):
+        raise BadInput(f"a request's {what} are a mapping of names to values, not a {type(values).__name__}")
+    return dict(values)
+
+
+def check_cookie(name: str, value: str) -> None:
+    """Refuses a cookie that a browser could not hold, or that would be read as two."""
+    if not isinstance(name, str) or not _COOKIE_NAME.fullmatch(name):
+        raise BadInput(f"{name!r:.60} is no name of a cookie")
+    if not isinstance(value, str) or not _COOKIE_VALUE.fullmatch(value) or len(name + value) > MAX_COOKIE_BYTES:
+        rule = f"a string of up to {MAX_COOKIE_BYTES:,} bytes with no semicolon, line break or text outside Latin-1"
+        raise BadInput(f"the value of the cookie {name:.60} must be {rule}")
 
 
 def fields_of(value: Any) -> dict[str, Any]:
@@ -159,4 +188,14 @@ def check(request: Request) -> int:
         raise BadInput(f"a request's body is bytes, not {type(request.body).__name__}")
     if request.headers:
         _check_headers(request.headers)
-    return len(request.url) + len(request.body or b"") + (len(as_json(request.meta, "meta")) if request.meta else 0)
+    size = len(request.url) + len(request.body or b"") + (len(as_json(request.meta, "meta")) if request.meta else 0)
+    return size + _check_rare(request) if request.cb_kwargs or request.errback or request.cookies else size
+
+
+def _check_rare(request: Request) -> int:
+    """Does `check` for what few requests have."""
+    if request.errback is not None:
+        request.errback = _name_of(request.errback)
+    for name, value in request.cookies.items():
+        check_cookie(name, value)
+    return len(as_json(request.cb_kwargs, "cb_kwargs")) + len(as_json(request.cookies, "cookies"))

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Callable, Collection, Iterable, Mapping, MutableMapping
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, cast
 
 from turbohtml import Document
 from urllib3 import HTTPHeaderDict
@@ -22,6 +22,22 @@ from .urls.resolve import resolve
 
 if TYPE_CHECKING:
     from parsel import Selector, SelectorList
+
+
+class RequestOptions(TypedDict, total=False):
+    """The keywords of a `Request` that say nothing of its body."""
+
+    method: str | None
+    headers: Mapping[str, str] | None
+    meta: Mapping[str, Any] | None
+    priority: int
+    fetcher: str | None
+    proxy: str | None
+    jar: str | None
+    unique: bool
+    cb_kwargs: Mapping[str, Any] | None
+    errback: Callback | None
+    cookies: Mapping[str, str] | None
 
 
 class Response:
@@ -53,11 +69,25 @@ class Response:
         self._base: str | None = None
         self._metadata: dict[str, Any] | None = None
         self._document: Response | None = None
+        self._open_jar: Callable[[Response], MutableMapping[str, str]] = _own_cookies
+        self._cookies: MutableMapping[str, str] | None = None
 
     @property
     def meta(self) -> dict[str, Any]:
         """The `meta` of the request."""
         return self.request.meta
+
+    @property
+    def cb_kwargs(self) -> dict[str, Any]:
+        """The `cb_kwargs` of the request."""
+        return self.request.cb_kwargs
+
+    @property
+    def cookies(self) -> MutableMapping[str, str]:
+        """The cookies that the request's jar has for this URL, by name. A change holds at once, for all workers."""
+        if self._cookies is None:
+            self._cookies = self._open_jar(self)
+        return self._cookies
 
     @property
     def content_type(self) -> str | None:
@@ -148,11 +178,12 @@ class Response:
             raise BadInput(f"a link is a string, such as css('a::attr(href)').get(), not {href!r:.80}")
         if self._base is None:
             self._base = self._scanned.base if self._scanned else base_url(self)
-        return resolve(href, self._base, self.encoding) or href
+        url = resolve(href, self._base, self.encoding)
+        return href if url is None else url + "".join(href.strip().partition("#")[1:])
 
     def follow(
         self,
-        href: str,
+        href: str | Selector,
         callback: Callback | None = None,
         *,
         method: str | None = None,
@@ -165,13 +196,19 @@ class Response:
         proxy: str | None = None,
         jar: str | None = None,
         unique: bool = True,
+        cb_kwargs: Mapping[str, Any] | None = None,
+        errback: Callback | None = None,
+        cookies: Mapping[str, str] | None = None,
     ) -> Request:
         """A request for a link on this page, in the same cookie jar unless `jar` names another.
 
-        A link that is no http(s) URL, such as `mailto:`, gives a request that the crawl drops.
+        `href` may be a selector: of an attribute, or of an element that has `href` or `src`. A link that is no
+        http(s) URL, such as `mailto:`, gives a request that the crawl drops.
         """
+        if (link := _link_of(href)) is None and href is not None:
+            raise BadInput(f"{href!r:.80} has no href or src to follow")
         return Request(
-            self.urljoin(href),
+            self.urljoin(cast(str, link)).partition("#")[0],
             callback,
             method=method,
             headers=headers,
@@ -183,14 +220,82 @@ class Response:
             proxy=proxy,
             jar=self.request.jar if jar is None else jar,
             unique=unique,
+            cb_kwargs=cb_kwargs,
+            errback=errback,
+            cookies=cookies,
         )
 
     def download(self, href: str, *, meta: Mapping[str, Any] | None = None) -> Request:
         """A request to save a link's file in the crawl's `files`, from any host. `meta` comes back in its item."""
         return FileRequest(self.urljoin(href), meta=meta, jar=self.request.jar)
 
+    def follow_all(
+        self,
+        hrefs: Iterable[str | Selector] | None = None,
+        callback: Callback | None = None,
+        *,
+        css: str | None = None,
+        xpath: str | None = None,
+        **options: Unpack[RequestOptions],
+    ) -> list[Request]:
+        """A request for each of `hrefs`, or for each link that `css` or `xpath` selects, as `follow` makes it.
+
+        An element with neither `href` nor `src` is passed over.
+        """
+        if [hrefs, css, xpath].count(None) != 2 or isinstance(hrefs, str):
+            raise BadInput("follow_all takes a list of links, or css=, or xpath=")
+        found = hrefs if hrefs is not None else self.css(css) if css is not None else self.xpath(xpath or "")
+        return [self.follow(link, callback, **options) for link in map(_link_of, found) if link is not None]
+
+    def submit(
+        self,
+        fields: Mapping[str, Any] | None = None,
+        callback: Callback | None = None,
+        *,
+        form: str | int | Selector | None = None,
+        click: str | bool = True,
+        **options: Unpack[RequestOptions],
+    ) -> Request:
+        """The request that a browser would send for a form on this page, with `fields` filled in.
+
+        `form` is CSS, a number from 0 or a selector; by default it is the first form that has most of the `fields`.
+        `click` is CSS for the button to press, True for the first, or False for none.
+        """
+        from .parsing.forms import find_form
+        from .parsing.submission import encode_form
+
+        if not isinstance(fields := {} if fields is None else fields, Mapping):
+            raise BadInput(f"a form's fields are a mapping of names to values, not a {type(fields).__name__}")
+        found = find_form(self.selector, form, fields)
+        button = found.button(self.selector, click, fields)
+        sent = encode_form(self, found, button, found.values(fields, button), options.get("method"))
+        headers = HTTPHeaderDict(sent.headers)
+        headers.update(options.get("headers") or {})
+        options["method"], options["headers"] = sent.method, headers
+        return self.follow(sent.url, callback, data=sent.body, **options)
+
     def __repr__(self) -> str:
         return f"<Response {self.status} {self.url}>"
+
+
+def _link_of(link: str | Selector) -> str | None:
+    """Returns what a selector leads to. Anything else is left for `urljoin` to judge."""
+    if isinstance(link, list):
+        raise BadInput("follow takes one link; for a list of them, use follow_all")
+    if not hasattr(link, "root"):
+        return link
+    return link.root if isinstance(link.root, str) else link.attrib.get("href", link.attrib.get("src"))
+
+
+def _own_cookies(response: Response) -> dict[str, str]:
+    """Stands in for the jar of a response that no crawl has fetched."""
+    pairs = (value.partition(";")[0].partition("=") for value in response.headers.getlist("Set-Cookie"))
+    return response.request.cookies | {name.strip(): value.strip() for name, mark, value in pairs if mark}
+
+
+def give_jar(response: Response, open_jar: Callable[[Response], MutableMapping[str, str]]) -> None:
+    """Sets what makes the response's `cookies`, which is called only if the spider asks for them."""
+    response._open_jar = open_jar
 
 
 def scanned_from(response: Response, tree: Document | None) -> Scan:

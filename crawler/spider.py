@@ -57,7 +57,7 @@ class Spider:
     middlewares: Sequence[Middleware] = ()
     """Each is `(request, send, spider) -> response`; the first is the outermost."""
     pipelines: Sequence[Pipeline] = ()
-    """Each is `(item, spider) -> item`, and drops the item by returning None."""
+    """Each is `(item, spider) -> item`, and drops the item by returning None or raising `DropItem`."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -127,7 +127,10 @@ class Spider:
         return True
 
     def check_headers(self, url: str, status: int, headers: Mapping[str, str]) -> bool:
-        """Returns whether to read the body. An error status that it refuses is retried, or is a failure."""
+        """Returns whether to read the body. An error status that it refuses is retried, or is a failure.
+
+        An override that has a further parameter called `request` is given the request there.
+        """
         if names_callback.get():
             return 200 <= status < 300
         return status == 200 and self._celeriac_extractor.can_read(headers, url)
@@ -169,10 +172,10 @@ def spec_keys(options: Mapping[str, Any]) -> dict[str, Any]:
     return {"arg" if name == "args" else name: value for name, value in options.items()}
 
 
-def check_callback(spider: Spider | type[Spider], name: str) -> None:
+def check_callback(spider: Spider | type[Spider], name: str, role: str = "callback") -> None:
     if not callable(getattr(spider, name, None)):
         methods = [each for each in dir(spider) if not each.startswith("_")]
-        raise BadInput(f"the callback {name!r} is no method of the spider{near_miss(name, methods)}")
+        raise BadInput(f"the {role} {name!r} is no method of the spider{near_miss(name, methods)}")
 
 
 def _several(outputs: Any) -> Iterable[Any]:

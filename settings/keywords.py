@@ -44,6 +44,7 @@ class Keywords(TypedDict, total=False):
     allow_network: Several
     user_agent: str
     header: Mapping[str, str] | Several
+    cookies: str | PathLike[str] | None
     ca_bundle: str | PathLike[str] | None
     insecure: bool
     proxy: Several
@@ -64,5 +65,6 @@ class Keywords(TypedDict, total=False):
     dedup: Literal["exact", "bloom"]
     expected_urls: int
     error_rate: float
+    login: Mapping[str, Any] | None
     rules: Sequence[Mapping[str, Any]]
     domains: Mapping[str, Mapping[str, Any]]

@@ -6,6 +6,7 @@ from pydantic import Field, JsonValue, model_validator
 
 from . import VERSION
 from .errors import BadInput
+from .login import Login
 from .model import Flag, Options
 from .rules import Rule
 from .values import (
@@ -48,6 +49,7 @@ FailureReason = Literal[
     "robots-unreachable",
     "host-down",
     "blocked",
+    "logged-out",
     "spider-error",
     "internal-error",
     "worker-lost",
@@ -62,6 +64,7 @@ SkipReason = Literal[
     "content-type",
     "trap",
     "rejected",
+    "login",
     "noindex",
     "duplicate",
     "soft-404",
@@ -203,6 +206,7 @@ class Spec(Options):
 
     user_agent: Annotated[HeaderValue, Flag(REQUESTS, "TEXT", "The User-Agent header.")] = f"celeriac/{VERSION}"
     header: Annotated[Headers, Flag(REQUESTS, "'NAME: VALUE'", "A header for the seeds' hosts.", repeat=True)] = {}
+    cookies: Annotated[str | None, FromPath, Flag(REQUESTS, "FILE", "Start the cookie jar from a cookies.txt.")] = None
     ca_bundle: Annotated[str | None, FromPath, Flag(REQUESTS, "FILE", "The certificate authorities to trust.")] = None
     insecure: Annotated[bool, Flag(REQUESTS, None, "Accept any certificate, and old TLS versions and ciphers.")] = False
     proxy: Annotated[Proxies, Flag(REQUESTS, "URL", "An HTTP or SOCKS proxy; several take turns.", repeat=True)] = []
@@ -271,6 +275,7 @@ class Spec(Options):
         float, Field(ge=1e-9, lt=1), Flag(WHERE, "P", "The share of URLs that a full Bloom filter loses.")
     ] = 0.01
 
+    login: Login | None = None
     rules: list[Rule] = []
     domains: dict[str, DomainOptions] = {}
 

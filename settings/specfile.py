@@ -9,6 +9,7 @@ from typing import Any
 
 from .errors import BadInput
 from .files import read_text
+from .login import Login
 from .rules import Rule, RuleField
 from .secrets import redact
 from .spec import DomainOptions, Spec
@@ -41,6 +42,8 @@ def read_spec(path: Path) -> dict[str, Any]:
         spec: dict[str, Any] = _normalised(values)
         if isinstance(domains := spec.get("domains"), dict):
             spec["domains"] = {name: _normalised(table) for name, table in domains.items()}
+        if "login" in spec:
+            spec["login"] = _normalised(spec["login"])
         if isinstance(rules := spec.get("rules"), list):
             spec["rules"] = [_normalised_rule(rule) for rule in rules]
         if parse is tomllib.loads:
@@ -116,6 +119,8 @@ def _strays(spec: dict[str, Any]) -> Iterator[tuple[str, str]]:
         for name, field in _tables(fields):
             strays = (key for key in field if key in options - set(RuleField.model_fields))
             yield from ((f"rules[{number}].fields.{name}", key) for key in strays)
+    if isinstance(login := spec.get("login"), dict):
+        yield from (("login", key) for key in login if key in options - set(Login.model_fields))
     yield from (("header", key) for key in _options_in(spec.get("header"), options))
 
 

@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 from ...settings.errors import BadInput, NotFound
 from ...settings.spec import FIXED_AT_START, Spec
 from ..extraction.extractor import Extractor
+from ..fetching.cookie_file import load_cookies
 from ..frontier import keys, memory
 from ..frontier.client import RedisClient, Superseded
 from ..frontier.options import StoredOptions, domain_options, layered
@@ -22,6 +23,7 @@ from ..urls.resolve import split
 from .catalogue import latest_id
 from .configuring import limits_of, write_options
 from .crawl import Crawl, add_seeds
+from .logins import check_login
 
 IfExists = Literal["resume", "restart", "error"]
 
@@ -38,6 +40,10 @@ def check_options(values: Mapping[str, Any]) -> dict[str, Any]:
     SeenKeys(spec)
     domain_options(spec)
     given = spec.model_dump(mode="json", exclude_unset=True, by_alias=True)
+    if spec.login:
+        check_login(spec.login)
+    if spec.cookies is not None:
+        given["cookies"] = load_cookies(spec.cookies)
     if spec.output:
         given["output"] = list(dict.fromkeys(map(check_target, spec.output)))
     if spec.files is not None:

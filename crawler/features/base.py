@@ -12,7 +12,7 @@ from ..frontier.leases import Lease, Report
 from ..frontier.payloads import Items, Result
 from ..frontier.tables import Tables, Writes
 from ..frontier.view import CrawlView
-from .points import BatchOutput, Fetch, LinkQueue, Links, Opening, Page
+from .points import BatchOutput, Fetch, LinkQueue, Links, Opening, Page, SideRequests
 from .warnings import CrawlWarning, Totals
 
 
@@ -50,6 +50,10 @@ class Feature:
 
     def on_open(self, opening: Opening) -> None:
         """Runs once, when the crawl's first seeds have been queued."""
+
+    @staticmethod
+    def before_trial(spec: Spec, side: SideRequests, url: str) -> None:
+        """Runs before one page is fetched with no fleet, as in `celeriac try`."""
 
     def before_request(self, fetch: Fetch) -> None:
         """Changes how an entry is requested, or ends `fetch.result` so that it is not."""

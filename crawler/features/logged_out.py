@@ -22,7 +22,7 @@ _IS_FORM = re.compile(rf"(?<![a-z-])(?:{_FORMS})(?![a-z-])", re.IGNORECASE)
 # A public site has many such links too, and whoever follows one expects no content.
 _ACTIONS = rf"{_FORMS}|account(?!/\w)|edit|reply|new|add|delete|vote|watch|subscribe"
 _IS_ACTION = re.compile(rf"(?<![a-z-])(?:{_ACTIONS})(?![a-z-])", re.IGNORECASE)
-_ADVICE = "give a valid session with --header 'Cookie: ...' or log in from a spider, or --exclude those pages"
+_ADVICE = "give a [login] table or fresh --cookies, or --exclude those pages"
 _PASSWORD_FIELD = re.compile(rb"""type\s*=\s*["']?password""")
 _LEAST = 5
 _SHARES = {"logins met": 0.25, "logins met in a session": 0.05}
@@ -41,12 +41,13 @@ class LoggedOut(Feature):
         # A chain counts at its first sight of a login, and not at all if it set out for one.
         paths = [split(url)[1] for url in (*entry.chain, entry.request.url)]
         is_seed = entry.parent is None and not spec.spider  # a spider may go there to log in
-        if any(map(_names_login, paths)) or (_IS_FORM if is_seed else _IS_ACTION).search(paths[0]):
+        if any(map(names_login, paths)) or (_IS_FORM if is_seed else _IS_ACTION).search(paths[0]):
             return
         if is_seed:
             detail = f"the seed {entry.redirected_from or entry.request.url} asks for a login; {_ADVICE}"
             page.batch.warn("logged-out", page.fetched.domain, detail)
-        has_session = spec.spider or any(name.lower() in ("cookie", "authorization") for name in spec.header)
+        has_header = any(name.lower() in ("cookie", "authorization") for name in spec.header)
+        has_session = spec.spider or spec.login or spec.cookies or has_header
         page.batch.stats["logins met" + " in a session" * bool(has_session)] += 1
 
     @staticmethod
@@ -56,14 +57,19 @@ class LoggedOut(Feature):
                 yield CrawlWarning("logged-out", None, f"{met:,} pages asked for a login instead; {_ADVICE}")
 
 
-def _names_login(path: str) -> bool:
+def without_slugs(path: str) -> str:
+    """Returns a path without its runs of four words or more, which are titles and not the names of functions."""
+    return _SLUG.sub("", path)
+
+
+def names_login(path: str) -> bool:
     """Tells whether a path and query are those of a login, and not of an article such as /how-to-log-in-faster."""
-    return bool(_IS_LOGIN.search(_SLUG.sub("", path)))
+    return bool(_IS_LOGIN.search(without_slugs(path)))
 
 
 def _meets_login(page: Page) -> bool:
     if page.fetched.ending == "redirect":
-        return _names_login(split(page.fetched.url or page.entry.request.url)[1])
+        return names_login(split(page.fetched.url or page.entry.request.url)[1])
     if page.fetched.ending != "body" or not is_html(page.response.headers):
         return False
     body = page.response.body

@@ -12,6 +12,7 @@ from ...settings.secrets import redact
 from ...settings.spec import WarningKind
 from ..fetching.protocol import BodyStream, FetchError
 from ..frontier.entries import Entry
+from ..frontier.jars import Jars, LocalJars
 from ..frontier.leases import Lease, Report
 from ..frontier.payloads import Ending, Fetched
 from ..frontier.tables import Writes
@@ -43,6 +44,19 @@ class LinkQueue(Protocol):
         """Leaves a value that every worker can then look up, and cache, with `CrawlView.grant`."""
 
 
+class SideRequests(Protocol):
+    """Makes further requests within a lease, one after another. They pass the gate, and are never stored."""
+
+    jars: Jars | LocalJars
+    """The crawl's own."""
+
+    def send(self, request: Request, jars: Jars | LocalJars) -> Response:
+        """Makes one request with the cookies of these jars, and follows no redirect. It may raise `FetchError`."""
+
+    def call_spider(self, callback: str, response: Response) -> list[Request]:
+        """Returns the requests that a method of the spider yields for a response."""
+
+
 @dataclass(slots=True)
 class Opening:
     """A crawl that is being opened."""
@@ -52,6 +66,8 @@ class Opening:
     batch: "BatchOutput"
     flush: Callable[[], None]
     """Sends what `links` has so far to Redis. Until then the scope is empty, and `offer` would refuse everything."""
+    is_trusted: bool = False
+    """Whether the options were typed at a command line, so that an address in them may be private."""
 
 
 @dataclass(slots=True)
@@ -86,6 +102,10 @@ class Fetch:
     """Why there is none."""
     report: Report = field(default_factory=lambda: Report(unsent=True))
     """What the domain's gate will be told."""
+    keeps_cookies: Callable[[], bool] | None = None
+    """Is asked whether the cookies that the response sets may go in the jar."""
+    side: Callable[[Report], SideRequests] = field(init=False)
+    """Opens a way to make further requests. It takes the `report` of the entry's own request, as far as there is one."""
 
     def try_again(self, wait: float = 0) -> None:
         """Has the entry queued again after `wait` seconds. The attempt that it has just had uses up no retry."""

@@ -23,6 +23,7 @@ from .item_keys import MissingKeys
 from .link_checking import AcceptedStatuses, LinkChecking
 from .logged_out import LoggedOut
 from .moved_seeds import MovedSeeds
+from .login import LogIn, LogoutLinks, SessionCheck
 from .needs_browser import NeedsBrowser
 from .noindex import Noindex
 from .not_followed import NotFollowed
@@ -36,6 +37,7 @@ from .warnings import CrawlWarning, Totals
 FEATURES: tuple[type[Feature], ...] = (
     ProxyOutages,
     AcceptedStatuses,
+    SessionCheck,
     Blocks,
     AdaptivePace,
     DomainBudget,
@@ -62,8 +64,13 @@ FEATURES: tuple[type[Feature], ...] = (
     LoggedOut,
     EmptyFields,
     FewerItems,
+    LogoutLinks,
+    LogIn,
 )
-"""They are called in this order. One that skips pages comes before `ChangedOnly`, which would remember them."""
+"""They are called in this order. One that skips pages comes before `ChangedOnly`, which would remember them.
+
+`SessionCheck` comes before all that keep or judge a response, and `LogIn` after all that can answer without a request.
+"""
 
 
 def selected(spec: Spec) -> list[type[Feature]]:

@@ -11,11 +11,10 @@ from typing import NamedTuple
 
 import orjson
 
+from ..request import MAX_COOKIE_BYTES
 from ..urls.domains import domain_of
 from .endpoints import Origin, locate
 from .guard import parse_address
-
-MAX_COOKIE_BYTES = 4096
 
 _MAX_ATTRIBUTE_BYTES = 1024
 _LONGEST_LIFE = 400 * 86400
@@ -36,6 +35,11 @@ def cookie_header(jar: Mapping[str, str], url: str) -> str | None:
     """The Cookie header for a request to `url`, longer paths first."""
     if not jar:
         return None
+    return "; ".join(cookie.pair for cookie in _cookies_for(jar, url)) or None
+
+
+def _cookies_for(jar: Mapping[str, str], url: str) -> list[_Cookie]:
+    """Returns the cookies that go to `url`, longer paths first."""
     origin, path = _place(url)
     secure, now = _is_secure(origin), time.time()
     cookies = [
@@ -46,7 +50,39 @@ def cookie_header(jar: Mapping[str, str], url: str) -> str | None:
         and (secure or not cookie.secure)
         and (cookie.expires is None or cookie.expires > now)
     ]
-    return "; ".join(cookie.pair for cookie in sorted(cookies, key=lambda cookie: -len(cookie.path))) or None
+    return sorted(cookies, key=lambda cookie: -len(cookie.path))
+
+
+def cookie_values(jar: Mapping[str, str], url: str) -> dict[str, str]:
+    """Returns the values that go to `url` by name. Of two with one name, that with the longer path counts."""
+    return dict(_split(cookie.pair) for cookie in reversed(_cookies_for(jar, url)) if "=" in cookie.pair)
+
+
+def assignments(jar: Mapping[str, str], url: str, values: Mapping[str, str | None]) -> dict[str, str | None]:
+    """Returns the changes that give these names those values at `url`. None deletes a cookie.
+
+    A cookie that is there keeps its domain, path and expiry. A new one is for the whole of the URL's host.
+    """
+    changes: dict[str, str | None] = {}
+    present, host = _cookies_for(jar, url), _place(url)[0].host
+    for name, value in values.items():
+        same = [cookie for cookie in present if cookie.pair.startswith(f"{name}=")]
+        for cookie in same or [_Cookie("", host, True, "/", False, None)]:
+            key, stored = _entry(name, cookie._replace(pair=f"{name}={value}"))
+            changes[key] = None if value is None else stored
+    return changes
+
+
+def listed_cookie(domain: str, is_shared: bool, path: str, secure: bool, expires: int, pair: str) -> tuple[str, str]:
+    """Returns the id and the serialised form of a cookie from a file, where an expiry of 0 stands for none."""
+    is_shared = is_shared and parse_address(domain) is None
+    cookie = _Cookie(pair.removeprefix("="), domain, not is_shared, path, secure, expires or None)
+    return _entry(pair.partition("=")[0], cookie)
+
+
+def _entry(name: str, cookie: _Cookie) -> tuple[str, str]:
+    key = f"{'' if cookie.host_only else '.'}{cookie.domain};{cookie.path};{name}"
+    return key, orjson.dumps(tuple(cookie)).decode()
 
 
 def cookie_changes(url: str, set_cookie_values: list[str]) -> dict[str, str | None]:
@@ -57,9 +93,8 @@ def cookie_changes(url: str, set_cookie_values: list[str]) -> dict[str, str | No
     for text in set_cookie_values:
         if found := _parse(text, origin, path, now):
             name, cookie = found
-            key = f"{'' if cookie.host_only else '.'}{cookie.domain};{cookie.path};{name}"
-            alive = cookie.expires is None or cookie.expires > now
-            changes[key] = orjson.dumps(tuple(cookie)).decode() if alive else None
+            key, stored = _entry(name, cookie)
+            changes[key] = stored if cookie.expires is None or cookie.expires > now else None
     return changes
 
 

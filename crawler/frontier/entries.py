@@ -28,6 +28,8 @@ _REQUEST_DEFAULTS = {
     "proxy": None,
     "jar": None,
     "unique": True,
+    "errback": None,
+    "cookies": {},
 }
 
 
@@ -88,6 +90,8 @@ class Entry:
             rare["headers"] = list(request.headers.items())
         if request.meta:
             rare["meta"] = as_json(request.meta, "meta")
+        if request.cb_kwargs:
+            rare["cb_kwargs"] = as_json(request.cb_kwargs, "cb_kwargs")
         if self.notes:
             rare["notes"] = self.notes
         if self.kind != "page" or self.chain or self.attempts or self.form:
@@ -129,6 +133,8 @@ class Entry:
             request.headers.add(name, value)
         if "meta" in rare:
             request.meta = orjson.loads(rare.pop("meta"))
+        if "cb_kwargs" in rare:
+            request.cb_kwargs = orjson.loads(rare.pop("cb_kwargs"))
         # A newer celeriac may have added names, or fields at the end of the history.
         history = rare.pop("history", ())[:_HISTORY_FIELDS]
         for name, value in rare.items():

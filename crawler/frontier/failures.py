@@ -11,6 +11,7 @@ import msgpack
 
 from ...settings.secrets import redact
 from ..common.clock import timestamp
+from ..request import Request
 from . import keys
 from .client import RedisClient
 from .entries import Entry
@@ -38,6 +39,15 @@ class Failure:
     """That of the request which failed."""
     referrers: list[str] | None = None
     """The pages that link to it, under `check_links`."""
+
+    @property
+    def request(self) -> Request:
+        """The request that failed. Outside of a spider's hooks, it has only the URL and `meta`."""
+        return vars(self).get("_request") or Request(self.url, meta=self.meta)
+
+    def with_request(self, request: Request) -> "Failure":
+        vars(self)["_request"] = request
+        return self
 
     @classmethod
     def of(cls, entry: Entry, reason: str, error: str | None, status: int | None, outcome: str) -> "Failure":

@@ -81,6 +81,8 @@ class Hold(Record):
     """An entry that has worked before, to test the hold with."""
     stops_crawl: bool = False
     """If it does not pass, the crawl stops with an error instead, and keeps its URLs."""
+    wait: int | None = None
+    """If set, it stands at once, and is tested after so many milliseconds. With `stops_crawl`, the crawl stops now."""
 
 
 class Lease(Record):

@@ -10,7 +10,7 @@ from ..frontier.spread import Piece
 _SAMPLE, _SAMPLED_SHARDS = 8, 3
 _LEAST_BACKLOG = 16  # as in `requests_allowed`, in queue.lua
 _SLOW_RESPONSE_MS = 3000
-_CAUSES = ("proxy", "delay", "slowed", "retry-after", "blocked", "circuit", "no-worker", "slow-response")
+_CAUSES = ("login", "proxy", "delay", "slowed", "retry-after", "blocked", "circuit", "no-worker", "slow-response")
 """If a crawl's domains wait for several of these, its status gives the first."""
 
 Record = dict[str, Any]

@@ -1,5 +1,10 @@
 """Calls a spider's hooks for one response."""
 
+import inspect
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Any
+
 from urllib3 import HTTPHeaderDict
 
 from ..common.exceptions import calls_user_code
@@ -23,10 +28,24 @@ def accepts_headers(spider: Spider, request: Request, status: int, headers: HTTP
     token = names_callback.set(bool(request.callback))
     try:
         if overrides(spider, "check_headers"):
-            return bool(timed(spider.check_headers, request.url, status, headers))
+            more = {"request": request} if _takes_request(type(spider).check_headers) else {}
+            return bool(timed(partial(spider.check_headers, **more), request.url, status, headers))
         return spider.check_headers(request.url, status, headers)
     finally:
         names_callback.reset(token)
+
+
+@lru_cache(maxsize=256)
+def _takes_request(hook: Callable[..., Any]) -> bool:
+    # An earlier parameter of that name stands for the URL, the status or the headers.
+    return "request" in list(inspect.signature(hook).parameters)[4:]
+
+
+def error_hook(spider: Spider, request: Request, has_callback_failed: bool) -> Callable[..., Any] | None:
+    """Returns the method that is to hear of a failure. As in Scrapy, an errback does not hear of its callback's."""
+    if request.errback and not has_callback_failed and (errback := getattr(spider, request.errback, None)):
+        return errback  # type: ignore[no-any-return]
+    return spider.on_error if overrides(spider, "on_error") else None
 
 
 def is_no_page(spider: Spider, response: Response) -> bool:
@@ -49,7 +68,7 @@ def _run_callback(spider: Spider, extractor: Extractor, response: Response, outp
     """The default `parse` is done here, to spare a Request for each link."""
     callback = response.request.callback or "parse"
     if callback != "parse" or overrides(spider, "parse"):
-        outputs.call(getattr(spider, callback), response)
+        outputs.call(getattr(spider, callback), response, **response.cb_kwargs)
         return
     if extractor.may_follow(response):
         if overrides(spider, "find_links"):

@@ -57,6 +57,8 @@ def _request_size(spider: Spider, request: Request) -> int:
     size = check(request)
     if request.callback:
         check_callback(spider, request.callback)
+    if request.errback:
+        check_callback(spider, request.errback, "errback")
     if request.fetcher:
         check_fetcher(request.fetcher)
     return size
@@ -87,9 +89,9 @@ class Outputs:
         self.urls: list[str] = []
 
     @calls_user_code
-    def call(self, hook: Callable[..., Any], *args: Any) -> None:
+    def call(self, hook: Callable[..., Any], /, *args: Any, **kwargs: Any) -> None:
         """Takes what a hook returns: many things, one, or None."""
-        outputs = hook(*args)
+        outputs = hook(*args, **kwargs)
         try:
             self.take(outputs)
         except BadInput as error:

@@ -4,7 +4,7 @@ from typing import Any
 
 import orjson
 
-from ...settings.errors import BadInput
+from ...settings.errors import BadInput, Error
 from .. import signals
 from ..common.exceptions import calls_user_code, defined_at
 from ..common.hook_timer import end_if_abandoned, timed
@@ -12,6 +12,10 @@ from ..frontier.payloads import Items
 from ..spider import Spider
 from .first_time import asking_as
 from .outputs import encode_item, is_item
+
+
+class DropItem(Error):
+    """Raise it in a pipeline to drop the item, as returning None does."""
 
 
 def run_pipelines(spider: Spider, items: Items, factor: int = 1) -> Items:
@@ -33,7 +37,10 @@ def _run_one(spider: Spider, encoded: bytes) -> bytes | None:
     item: Any = orjson.loads(encoded)
     try:
         for pipeline in spider.pipelines:
-            after = pipeline(item, spider)
+            try:
+                after = pipeline(item, spider)
+            except DropItem:
+                after = None
             end_if_abandoned()
             if after is None:
                 name = getattr(pipeline, "__name__", type(pipeline).__name__)

@@ -11,6 +11,7 @@ from ..common.hook_timer import OPENING_FACTOR, set_hook_timeout, timed
 from ..common.log import log
 from ..extraction.extractor import Extractor
 from ..features.registry import Features
+from ..fetching.cookie_file import starting_cookies
 from ..fetching.protocol import Fetcher, FetcherSetup
 from ..fetching.registry import check_fetcher, make_fetcher
 from ..frontier.grants import LookUp
@@ -40,7 +41,8 @@ class CrawlContext(CrawlView):
         self.headers = CrawlHeaders(spec, grant)
         self.proxies = Proxies(spec)
         self.features = Features()
-        self.jars: Jars | LocalJars = LocalJars()
+        self.starting_cookies = starting_cookies(spec.cookies)
+        self.jars: Jars | LocalJars = LocalJars(self.starting_cookies)
         self.known = KnownLinks()
         self._lock = threading.Lock()
         self._fetchers: dict[tuple[str, bool], Fetcher] = {}
@@ -73,6 +75,10 @@ class CrawlContext(CrawlView):
     def wait_at_other_gate(self, domain: str, delay: int) -> int:
         """Passes a domain's gate if that is on another shard. Returns the milliseconds to wait if it is shut, or 0."""
         return 0
+
+    def pass_gate_again(self, domain: str, **args: int | None) -> tuple[int, int]:
+        """Runs `pass_again.lua`, and returns the start that it gives, or 0, and the milliseconds to wait."""
+        return 1, 0
 
     def report_error(self, error: BaseException, request: Request, response: Response | None = None) -> tuple[str, str]:
         """Logs an exception that costs one page, and returns the reason and the message for that page's failure."""

@@ -47,7 +47,8 @@ class FleetContext(CrawlContext):
         self.set_spider(spider, state=SharedState(redis, crawl.id), crawl=crawl, _claim=FirstTime(redis, crawl.id))
 
     def _bind(self, shard: RedisClient) -> None:
-        self.redis, self.jars, self._tables = shard, Jars(shard, self.id), Tables(shard, self.id, self.name)
+        self.redis, self._tables = shard, Tables(shard, self.id, self.name)
+        self.jars = Jars(shard, self.id, self.starting_cookies)
         self.features = features_of(self, self._tables)
         self._by_shard[shard.number] = self
 
@@ -63,6 +64,10 @@ class FleetContext(CrawlContext):
         is_allowed, wait = shard.run("allow", domain=domain, party=f"limiter {delay}", delay=delay, waits=False)
         return 0 if is_allowed else max(int(wait), 1)
 
+    def pass_gate_again(self, domain: str, **args: int | None) -> tuple[int, int]:
+        start, wait = self.redis.shard_of(domain).run("pass_again", crawl=self.id, domain=domain, **args)
+        return start, wait
+
     def catch_up(self, grants: int, epoch: int | None = None) -> None:
         """Drops what is cached if the crawl has more grants, or if a restore or a restart may have undone writes."""
         home = self._by_shard[0]
@@ -70,7 +75,7 @@ class FleetContext(CrawlContext):
         if generation != home._generation:
             home._generation, known = generation, KnownLinks()
             for each in list(self._by_shard.values()):
-                each.known, each.jars = known, Jars(each.redis, self.id)
+                each.known, each.jars = known, Jars(each.redis, self.id, self.starting_cookies)
             self._grants.forget()
         self._grants.catch_up(grants)
 

@@ -61,7 +61,9 @@ def open_batch(context: FleetContext, batch: Batch) -> None:
     for request in requests:
         links.add(Entry(request))
     for on_open in context.features.on_open if is_first else ():
-        on_open(Opening(seeds, links, output, lambda: admit_ahead(context, batch, links.found.take_parts())))
+        opening = Opening(seeds, links, output, lambda: admit_ahead(context, batch, links.found.take_parts()))
+        opening.is_trusted = context.options.trusted
+        on_open(opening)
     commit(context, batch, complete(Parsed(), output, links), items, inbox_read=len(deliveries))
     if is_first:
         log("crawl-opened", crawl=context.name, id=batch.crawl, spider=context.spec.spider)

@@ -11,8 +11,10 @@ from ..common.exceptions import describe, is_page_error
 from ..common.hook_timer import HookTimer
 from ..features.points import BatchOutput, Page
 from ..features.registry import trial_features_of
+from ..features.registry import selected
 from ..frontier.entries import Entry
-from ..frontier.leases import Lease, RobotsRequest, RobotsResult
+from ..frontier.grants import seed_grants
+from ..frontier.leases import Lease, Report, RobotsRequest, RobotsResult
 from ..request import FileRequest, Request
 from ..response import Response
 from ..sinks.protocol import Item
@@ -23,6 +25,7 @@ from ..urls.resolve import host_of, resolve, split, without_login
 from .context import CrawlContext
 from .fetch.page import fetch_page
 from .fetch.robots import fetch_robots
+from .fetch.side_requests import SideChannel
 from .links import LinkCollector
 from .parse.page import process_page
 
@@ -69,6 +72,9 @@ class _Trial(CrawlContext):
     def run(self, seed: str, entry: Entry) -> Tried:
         links = LinkCollector(self, output := BatchOutput())
         links.grant_seed(seed, trusted=True)
+        self._grants |= seed_grants(seed, trusted=True)
+        for feature in selected(self.spec):
+            feature.before_trial(self.spec, SideChannel(self, Lease(0, "", ""), Report()), entry.request.url)
         while True:
             self._grants.update(grant for part in links.found.take_parts() for grant in part.marks.items())
             fetched, _ = fetch_page(self, self._lease(entry.request.url), entry.to_bytes())

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from .crawler.sinks.protocol import Sink
     from .crawler.sinks.registry import register_sink
     from .crawler.spider import Spider
+    from .crawler.spiders.pipelines import DropItem
     from .settings import VERSION as __version__
     from .settings.errors import BadInput, Error, NotFound, RateLimited, Timeout, Trimmed, Unavailable
     from .tasks.shared import app
@@ -41,6 +42,7 @@ __all__ = [
     "Crawl",
     "CrawlWarning",
     "DomainStatus",
+    "DropItem",
     "Error",
     "Explanation",
     "Failure",
@@ -104,6 +106,7 @@ _HOMES = {
     "crawler.sinks.protocol": "Sink",
     "crawler.sinks.registry": "register_sink",
     "crawler.spider": "Spider",
+    "crawler.spiders.pipelines": "DropItem",
     "settings.errors": "BadInput Error NotFound RateLimited Timeout Trimmed Unavailable",
     "tasks.shared": "app",
 }

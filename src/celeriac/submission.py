@@ -42,7 +42,8 @@ class Submission:
         if wrong := [seed for seed in listed if not isinstance(seed, str | Request)]:
             raise BadInput(f"a seed is a URL or a Request, not {wrong[0]!r:.80}")
         self._chunks = inbox.chunks(listed, trusted=False)
-        self._callbacks = {seed.callback for seed in listed if isinstance(seed, Request) and seed.callback}
+        requests = [seed for seed in listed if isinstance(seed, Request)]
+        self._callbacks = {name for seed in requests for name in (seed.callback, seed.errback) if name}
         self._class = kind if isinstance(kind := options.get("spider"), type) else None
         self._if_exists = if_exists
         self._timing = _timing(options, name, if_exists)

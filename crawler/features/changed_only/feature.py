@@ -26,7 +26,7 @@ MAX_MISSES = 30
 """A URL is forgotten once this many crawls in a row have found it missing."""
 _SCOPE = "scope digest"
 """A grant that stands for the scope which the first seeds gave."""
-_ITEM_OPTIONS = {"spider", "rules", "extract", "main_content"}
+_ITEM_OPTIONS = {"spider", "rules", "extract", "main_content", "documents"}
 _LINK_OPTIONS = {
     *("scope", "include", "exclude", "max_depth", "ignore_robots", "ignore_params", "keep_trailing_slash"),
     "key",

@@ -1,6 +1,7 @@
 """The way of one entry through the fetch stage: from its lease, over its request, to how that ended."""
 
 import logging
+from functools import partial
 
 from urllib3 import HTTPHeaderDict
 
@@ -23,6 +24,7 @@ from ...spiders.hooks import accepts_headers, is_no_page
 from ...urls.resolve import host_of, location, resolve, split, without_login
 from ..context import CrawlContext
 from .download import REDIRECTS, Download, copy_of
+from .side_requests import SideChannel
 
 _SKIP_REASONS = ("private-address", "robots")
 _NO_CALLBACK_WAIT = 5
@@ -32,6 +34,7 @@ def fetch_page(context: CrawlContext, lease: Lease, raw: bytes) -> tuple[Fetched
     """Returns how the entry ended, or None if it goes back to the frontier untouched; and the report for the gate."""
     entry = Entry.from_bytes(raw)
     fetch = Fetch(entry, lease, Fetched(raw, lease.domain), context.spec.max_bytes, uses_spider=entry.is_page)
+    fetch.side = partial(SideChannel, context, lease)
     result, callback = fetch.result, entry.request.callback
     if lease.verdict:
         entry.attempts += lease.verdict.attempts
@@ -83,7 +86,7 @@ class _Attempt:
         self._robots = robots
         self._asked: tuple[HTTPHeaderDict, int, bool] | None = None
         self._hook_error: Exception | None = None
-        self._cookies = Cookies(context.jars, fetch.lease.domain, fetch.lease.cookies)
+        self._cookies = Cookies(context.jars, fetch.lease.domain, fetch.lease.cookies, fetch.keeps_cookies)
         terms = Terms(context.spec.timeout, fetch.max_bytes, self._reads_body, fetch.truncate, self._robots_allow)
         terms.stream = fetch.stream
         self._download = Download(context, fetch.lease, terms, self._may_use_session())

@@ -1,16 +1,19 @@
 """The way of one fetched entry through the parse stage: features, the spider, its links, and its outcome."""
 
+from collections.abc import Callable
+from typing import Any
+
 from ...common.exceptions import is_page_error
 from ...common.hook_timer import timed
 from ...features.points import Page
 from ...frontier.entries import Entry
 from ...frontier.payloads import Result
+from ...middlewares.cookies import attach_jar
 from ...middlewares.retries import Retry, backoff
 from ...parsing.html import TooManyLinks
 from ...request import Request
-from ...spider import overrides
 from ...spiders.first_time import asking_as
-from ...spiders.hooks import run_callback
+from ...spiders.hooks import error_hook, run_callback
 from ...spiders.outputs import Outputs, TooManyOutputs
 from ...urls.resolve import resolve
 from ..context import CrawlContext
@@ -30,8 +33,10 @@ def parse_page(context: CrawlContext, page: Page, links: LinkCollector) -> Resul
             _fail_for(error, context, page)
         if page.ending != "body":
             page.items = []
-        if page.ending == "failed" and page.reason != "worker-lost" and overrides(context.spider, "on_error"):
-            _call_on_error(context, page, links)
+        if page.ending == "failed" and page.reason != "worker-lost":
+            has_callback_failed = page.fetched.ending == "body" and page.reason == "spider-error"
+            if hook := error_hook(context.spider, page.entry.request, has_callback_failed):
+                _call_on_error(context, page, links, hook)
     items = with_fields([(f"{page_id}-{n}", item) for n, item in enumerate(page.items)], page.fields)
     return Result(
         page.fetched.entry, outcome_of(context.seen, page), items, page.fields, list(page.writes), page.for_store
@@ -57,6 +62,7 @@ def process_page(context: CrawlContext, page: Page, links: LinkCollector) -> Non
 def _run_spider(context: CrawlContext, page: Page, links: LinkCollector) -> None:
     outputs = Outputs(context.spider)
     page.items, page.urls, page.requests = outputs.items, outputs.urls, outputs.requests
+    attach_jar(page.response, context.jars, page.fetched.domain)
     try:
         run_callback(context.spider, context.extractor, page.response, outputs)
     except Exception as error:
@@ -91,10 +97,10 @@ def _fail_for(error: BaseException, context: CrawlContext, page: Page) -> None:
         page.fail(*context.report_error(error, page.entry.request, response))
 
 
-def _call_on_error(context: CrawlContext, page: Page, links: LinkCollector) -> None:
-    outputs, failure = Outputs(context.spider), failure_of(page)
+def _call_on_error(context: CrawlContext, page: Page, links: LinkCollector, hook: Callable[..., Any]) -> None:
+    outputs, failure = Outputs(context.spider), failure_of(page).with_request(page.entry.request)
     try:
-        timed(outputs.call, context.spider.on_error, failure)
+        timed(outputs.call, hook, failure)
         page.urls, page.requests = outputs.urls, outputs.requests
         _queue_links(page, failure.url, links)
         page.items = outputs.items

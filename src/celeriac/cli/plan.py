@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..crawler.control.logins import written_password_warnings
 from ..crawler.control.starting import check_name, check_options, name_from
 from ..crawler.fetching.guard import Guard
 from ..crawler.fetching.registry import check_fetcher
@@ -15,7 +16,7 @@ from ..crawler.frontier.options import StoredOptions
 from ..crawler.sinks.registry import is_archive, is_file
 from ..crawler.sinks.targets import STDOUT
 from ..crawler.sinks.unused import unused_by_outputs
-from ..crawler.spider import Spider
+from ..crawler.spider import Spider, check_callback
 from ..crawler.spiders.discovery import is_reference, load_one, name_of, options_of, seeds_of
 from ..crawler.spiders.lint import unused_names
 from ..crawler.urls.resolve import host_port, resolve, split, without_login
@@ -65,7 +66,8 @@ def _read_spec(path: Path) -> dict[str, Any]:
     for key in values:
         if key not in known:
             raise BadInput(f"{path}: unknown key {key!r}{near_miss(str(key), known)}")
-    return values | {name: _beside(path, values[name]) for name in ("spider", "seeds", "ca_bundle") if name in values}
+    files = ("spider", "seeds", "ca_bundle", "cookies")
+    return values | {name: _beside(path, values[name]) for name in files if name in values}
 
 
 def merged(spec: str | None, flags: Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> dict[str, Any]:
@@ -129,7 +131,10 @@ def local_options(values: dict[str, Any], spider: type[Spider] | None) -> Stored
     check_fetcher(spec.fetcher)
     if spec.documents:
         require_pdf_extra()
+    if spec.login and spec.login.callback:
+        check_callback(spider or Spider, spec.login.callback, "login's callback")
     texts = [*spec.output, spec.files or "", *spec.header.values(), *spec.proxy]
+    texts += spec.login.texts.values() if spec.login else ()
     for text in texts + [text for own in spec.domains.values() for text in (*own.header.values(), *own.proxy)]:
         fill(text)
     if spec.webhook:

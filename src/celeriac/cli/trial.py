@@ -19,7 +19,7 @@ from .show import count, print_json, printable, say
 # fmt: off
 _OPTIONS = {
     "spider", "arg", "scope", "include", "exclude", "max_bytes", "timeout", "hook_timeout", "ignore_robots",
-    "allow_network", "user_agent", "header", "ca_bundle", "insecure", "proxy", "fetcher", "extract",
+    "allow_network", "user_agent", "header", "cookies", "ca_bundle", "insecure", "proxy", "fetcher", "extract",
 }
 # fmt: on
 

@@ -1,0 +1,164 @@
+"""One login, from the page with the form to a page that shows it has worked.
+
+Its requests are made by one slot and never queued, so no password is stored, and no other feature sees them.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+
+from ....settings.errors import BadInput, Error, near_miss
+from ....settings.login import Login
+from ....settings.secrets import fill
+from ...fetching.protocol import FetchError
+from ...frontier.jars import DraftJars
+from ...middlewares.redirects import redirected
+from ...middlewares.retries import TRANSIENT_REASONS, is_transient
+from ...request import Request
+from ...response import Response
+from ...urls.domains import domain_of
+from ...urls.resolve import host_of, resolve, without_login
+from ...urls.seed import parse_seed
+from ..points import SideRequests
+from .signs import is_marked, is_markup, page_of, redirect_target, sign_of
+
+MAX_REQUESTS = 50
+_GATEWAY_TROUBLE = (502, 503, 504)
+"""After any other answer to a form, the site may have counted a wrong password."""
+_PASSWORD = "input[type=password i]"
+_COMPLAINT = "[role=alert], [class*=error], [id*=error], [class*=invalid], .alert, .flash"
+
+
+class LoginFailed(Error):
+    """The login did not work. It `may_pass` if the site was in trouble, and has not refused us."""
+
+    def __init__(self, message: str, may_pass: bool = False) -> None:
+        super().__init__(message)
+        self.may_pass = may_pass
+
+
+class Attempt:
+    """After `run`, `jars` have the session, and `witness` is a page that shows it, if one can be asked for again."""
+
+    def __init__(self, login: Login, side: SideRequests) -> None:
+        self._login = login
+        self._side = side
+        self._visited: list[str] = []
+        self.jars = DraftJars(side.jars)
+        self.login_pages: list[str] = []
+        self.witness: str | None = None
+
+    def run(self, wanted: str | None) -> None:
+        """Logs in, or raises LoginFailed. `wanted` is a page that waits, for a login that ends on none."""
+        login, url = self._login, without_login(parse_seed(self._login.url))[0]
+        page = self._fetch(Request(url))
+        self.login_pages = list(dict.fromkeys(self._visited))
+        if is_marked(login, page):
+            if _asks_for_password(page) and not self._side.jars.latest(domain_of(host_of(page.url)), ""):
+                raise LoginFailed(f"logged_in is {login.logged_in!r}, which the page with the form has too")
+            if not _asks_for_password(page):  # the jar's session is good
+                self.login_pages, self.witness = self.login_pages[:-1], page.url
+                return
+        if page.status >= 400 and not _asks_for_password(page):
+            raise LoginFailed(f"{page_of(page.url)} answered {page.status}")
+        last = self._run_callbacks(page) if login.callback else self._fetch(self._filled_form(page), is_secret=True)
+        self._confirm(last, [each for each in (wanted, url) if each])
+
+    def _fetch(self, request: Request, is_secret: bool = False) -> Response:
+        """Sends a request and follows its redirects. If it `is_secret`, it is the one that may hold the password."""
+        while True:
+            if len(self._visited) >= MAX_REQUESTS:
+                raise LoginFailed(f"it took more than {MAX_REQUESTS} requests, and the last was for {self._visited[-1]}")
+            self._visited.append(place := page_of(request.url))
+            try:
+                response = self._side.send(request, self.jars)
+            except FetchError as error:
+                hint = "; --allow-network lets a crawl reach it" * (error.reason == "private-address")
+                said = str(error).replace(request.url, place)
+                raise LoginFailed(f"{place}: {said}{hint}", error.reason in TRANSIENT_REASONS) from None
+            if is_transient(response.status):
+                may_pass = not is_secret or response.status in _GATEWAY_TROUBLE
+                raise LoginFailed(f"{place} answered {response.status}", may_pass)
+            if (target := redirect_target(response)) is None:
+                is_repeatable = request.method == "GET" and not is_secret and is_marked(self._login, response)
+                self.witness = response.url if is_repeatable else None
+                return response
+            request = redirected(request, response.status, without_login(target)[0])
+            is_secret = is_secret and request.body is not None
+
+    def _filled_form(self, page: Response) -> Request:
+        from parsel import Selector
+
+        from ...parsing.forms import find_form, forms_of
+
+        login, where = self._login, page_of(page.url)
+        if login.form:
+            form = find_form(page.selector, login.form, login.fields)
+        elif forms := [form for form in forms_of(page.selector) if form.named("password")]:
+            # A form to sign up asks for the password twice.
+            form = max(forms, key=lambda each: (len(each.names & login.fields.keys()), -len(each.named("password"))))
+        else:
+            advice = "if scripts draw it, use --fetcher browser; for a login in several steps, write a callback"
+            raise LoginFailed(f"{where} has no form with a password field; {advice}")
+        # A form that is bound to be refused is not sent, since that counts towards locking the account.
+        empty = [name for name in form.named("password", "text", "email", "tel") if name not in login.fields]
+        for name in login.fields.keys() - form.names if empty else ():
+            hint = near_miss(name, empty) or f"; it asks for {', '.join(map(repr, empty))}"
+            raise LoginFailed(f"the form at {where} has no field {name!r}{hint}")
+        if (passwords := form.named("password")) and login.fields.keys().isdisjoint(passwords):
+            raise LoginFailed(f"the form at {where} asks for {passwords[0]!r}, which is not among the fields")
+        filled = login.fields | {name: fill(text) for name, text in login.texts.items()}
+        request = page.submit(filled, form=Selector(root=form.element))
+        if request.url.startswith("http:") and page.url.startswith("https:"):
+            raise LoginFailed(f"the form at {where} would send the password unencrypted, to {page_of(request.url)}")
+        return request
+
+    def _run_callbacks(self, page: Response) -> Response:
+        """Sends what the spider yields, in order, and returns the last response. Each may name a further callback."""
+        pending, last = deque(self._requests_from(self._login.callback or "", page)), page
+        if not pending:
+            raise LoginFailed(f"the callback {self._login.callback!r} yielded no request")
+        while pending:
+            last = self._fetch(request := pending.popleft(), is_secret=True)
+            if request.callback:
+                pending.extend(self._requests_from(request.callback, last))
+        return last
+
+    def _requests_from(self, callback: str, response: Response) -> Iterator[Request]:
+        for request in self._side.call_spider(callback, response):
+            if (url := resolve(request.url, response.url)) is None:
+                raise BadInput(f"the callback {callback!r} yielded a request that is for no http or https URL")
+            request.url = url
+            yield request
+
+    def _confirm(self, last: Response, others: list[str]) -> None:
+        """Raises unless the last answer, or else one of the `others`, shows a session."""
+        login = self._login
+        if is_marked(login, last):
+            return
+        is_answer_to_form = last.request.method != "GET"
+        if _asks_for_password(last) or (last.status >= 400 and is_answer_to_form):
+            what = "it showed the form again" if _asks_for_password(last) else f"it answered {last.status}"
+            raise LoginFailed(f"the site refused it: {what}{_complaint(last)}. Check the password and other fields")
+        for url in others:
+            response = self._fetch(Request(url))
+            if sign_of(login, response, self.login_pages) == "logged-in":
+                return
+            if url != others[-1] and response.status == 200 and not is_markup(response) and response.url == url:
+                return  # it is data, which can have no mark
+        raise LoginFailed(
+            f"afterwards neither {page_of(last.url)} nor {page_of(others[0])} has {login.logged_in!r}"
+            f"{_complaint(last)}. Check the password, and logged_in"
+        )
+
+
+def _asks_for_password(response: Response) -> bool:
+    return is_markup(response) and bool(response.css(_PASSWORD))
+
+
+def _complaint(response: Response) -> str:
+    """Quotes what the page says went wrong, as the end of a sentence."""
+    from ...extraction.queries import text_of
+
+    notes = (text_of(each.root) for each in response.css(_COMPLAINT)) if is_markup(response) else ()
+    said = next((note for note in notes if 0 < len(note) <= 300), None)
+    return f", and says {said!r}" if said else ""
