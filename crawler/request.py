@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 import orjson
 from urllib3 import HTTPHeaderDict
 
+from ..settings.actions import plain_actions
 from ..settings.errors import BadInput
 from ..settings.values import header_name, header_value
 
@@ -34,6 +35,7 @@ class Request:
     """
 
     __slots__ = (
+        "actions",
         "body",
         "callback",
         "cb_kwargs",
@@ -62,6 +64,7 @@ class Request:
         meta: Mapping[str, Any] | None = None,
         priority: int = 0,
         fetcher: str | None = None,
+        actions: Sequence[Mapping[str, Any]] | None = None,
         proxy: str | None = None,
         jar: str | None = None,
         unique: bool = True,
@@ -77,6 +80,7 @@ class Request:
         self.meta = dict(meta) if meta else {}
         self.priority = priority
         self.fetcher = fetcher
+        self.actions = actions
         self.proxy = proxy
         self.jar = jar
         self.unique = bool(unique)
@@ -155,6 +159,15 @@ def _as_form(data: Form) -> bytes:
         raise BadInput(f"a request's data is a mapping, a list of pairs, text or bytes, not {data!r:.60}") from None
 
 
+def _check_actions(request: Request) -> None:
+    """Actions take the place of the crawl's own, and a request that has any goes to the browser."""
+    request.actions = plain_actions(request.actions)
+    if request.actions:
+        request.fetcher = request.fetcher or "browser"
+        if request.fetcher not in ("browser", "auto"):
+            raise BadInput(f"a request's actions need the browser, not the fetcher {request.fetcher!r:.60}")
+
+
 def _check_headers(headers: HTTPHeaderDict) -> None:
     if not isinstance(headers, HTTPHeaderDict):
         raise BadInput("a request's headers cannot be replaced; change them in place")
@@ -181,6 +194,8 @@ def check(request: Request) -> int:
         raise BadInput(f"{request.method!r:.60} is no HTTP method")
     if request.callback is not None:
         request.callback = _name_of(request.callback)
+    if request.actions is not None:
+        _check_actions(request)
     for text in (request.fetcher, request.proxy, request.jar):
         if text is not None and not isinstance(text, str):
             raise BadInput(f"a request's fetcher, proxy and jar are strings, not {type(text).__name__}")

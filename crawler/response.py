@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Collection, Iterable, Mapping, MutableMapping
+from collections.abc import Callable, Collection, Iterable, Mapping, MutableMapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, cast
 
 from turbohtml import Document
@@ -19,6 +19,7 @@ from .parsing.json_text import replace_lone_surrogates
 from .parsing.media import is_html, looks_like_pdf, media_type
 from .request import Callback, FileRequest, Form, Request
 from .urls.resolve import resolve
+from .urls.routes import route_in, without_route
 
 if TYPE_CHECKING:
     from parsel import Selector, SelectorList
@@ -193,6 +194,7 @@ class Response:
         meta: Mapping[str, Any] | None = None,
         priority: int = 0,
         fetcher: str | None = None,
+        actions: Sequence[Mapping[str, Any]] | None = None,
         proxy: str | None = None,
         jar: str | None = None,
         unique: bool = True,
@@ -208,7 +210,7 @@ class Response:
         if (link := _link_of(href)) is None and href is not None:
             raise BadInput(f"{href!r:.80} has no href or src to follow")
         return Request(
-            self.urljoin(cast(str, link)).partition("#")[0],
+            without_route(self.urljoin(cast(str, link))).partition("#")[0] + route_in(cast(str, link)),
             callback,
             method=method,
             headers=headers,
@@ -217,6 +219,7 @@ class Response:
             meta=meta,
             priority=priority,
             fetcher=fetcher,
+            actions=actions,
             proxy=proxy,
             jar=self.request.jar if jar is None else jar,
             unique=unique,

@@ -15,6 +15,7 @@ class Keywords(TypedDict, total=False):
     exclude: Several
     ignore_params: Several
     keep_trailing_slash: bool
+    hash_routes: bool
     skip: Several
     sitemaps: bool
     check_links: bool
@@ -49,6 +50,8 @@ class Keywords(TypedDict, total=False):
     insecure: bool
     proxy: Several
     fetcher: str
+    wait_for: str | None
+    cache: str | PathLike[str] | None
     output: Several
     extract: Several
     files: str | PathLike[str] | None
@@ -66,5 +69,6 @@ class Keywords(TypedDict, total=False):
     expected_urls: int
     error_rate: float
     login: Mapping[str, Any] | None
+    actions: Sequence[Mapping[str, Any]]
     rules: Sequence[Mapping[str, Any]]
     domains: Mapping[str, Mapping[str, Any]]

@@ -7,6 +7,7 @@ from pydantic import Field, JsonValue, model_validator
 from . import VERSION
 from .errors import BadInput
 from .login import Login
+from .actions import Actions, Css
 from .model import Flag, Options
 from .rules import Rule
 from .values import (
@@ -17,6 +18,7 @@ from .values import (
     Headers,
     HeaderValue,
     Label,
+    LocalFolder,
     Lower,
     Names,
     Network,
@@ -50,6 +52,7 @@ FailureReason = Literal[
     "host-down",
     "blocked",
     "logged-out",
+    "action",
     "spider-error",
     "internal-error",
     "worker-lost",
@@ -85,6 +88,7 @@ FIXED_AT_START = (
     "exclude",
     "ignore_params",
     "keep_trailing_slash",
+    "hash_routes",
     "max_depth",
     "changed_only",
     "key",
@@ -129,6 +133,7 @@ class Spec(Options):
         list[str], Names, Flag(WHAT, "GLOB", "Query parameters that make no new URL, such as utm_*.", repeat=True)
     ] = []
     keep_trailing_slash: Annotated[bool, Flag(WHAT, None, "Tell /a from /a/.")] = False
+    hash_routes: Annotated[bool, Flag(WHAT, None, "With a browser, take #/a and #!/a for pages of their own.")] = False
     skip: Annotated[
         list[Literal[Junk, "junk"]],
         Words,
@@ -210,7 +215,13 @@ class Spec(Options):
     ca_bundle: Annotated[str | None, FromPath, Flag(REQUESTS, "FILE", "The certificate authorities to trust.")] = None
     insecure: Annotated[bool, Flag(REQUESTS, None, "Accept any certificate, and old TLS versions and ciphers.")] = False
     proxy: Annotated[Proxies, Flag(REQUESTS, "URL", "An HTTP or SOCKS proxy; several take turns.", repeat=True)] = []
-    fetcher: Annotated[str, Flag(REQUESTS, "NAME", "http, browser, impersonate, or a registered fetcher.")] = "http"
+    fetcher: Annotated[str, Flag(REQUESTS, "NAME", "http, browser, auto, impersonate, or a registered one.")] = "http"
+    wait_for: Annotated[Css | None, Flag(REQUESTS, "CSS", "With a browser, read a page once it has this element.")] = (
+        None
+    )
+    cache: Annotated[
+        LocalFolder | None, Flag(REQUESTS, "DIR", "Keep responses there. What it has is not requested again.")
+    ] = None
 
     output: Annotated[
         list[str],
@@ -225,9 +236,9 @@ class Spec(Options):
         ),
     ] = []
     extract: Annotated[
-        list[Literal["text", "markdown", "links", "html", "metadata"]],
+        list[Literal["text", "markdown", "links", "html", "metadata", "screenshot"]],
         Words,
-        Flag(RESULTS, "FIELDS", "Add text, markdown, links, html or metadata to each page record.", repeat=True),
+        Flag(RESULTS, "FIELDS", "Add text, markdown, links, html, metadata or screenshot to each page.", repeat=True),
     ] = []
     files: Annotated[
         str | None, FromPath, Flag(RESULTS, "DIR", "The folder or fsspec URL in which the workers save files.")
@@ -276,6 +287,7 @@ class Spec(Options):
     ] = 0.01
 
     login: Login | None = None
+    actions: Actions = []
     rules: list[Rule] = []
     domains: dict[str, DomainOptions] = {}
 

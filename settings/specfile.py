@@ -20,7 +20,7 @@ MAX_SPEC_BYTES = 4 * 2**20
 _TELLING_TEXT = {
     "scope": "host|domain|prefix|any",
     "dedup": "exact|bloom",
-    "fetcher": "http|browser|impersonate",
+    "fetcher": "http|browser|auto|impersonate",
     "output": r".*\.(jsonl?|gz|csv|parquet)|\S+://.*",
     "extract": "(text|markdown|links).*",
     "spider": r".*\.py(:\w+)?",
@@ -46,6 +46,8 @@ def read_spec(path: Path) -> dict[str, Any]:
             spec["login"] = _normalised(spec["login"])
         if isinstance(rules := spec.get("rules"), list):
             spec["rules"] = [_normalised_rule(rule) for rule in rules]
+        if isinstance(actions := spec.get("actions"), list):
+            spec["actions"] = list(map(_normalised, actions))
         if parse is tomllib.loads:
             _refuse_unquoted_domains(spec)
             _refuse_strays(spec)

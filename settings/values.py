@@ -76,6 +76,13 @@ def _path(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
+def _local_folder(text: str) -> str:
+    """Makes the path absolute, so that it means the same to every worker."""
+    if not text.strip() or "\0" in text or "://" in text:
+        raise ValueError(f"{text!r} is no path of a local folder")
+    return os.path.abspath(os.path.expanduser(text))  # noqa: PTH100, PTH111
+
+
 def _listed(value: Any) -> Any:
     return [_path(value)] if isinstance(value, str | os.PathLike) else value
 
@@ -123,6 +130,7 @@ Statuses = Annotated[list[int], BeforeValidator(_statuses)]
 Regex = Annotated[str, AfterValidator(_regex)]
 Label = Annotated[str, AfterValidator(_label)]
 TableName = Annotated[str, AfterValidator(_table)]
+LocalFolder = Annotated[str, FromPath, AfterValidator(_local_folder)]
 Network = Annotated[str, AfterValidator(_network)]
 Proxies = Annotated[list[Annotated[str, AfterValidator(_proxy)]], OneOrMore]
 HeaderValue = Annotated[str, AfterValidator(header_value)]

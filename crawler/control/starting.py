@@ -12,6 +12,7 @@ from ...settings.errors import BadInput, NotFound
 from ...settings.spec import FIXED_AT_START, Spec
 from ..extraction.extractor import Extractor
 from ..fetching.cookie_file import load_cookies
+from ..fetching.registry import check_browser_options
 from ..frontier import keys, memory
 from ..frontier.client import RedisClient, Superseded
 from ..frontier.options import StoredOptions, domain_options, layered
@@ -20,6 +21,7 @@ from ..reports.status import is_spent
 from ..sinks.folder import check_folder
 from ..sinks.registry import check_target
 from ..urls.resolve import split
+from ..urls.routes import without_route
 from .catalogue import latest_id
 from .configuring import limits_of, write_options
 from .crawl import Crawl, add_seeds
@@ -64,7 +66,7 @@ def place_of(url: str) -> str:
 
 def name_from(seeds: Sequence[str], spider: str | None) -> str:
     """Makes up a crawl's name, which is the same for the same seeds and different for others."""
-    places = sorted({split(seed) for seed in seeds})
+    places = sorted({split(without_route(seed)) for seed in seeds})
     stem = spider or (place_of("".join(places[0])) if places else "crawl")
     if not places or (not spider and len(places) == 1 and places[0][1] == "/"):
         return stem
@@ -147,6 +149,8 @@ def create(
     if not spider:
         options.spec().check_needs()
     memory.check_room_for_crawl(redis, seeds, (limits.bloom or 0) // 8)
+    if not spider:  # or its options may name the fetcher
+        check_browser_options(options.spec())
     crawl_id = secrets.token_hex(8)
     inbox, spec = keys.part(crawl_id, "inbox"), keys.part(crawl_id, "spec")
     fields = [("HSET", spec, field, value) for field, value in options.fields().items()]

@@ -22,7 +22,7 @@ class Extractor:
     def __init__(self, spec: Spec, agent_for: Callable[[str], str] | None = None) -> None:
         self._rules = Rules(spec.rules) if spec.rules else None
         self.has_rules = bool(spec.rules)
-        self._extract = spec.extract
+        self._extract = [field for field in spec.extract if field != "screenshot"]  # a feature adds that one
         self._main_content = spec.main_content
         self.reads_documents = spec.documents
         if spec.documents:

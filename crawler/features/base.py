@@ -1,6 +1,6 @@
 """The class that every feature extends. Its methods are the fixed points at which the stages call a feature."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import ClassVar
 
@@ -12,7 +12,8 @@ from ..frontier.leases import Lease, Report
 from ..frontier.payloads import Items, Result
 from ..frontier.tables import Tables, Writes
 from ..frontier.view import CrawlView
-from .points import BatchOutput, Fetch, LinkQueue, Links, Opening, Page, SideRequests
+from ..response import Response
+from .points import BatchOutput, Fetch, FetcherCall, LinkQueue, Links, Opening, Page, SideRequests
 from .warnings import CrawlWarning, Totals
 
 
@@ -57,6 +58,10 @@ class Feature:
 
     def before_request(self, fetch: Fetch) -> None:
         """Changes how an entry is requested, or ends `fetch.result` so that it is not."""
+
+    def around_fetcher(self, call: FetcherCall, send: Callable[[], Response]) -> Response:
+        """Changes a request's terms, or answers in its fetcher's place. The first feature is the outermost."""
+        return send()
 
     def after_response(self, fetch: Fetch) -> None:
         """Sees how a request went, also if it failed. It can leave notes in `fetch.result` for the parse stage."""

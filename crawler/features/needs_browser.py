@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from ...settings.spec import Spec
+from ..fetching.registry import BROWSERS
 from ..parsing.main_part import is_shell
 from ..parsing.media import is_html
 from .base import Feature
 from .points import Page
 from .warnings import CrawlWarning, Totals
 
-_ADVICE = "crawl with --fetcher browser"
+_ADVICE = "crawl with --fetcher browser, or with auto to use it only for those"
 _LEAST_SHELLS = 3
 _MOST_LINKS = 50
 """A page with more is not looked at, which spares parsing a site's long indexes again."""
@@ -24,7 +25,7 @@ class NeedsBrowser(Feature):
         spec = self.crawl.spec
         # Rules and spiders often read a shell's own data, out of its scripts.
         is_read = (spec.spider or spec.rules) and (page.items or page.requests)
-        if not page.is_kept or is_read or (page.entry.request.fetcher or spec.fetcher) == "browser":
+        if not page.is_kept or is_read or (page.entry.request.fetcher or spec.fetcher) in BROWSERS:
             return
         response = page.response
         if len(page.urls) > _MOST_LINKS or not is_html(response.headers):

@@ -1,7 +1,7 @@
 """What the stages hand to a feature at each point."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -10,7 +10,7 @@ from urllib3 import HTTPHeaderDict
 
 from ...settings.secrets import redact
 from ...settings.spec import WarningKind
-from ..fetching.protocol import BodyStream, FetchError
+from ..fetching.protocol import BodyStream, FetchError, Terms
 from ..frontier.entries import Entry
 from ..frontier.jars import Jars, LocalJars
 from ..frontier.leases import Lease, Report
@@ -112,6 +112,21 @@ class Fetch:
         self.entry.probes += not self.lease.probe
         self.result.end("again")
         self.result.entry, self.result.wait = self.entry.to_bytes(), wait
+
+
+@dataclass(slots=True)
+class FetcherCall:
+    """A request that has passed every middleware, and is about to go to its fetcher."""
+
+    request: Request
+    terms: Terms
+    lease: Lease
+    entry: Entry | None
+    """None for a request that no entry asked for, such as one for robots.txt."""
+    jar: Callable[[], Mapping[str, str]]
+    """Returns the cookies that the request's jar has for its domain."""
+    is_sent: bool = True
+    """A feature that answers it without the network clears this, so that it takes none of the domain's delay."""
 
 
 @dataclass(slots=True)

@@ -11,6 +11,8 @@ from .archiving import Archiving
 from .assets import Assets
 from .base import Feature
 from .blocks import Blocks
+from .browser import BrowserOptions, BrowserPace
+from .cache import Cache
 from .changed_only import ChangedOnly, HeldPagesBudget
 from .cookie_checks import CookieChecks
 from .documents import Documents
@@ -19,6 +21,7 @@ from .downloads import MatchingDownloads, SavingFiles, SpiderDownloads
 from .duplicates import SkipDuplicates
 from .empty_fields import EmptyFields
 from .fewer_items import FewerItems
+from .hash_routes import HashRoutes
 from .item_keys import MissingKeys
 from .link_checking import AcceptedStatuses, LinkChecking
 from .logged_out import LoggedOut
@@ -29,6 +32,7 @@ from .noindex import Noindex
 from .not_followed import NotFollowed
 from .pace import AdaptivePace
 from .proxy_outages import ProxyOutages
+from .screenshots import Screenshots
 from .sitemaps import Sitemaps
 from .soft_404 import SkipSoft404
 from .traps import Traps
@@ -40,6 +44,11 @@ FEATURES: tuple[type[Feature], ...] = (
     SessionCheck,
     Blocks,
     AdaptivePace,
+    BrowserOptions,
+    BrowserPace,
+    HashRoutes,
+    Screenshots,
+    Cache,
     DomainBudget,
     SpiderDownloads,
     SavingFiles,
@@ -93,6 +102,7 @@ class Features:
         self.on_seed_origin = [each.on_seed_origin for each in at("on_seed_origin")]
         self.on_open = [each.on_open for each in at("on_open")]
         self.before_request = [each.before_request for each in at("before_request")]
+        self.around_fetcher = [each.around_fetcher for each in at("around_fetcher")]
         self.after_response = [each.after_response for each in at("after_response")]
         self.after_robots = [each.after_robots for each in at("after_robots")]
         self.before_batch = [each.before_batch for each in at("before_batch")]

@@ -98,6 +98,11 @@ def cookie_changes(url: str, set_cookie_values: list[str]) -> dict[str, str | No
     return changes
 
 
+def cookies_in(jar: Mapping[str, str]) -> list[_Cookie]:
+    """Returns all of a jar's cookies, also those that have expired."""
+    return [_Cookie(*orjson.loads(cookie)) for cookie in jar.values()]
+
+
 def _parse(text: str, origin: Origin, request_path: str, now: float) -> tuple[str, _Cookie] | None:
     first, *rest = text.split(";")
     name, value = _split(first) if "=" in first else ("", first.strip(" \t"))

@@ -60,10 +60,10 @@ def join(host: str, port: int) -> str:
 
 
 def locate(url: str) -> tuple[Origin, str]:
-    """The origin of a normalised URL, and its path and query untouched."""
+    """The origin of a normalised URL, and its path and query untouched. A hash route is left out."""
     scheme, _, rest = url.partition("://")
     authority, _, path = rest.partition("/")
-    return _origin(scheme, authority), f"/{path}"
+    return _origin(scheme, authority), "/" + path.partition("#")[0]
 
 
 @lru_cache(maxsize=4096)

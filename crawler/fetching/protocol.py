@@ -1,8 +1,8 @@
 """The contract between the fetch stage and a fetcher."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from urllib3 import HTTPHeaderDict
 
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 class FetchError(Error):
     """No usable response came.
 
-    `reason` is `timeout`, `connection`, `dns`, `tls`, `proxy`, `too-large`, `bad-response` or `private-address`.
-    `status` is set where the headers had arrived.
+    `reason` is `timeout`, `connection`, `dns`, `tls`, `proxy`, `too-large`, `bad-response` or `private-address`,
+    or from the browser `action`. `status` is set where the headers had arrived.
     """
 
     def __init__(self, reason: str, message: str, status: int | None = None) -> None:
@@ -36,6 +36,38 @@ class FetcherSetup:
     ca_bundle: str | None = None
     session: "Callable[[], requests.Session] | None" = None
     """The spider's `session` hook, if it has one of its own."""
+
+
+class Turn(NamedTuple):
+    """When a page may make a request of its own to its domain."""
+
+    wait: float = 0
+    """Seconds until then."""
+    is_reserved: bool = False
+    """Whether that start is kept for it. If it is not, the domain is to be left alone, and the page must ask again."""
+    is_crowded: bool = False
+    """Whether the domain cannot bear many requests at once."""
+
+
+class Gate(Protocol):
+    """What a page's own requests see of its domain's gate."""
+
+    def ask(self, domain: str, reserves: bool) -> Turn:
+        """Returns the next turn. Unless it `reserves` a start at the adapted pace, it waits only for a pause."""
+
+    def pause(self, domain: str, seconds: float) -> None:
+        """Has nothing start on the domain for so long."""
+
+
+class Drawing(NamedTuple):
+    """What the crawl wants of a page that a browser draws."""
+
+    actions: Sequence[Mapping[str, Any]] = ()
+    """For a request that has none of its own."""
+    screenshot: bool = False
+    jar: Callable[[], Mapping[str, str]] = dict
+    """Returns the cookies of the page's domain."""
+    gate: Gate | None = None
 
 
 @dataclass(slots=True)
@@ -57,6 +89,7 @@ class Terms:
     """Accept any certificate, and old TLS versions and ciphers."""
     stream: "BodyStream | None" = None
     """Where a 2xx body may be sent as it arrives. The response's own is then empty."""
+    drawing: Drawing = Drawing()  # noqa: RUF009 (it cannot change)
 
 
 class BodyStream(Protocol):
@@ -74,6 +107,8 @@ class RenderedResponse(Response):
     """A page as a browser drew it. `served` is the response that the server sent, which is what an archive keeps."""
 
     served: Response
+    screenshot: bytes | None = None
+    """A PNG, if one was asked for."""
 
 
 class Fetcher(Protocol):

@@ -25,6 +25,7 @@ _REQUEST_DEFAULTS = {
     "body": None,
     "priority": 0,
     "fetcher": None,
+    "actions": None,
     "proxy": None,
     "jar": None,
     "unique": True,
@@ -74,6 +75,8 @@ class Entry:
     @property
     def identity(self) -> bytes | None:
         """What tells it from other requests of the same method and URL."""
+        if self.request.actions:
+            return (self.request.body or self.form) + orjson.dumps(self.request.actions)
         return self.request.body or self.form or None
 
     def order(self, levelled: bool) -> bytes:

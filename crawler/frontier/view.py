@@ -5,7 +5,8 @@ from collections.abc import Callable
 from ...settings.spec import Spec
 from ..fetching.guard import Guard
 from ..urls.domains import domain_of
-from ..urls.resolve import host_port
+from ..urls.resolve import host_port, resolve
+from ..urls.routes import resolve_with_route
 from ..urls.scope import Scope
 from .grants import ANY_LOGIN, LookUp, headers_grant, login_grant, trust_grant
 from .options import domain_options
@@ -50,6 +51,8 @@ class CrawlView:
         self.grant = grant
         self.levelled = spec.max_depth is not None
         """Whether URLs are fetched level by level, as an exact `max_depth` needs."""
+        self.resolve = resolve_with_route if spec.hash_routes else resolve
+        """Makes a link absolute. Its fragment is dropped, unless that is a route and the crawl follows those."""
         self.seen = SeenKeys(spec)
         self.scope = Scope(spec, grant)
         self.guard = Guard(spec.allow_network, lambda host, port: grant(trust_grant(host, port)) is not None)

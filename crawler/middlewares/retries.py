@@ -1,9 +1,7 @@
 """What is worth another try, and when."""
 
 import random
-import time
-from collections.abc import Callable, Mapping
-from email.utils import mktime_tz, parsedate_tz
+from collections.abc import Callable
 
 from ...settings.errors import BadInput, Error
 from ..fetching.protocol import FetchError
@@ -11,7 +9,6 @@ from ..request import Request
 from ..response import Response
 from .chain import Send
 
-MAX_RETRY_AFTER = 600
 MAX_BACKOFF = 60
 MAX_RETRY_WAIT = 365 * 86400
 TRANSIENT_REASONS = frozenset({"timeout", "connection", "dns", "proxy"})
@@ -41,24 +38,6 @@ def is_transient(status: int) -> bool:
 def backoff(tries: int) -> float:
     """Returns the seconds to wait after so many tries."""
     return float(min(MAX_BACKOFF, 2 ** (max(tries, 1) - 1))) * random.uniform(1, 1.5)
-
-
-def _moment(date: str) -> float | None:
-    try:
-        return mktime_tz(parts) if (parts := parsedate_tz(date)) else None
-    except (ValueError, OverflowError):
-        return None
-
-
-def retry_after(status: int, headers: Mapping[str, str]) -> float | None:
-    """Returns the seconds of quiet that an error response asks for."""
-    value = headers.get("Retry-After", "").strip() if status >= 400 else ""
-    if value.isascii() and value.replace(".", "", 1).isdigit():
-        return min(float(value), MAX_RETRY_AFTER)
-    if not value or (until := _moment(value)) is None:
-        return None
-    # Measured against the server's own clock where it tells it, since ours may differ.
-    return max(0, min(until - (_moment(headers.get("Date", "")) or time.time()), MAX_RETRY_AFTER))
 
 
 class RetryTransient:

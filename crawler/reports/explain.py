@@ -27,6 +27,7 @@ class Explainer:
         self._redis = redis.shard_of_url(self._url)
         self._origin = split(self._url)[0]
         self._crawl, self._features = view_of(self._redis, crawl_id)
+        self._url = self._crawl.resolve(self._url) or self._url
         self._seen = self._crawl.seen
         self._fingerprint = self._seen.fingerprint(self._url)
 

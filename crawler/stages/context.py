@@ -13,7 +13,7 @@ from ..extraction.extractor import Extractor
 from ..features.registry import Features
 from ..fetching.cookie_file import starting_cookies
 from ..fetching.protocol import Fetcher, FetcherSetup
-from ..fetching.registry import check_fetcher, make_fetcher
+from ..fetching.registry import BROWSERS, check_fetcher, make_fetcher
 from ..frontier.grants import LookUp
 from ..frontier.jars import Jars, LocalJars
 from ..frontier.known import KnownLinks
@@ -59,7 +59,7 @@ class CrawlContext(CrawlView):
     @property
     def plain_fetcher(self) -> str:
         """The name of the fetcher for what is no page, since a browser would wrap that in one."""
-        return "http" if self.spec.fetcher == "browser" else self.spec.fetcher
+        return "http" if self.spec.fetcher in BROWSERS else self.spec.fetcher
 
     def fetcher(self, name: str, with_session: bool) -> Fetcher:
         """Returns this process's fetcher of that name, with or without the spider's `session`."""

@@ -29,6 +29,7 @@ class LinkCollector:
     def __init__(self, context: CrawlContext, batch: BatchOutput) -> None:
         self._context = context
         self._batch = batch
+        self.resolve = context.resolve
         self._asks_spider = overrides(context.spider, "check_url")
         self._done: set[str | tuple[str, ...]] = set()
         self.found = Found(context.seen, context.levelled)
@@ -56,7 +57,7 @@ class LinkCollector:
 
     def offer(self, template: Entry, urls: list[str]) -> None:
         context, request, fresh = self._context, template.request, urls
-        is_link = request.unique and request.method == "GET" and not request.body
+        is_link = request.unique and request.method == "GET" and not request.body and not request.actions
         level = template.depth if context.levelled else 0
         if is_link:
             fresh = [url for url in context.known.unknown(urls, level) if self.levels.get(url, _UNKNOWN) > level]

@@ -51,14 +51,16 @@ def open_batch(context: FleetContext, batch: Batch) -> None:
     if is_first:
         context.spec.check_needs()
         seeds = seeds if deliveries else _spiders_seeds(context, links)
+        seeds = _own_form(context, seeds)
         outputs = _open_spider(context, links, seeds)
         urls, requests = outputs.urls, requests + outputs.requests
         items = [(f"open-{n}", item) for n, item in enumerate(outputs.items)]
         items = run_pipelines(context.spider, items, outputs.scale) if items else []
         output.stats["items_dropped"] += len(outputs.items) - len(items)
         save_items(context, items)
-    links.add_all(Entry(Request("")), urls)
+    links.add_all(Entry(Request("")), _own_form(context, urls))
     for request in requests:
+        [request.url] = _own_form(context, [request.url])
         links.add(Entry(request))
     for on_open in context.features.on_open if is_first else ():
         opening = Opening(seeds, links, output, lambda: admit_ahead(context, batch, links.found.take_parts()))
@@ -70,6 +72,11 @@ def open_batch(context: FleetContext, batch: Batch) -> None:
         for warning in (*unused_names(type(context.spider), context.spec), *unused_by_outputs(context.spec)):
             log("option-unused", logging.WARNING, crawl=context.name, warning=warning)
         signals.spider_opened.emit(context.spider)
+
+
+def _own_form(context: FleetContext, seeds: list[str]) -> list[str]:
+    """Drops the seeds' hash routes, unless the crawl follows those."""
+    return [(context.resolve(seed) or seed) if "#" in seed else seed for seed in seeds]
 
 
 def _spiders_seeds(context: FleetContext, links: LinkCollector) -> list[str]:

@@ -4,14 +4,14 @@ from contextlib import closing
 from typing import NamedTuple, NoReturn
 
 import orjson
+from msgspec.structs import replace
 
 from ...settings.errors import Error
 from ...settings.spec import Spec
 from ..common.exceptions import describe, is_page_error
 from ..common.hook_timer import HookTimer
-from ..features.points import BatchOutput, Page
-from ..features.registry import trial_features_of
-from ..features.registry import selected
+from ..features.points import BatchOutput, Opening, Page
+from ..features.registry import selected, trial_features_of
 from ..frontier.entries import Entry
 from ..frontier.grants import seed_grants
 from ..frontier.leases import Lease, Report, RobotsRequest, RobotsResult
@@ -21,12 +21,14 @@ from ..sinks.protocol import Item
 from ..spider import Spider
 from ..spiders.pipelines import run_pipelines
 from ..urls.domains import domain_of
-from ..urls.resolve import host_of, resolve, split, without_login
+from ..urls.resolve import host_of, split, without_login
+from ..urls.routes import without_route
 from .context import CrawlContext
 from .fetch.page import fetch_page
 from .fetch.robots import fetch_robots
 from .fetch.side_requests import SideChannel
 from .links import LinkCollector
+from .outcomes import with_fields
 from .parse.page import process_page
 
 
@@ -45,8 +47,8 @@ class TrialFailed(Error):
 
 
 def try_page(spec: Spec, kind: type[Spider], seed: str, callback: str | None) -> Tried:
-    url = without_login(seed)[0]
-    with HookTimer(), closing(_Trial(spec)) as trial:
+    url = without_login(seed if spec.hash_routes else without_route(seed))[0]
+    with HookTimer(), closing(Trial(spec)) as trial:
         try:
             trial.set_spider(kind)
             return trial.run(seed, Entry(Request(url, callback)))
@@ -57,7 +59,7 @@ def try_page(spec: Spec, kind: type[Spider], seed: str, callback: str | None) ->
             raise TrialFailed(said) from (None if isinstance(error, TrialFailed) else error)
 
 
-class _Trial(CrawlContext):
+class Trial(CrawlContext):
     """Stands in for the frontier: it leases each request at once, and keeps grants and robots.txt in memory."""
 
     def __init__(self, spec: Spec) -> None:
@@ -75,15 +77,24 @@ class _Trial(CrawlContext):
         self._grants |= seed_grants(seed, trusted=True)
         for feature in selected(self.spec):
             feature.before_trial(self.spec, SideChannel(self, Lease(0, "", ""), Report()), entry.request.url)
+        page = self.visit(entry, links, output)
+        if page.ending != "body":
+            raise TrialFailed(why_not(page))
+        return self._result(page, links)
+
+    def visit(self, entry: Entry, links: LinkCollector, output: BatchOutput, parses: bool = True) -> Page:
+        """Fetches an entry and follows its redirects. Returns the last page, however that has ended."""
+        for on_open in self.features.on_open:
+            on_open(Opening([entry.request.url], links, output, lambda: None))
         while True:
             self._grants.update(grant for part in links.found.take_parts() for grant in part.marks.items())
             fetched, _ = fetch_page(self, self._lease(entry.request.url), entry.to_bytes())
             assert fetched
-            process_page(self, page := Page(fetched, links, output), links)
-            if page.ending == "body":
-                return self._result(page, links)
+            page = Page(fetched, links, output)
+            page.follows_links &= parses
+            process_page(self, page, links)
             if page.ending != "redirect" or not page.target:
-                raise TrialFailed(_why_not(page))
+                return page
             entry = page.target
 
     def _lease(self, url: str) -> Lease:
@@ -91,7 +102,7 @@ class _Trial(CrawlContext):
         if lease.robots_until and lease.origin not in self._robots_bodies:
             result = RobotsResult(next=RobotsRequest(0, 0))
             while result.next:
-                result = fetch_robots(self, lease, result.next).robots or RobotsResult()
+                result = fetch_robots(self, replace(lease, robots=result.next), result.next).robots or RobotsResult()
             if result.failure:
                 hint = "; --ignore-robots goes without it" * (result.failure.reason == "robots-unreachable")
                 raise TrialFailed(result.failure.message + hint)
@@ -99,7 +110,9 @@ class _Trial(CrawlContext):
         return lease
 
     def _result(self, page: Page, links: LinkCollector) -> Tried:
-        kept = run_pipelines(self.spider, [(str(n), item) for n, item in enumerate(page.items)])
+        kept = run_pipelines(
+            self.spider, with_fields([(str(n), item) for n, item in enumerate(page.items)], page.fields)
+        )
         requests = [
             (request, self._refusal(request, page, links)) for request in (*map(Request, page.urls), *page.requests)
         ]
@@ -107,7 +120,7 @@ class _Trial(CrawlContext):
         return Tried(page.response.url, page.response.status, items, requests, len(page.items) - len(kept))
 
     def _refusal(self, request: Request, page: Page, links: LinkCollector) -> str | None:
-        if (url := resolve(request.url, page.response.url)) is None:
+        if (url := self.resolve(request.url, page.response.url)) is None:
             return "scope"
         request.url, origin = url, split(url)[0]
         robots = self.robots.rules(origin, 1)
@@ -115,7 +128,7 @@ class _Trial(CrawlContext):
         return refusal or ("robots" if robots and self.robots.refusal(robots, url) else None)
 
 
-def _why_not(page: Page) -> str:
+def why_not(page: Page) -> str:
     if page.reason == "robots":
         return f"{page.detail}; --ignore-robots fetches it anyway"
     if page.reason in ("http-status", "content-type", "rejected"):

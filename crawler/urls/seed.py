@@ -8,6 +8,7 @@ from publicsuffixlist import PublicSuffixList
 from ...settings.errors import BadInput
 from ...settings.secrets import redact
 from .resolve import resolve
+from .routes import resolve_with_route
 from .traps import MAX_URL_LENGTH
 
 # Browsers allow a comma or a quote in a host. In a seed, it is the next cell of a row.
@@ -24,7 +25,10 @@ _UNLISTED_TLDS = frozenset({"corp", "example", "home", "internal", "invalid", "l
 
 
 def parse_seed(text: str) -> str:
-    """Returns the URL that `text` stands for. A bare host name, with any port and path, is taken as https."""
+    """Returns the URL that `text` stands for. A bare host name, with any port and path, is taken as https.
+
+    A hash route is kept, for the crawl to drop unless it follows those.
+    """
     seed = text.strip(_PADDING)
     if (url := seed_url(seed)) is None:
         shown = redact(seed[:2000])
@@ -42,7 +46,7 @@ def seed_url(text: str) -> str | None:
         if not bare or (bare["name"] and not _is_host(bare)):
             return None
         text = f"https://{text}"
-    url = resolve(text)
+    url = resolve_with_route(text)
     return url if url and len(url) <= MAX_URL_LENGTH else None
 
 

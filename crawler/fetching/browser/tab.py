@@ -3,36 +3,43 @@
 import asyncio
 import contextlib
 import socket
-from base64 import b64decode, b64encode
-from collections.abc import AsyncIterator
-from typing import Any
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
 
-from playwright.async_api import Browser, CDPSession, Error, Page
+from playwright.async_api import Browser, Error, Page
 
+from .actions import Actor
 from .channel import PIECE, Message, pack, unpacker
+from .network import Network
 
-_QUIET_SECONDS = 0.25
-_SETTLE_SECONDS = 10
-_MOST_REQUESTS = 500
-# None of these changes the DOM.
-_NOT_FETCHED = ("Image", "Media", "Font", "Ping", "Prefetch", "CSPViolationReport", "EventSource")
+_FLATTEN = Path(__file__).with_name("flatten.js").read_text()
+_WIDTH, _HEIGHT, _LONGEST_SCREENSHOT = 1280, 720, 16_000
+_LOAD_IMAGES = "document.querySelectorAll('img[loading=lazy]').forEach(each => each.loading = 'eager')"
 
 
 async def draw(browser: Browser, sock: socket.socket) -> None:
     """Draws the page that arrives on `sock`, until the worker has the result or gives up, and closes the socket."""
     reader, writer = await asyncio.open_connection(sock=sock)
+
+    def send(message: Message) -> None:
+        writer.write(pack(message))
+
     with contextlib.closing(writer), contextlib.suppress(OSError, Error, StopAsyncIteration):
         messages = _messages(reader)
         job = await anext(messages)
+        job["ends"] = asyncio.get_running_loop().time() + job["seconds"]
         async with await browser.new_context(
-            user_agent=job["user_agent"], service_workers="block", accept_downloads=False
+            user_agent=job["user_agent"],
+            viewport={"width": _WIDTH, "height": _HEIGHT},
+            service_workers="block",
+            accept_downloads=False,
         ) as context:
             page = await context.new_page()
-            tab = Tab(page, await context.new_cdp_session(page), job, writer)
-            drawing = asyncio.create_task(tab.draw())
+            network = Network(page, await context.new_cdp_session(page), job, send)
+            drawing = asyncio.create_task(Tab(page, network, job, send).run(writer.close))
             try:
-                async for answer in messages:
-                    tab.deliver(answer)
+                async for message in messages:
+                    network.deliver(message)
             finally:
                 drawing.cancel()
 
@@ -46,101 +53,63 @@ async def _messages(reader: asyncio.StreamReader) -> AsyncIterator[Message]:
 
 
 class Tab:
-    """Passes a page's requests to the worker. It uses DevTools, as Playwright's routes do not see redirects."""
-
-    def __init__(self, page: Page, session: CDPSession, job: Message, writer: asyncio.StreamWriter) -> None:
+    def __init__(self, page: Page, network: Network, job: Message, send: Callable[[Message], None]) -> None:
         self._page = page
-        self._session = session
+        self._network = network
         self._job = job
-        self._writer = writer
-        self._main_frame: str | None = None
-        self._leaving = False
-        self._requests = 0
-        self._awaited: dict[str, asyncio.Future[Message]] = {}
+        self._send = send
 
-    async def draw(self) -> None:
-        settle_by = asyncio.get_running_loop().time() + self._job["seconds"] * 0.75
+    async def run(self, hang_up: Callable[[], None]) -> None:
+        """Sends the page's outcome, with the cookies that the browser had before and after."""
         try:
-            self._session.on("Fetch.requestPaused", self._intercept)
-            await self._session.send("Fetch.enable")
-            await self._page.goto(self._job["url"], wait_until="domcontentloaded", timeout=0)
-            # A page that polls never falls quiet, and is taken as it stands.
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout_at(settle_by), asyncio.timeout(_SETTLE_SECONDS):
-                    await self._settle()
-            html = (await self._page.content()).encode(errors="replace")
-            outcome: Message = {"html": html[: self._job["max_bytes"] + 1]}
+            before = await self._set_cookies()
+            outcome = await self._draw_or_leave()
+            self._send(outcome | {"cookies": (before, await self._page.context.cookies())})
         except Error as error:
             if self._page.is_closed():
                 # Chromium died, which is not the page's fault. The worker takes silence as a failure to try again.
-                self._writer.close()
-                return
-            outcome = {"error": error.message.partition("\n")[0][:200]}
-        if not self._leaving:
-            self._writer.write(pack(outcome))
+                hang_up()
+            else:
+                self._send({"error": error.message.partition("\n")[0][:200]})
 
-    def deliver(self, answer: Message) -> None:
-        self._awaited.pop(answer["id"]).set_result(answer)
+    async def _set_cookies(self) -> object:
+        context, cookies = self._page.context, self._job["cookies"]
+        if not cookies:
+            return []
+        try:
+            await context.add_cookies(cookies)
+        except Error:
+            for cookie in cookies:  # one that Chromium refuses must not keep the others out
+                with contextlib.suppress(Error):
+                    await context.add_cookies([cookie])
+        return await context.cookies()
 
-    async def _settle(self) -> None:
-        await self._page.wait_for_load_state("load", timeout=0)
-        while True:
-            busy, before = bool(self._awaited), self._requests
-            await asyncio.sleep(_QUIET_SECONDS)
-            # A script that is still running has yet to make its requests.
-            await self._page.title()
-            if not busy and self._requests == before:
-                return
+    async def _draw_or_leave(self) -> Message:
+        drawing, location = asyncio.create_task(self._draw()), self._network.location
+        try:
+            await asyncio.wait([drawing, location], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            if not drawing.cancel():
+                drawing.exception()  # or asyncio would log the error of a page that has left
+        return {"location": location.result()} if location.done() else drawing.result()
 
-    async def _intercept(self, event: dict[str, Any]) -> None:
-        with contextlib.suppress(Error):
-            answer = await self._answer(event)
-            if "status" not in answer:
-                await self._session.send(
-                    "Fetch.failRequest", {"requestId": event["requestId"], "errorReason": "Aborted"}
-                )
-                return
-            fields = b"\0".join(f"{name}: {value}".encode("latin-1") for name, value in answer["headers"])
-            reply = {
-                "requestId": event["requestId"],
-                "responseCode": answer["status"],
-                # Chromium refuses a status that it has no phrase for.
-                "responsePhrase": "Fetched",
-                "binaryResponseHeaders": b64encode(fields).decode(),
-                "body": b64encode(answer["body"]).decode(),
-            }
-            await self._session.send("Fetch.fulfillRequest", reply)
+    async def _draw(self) -> Message:
+        await self._network.start()
+        await self._page.goto(self._job["url"], wait_until="domcontentloaded", timeout=0)
+        await self._network.settle()
+        actor = Actor(self._page, self._network)
+        for number, action in enumerate(self._job["actions"]):
+            self._send({"action": number})
+            await actor.perform(action)
+        self._send({"action": None})
+        screenshot = await self._screenshot() if self._job["screenshot"] else None
+        html = await self._page.evaluate(_FLATTEN) or await self._page.content()
+        return {"html": html.encode(errors="replace")[: self._job["max_bytes"] + 1], "screenshot": screenshot}
 
-    async def _answer(self, event: dict[str, Any]) -> Message:
-        request = event["request"]
-        if event["resourceType"] == "Document":
-            if self._main_frame is None:
-                self._main_frame = event["frameId"]
-                return dict(self._job.pop("document"))
-            if event["frameId"] == self._main_frame:
-                # A redirect cannot carry a form, so the page stays where it is.
-                if request["method"] == "GET":
-                    await self._leave(request["url"])
-                return {}
-        # The favicon's type is Other, which a worker's script has too.
-        is_icon = event["resourceType"] == "Other" and request["headers"].get("Accept", "").startswith("image/")
-        if is_icon or event["resourceType"] in _NOT_FETCHED or self._requests >= _MOST_REQUESTS:
-            return {}
-        self._requests += 1
-        answer: asyncio.Future[Message] = asyncio.get_running_loop().create_future()
-        self._awaited[event["requestId"]] = answer
-        body = b"".join(b64decode(entry.get("bytes", "")) for entry in request.get("postDataEntries", ()))
-        asked = {name: request[name] for name in ("url", "method", "headers")}
-        self._writer.write(pack(asked | {"id": event["requestId"], "body": body or None}))
-        return await answer
-
-    async def _leave(self, url: str) -> None:
-        self._leaving = True
-        # Many pages set a cookie by script and then reload.
-        cookies = [
-            f"{cookie['name']}={cookie['value']}; Path={cookie['path']}"
-            + (f"; Domain={cookie['domain']}" if cookie["domain"].startswith(".") else "")
-            + ("; Secure" if cookie["secure"] else "")
-            for cookie in await self._page.context.cookies(self._job["url"])
-        ]
-        self._writer.write(pack({"location": url, "cookies": cookies}))
+    async def _screenshot(self) -> bytes:
+        since = self._network.requests
+        await self._page.evaluate(_LOAD_IMAGES)
+        await self._network.settle(since)
+        return await self._page.screenshot(
+            full_page=True, clip={"x": 0, "y": 0, "width": _WIDTH, "height": _LONGEST_SCREENSHOT}, timeout=0
+        )

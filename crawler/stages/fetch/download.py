@@ -2,15 +2,18 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal
 
 from ....settings.errors import BadInput
 from ...common.exceptions import calls_user_code
+from ...features.points import FetcherCall
 from ...fetching.protocol import FetchError, Terms
+from ...fetching.retry_after import retry_after
+from ...frontier.entries import Entry
 from ...frontier.leases import Lease, Report
 from ...middlewares.chain import Middleware, Send, through
 from ...middlewares.proxies import ProxyDown
-from ...middlewares.retries import retry_after
 from ...request import Request
 from ...response import Response
 from ...urls.domains import domain_of
@@ -38,6 +41,8 @@ class Download:
         self._terms = terms
         self._with_session = with_session
         self._url = ""
+        self.entry: Entry | None = None
+        """The entry that the request is for, if any."""
         self.sent: Request | None = None
         self.response: Response | None = None
         self.error: FetchError | None = None
@@ -76,13 +81,19 @@ class Download:
             time.sleep(early)
         self.sent, started = request, time.monotonic()
         lease.sent_at = lambda: terms.sent_at
+        send, call = partial(fetcher.fetch, request, terms), None
+        if context.features.around_fetcher:
+            jar = partial(context.jars.read, lease.domain, request.jar or "", lease.cookies)
+            call = FetcherCall(request, terms, lease, self.entry, jar)
+            for around_fetcher in reversed(context.features.around_fetcher):
+                send = partial(around_fetcher, call, send)
         try:
-            self.response = fetcher.fetch(request, terms)
+            self.response = send()
         except FetchError as error:
             self.error = error
             raise
         finally:
-            if not self.error or self.error.reason != "private-address":
+            if (not self.error or self.error.reason != "private-address") and (not call or call.is_sent):
                 self.latency = time.monotonic() - started
         return self.response
 

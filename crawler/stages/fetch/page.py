@@ -90,6 +90,7 @@ class _Attempt:
         terms = Terms(context.spec.timeout, fetch.max_bytes, self._reads_body, fetch.truncate, self._robots_allow)
         terms.stream = fetch.stream
         self._download = Download(context, fetch.lease, terms, self._may_use_session())
+        self._download.entry = fetch.entry
 
     def run(self) -> None:
         fetch, entry, result = self._fetch, self._fetch.entry, self._fetch.result

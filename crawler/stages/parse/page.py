@@ -15,7 +15,6 @@ from ...request import Request
 from ...spiders.first_time import asking_as
 from ...spiders.hooks import error_hook, run_callback
 from ...spiders.outputs import Outputs, TooManyOutputs
-from ...urls.resolve import resolve
 from ..context import CrawlContext
 from ..links import LinkCollector
 from ..outcomes import failure_of, outcome_of, with_fields
@@ -76,7 +75,7 @@ def _queue_links(page: Page, parent: str, links: LinkCollector) -> None:
     if page.urls:
         links.offer(page.entry.child(Request("", jar=page.entry.request.jar), parent), page.urls)
     for request in page.requests:
-        if url := resolve(request.url, parent):
+        if url := links.resolve(request.url, parent):
             links.offer(page.entry.child(request, parent), [url])
         else:
             links.drop_unfetchable(request)

@@ -20,6 +20,7 @@ COMMANDS = {
         "crawl": ("crawl", "Crawl from seeds, or resume an unfinished crawl."),
         "demo": ("crawl", "Crawl a small bundled site, with no network."),
         "try": ("trial", "Fetch one page, and print what a spider or a spec makes of it."),
+        "shell": ("shell", "Fetch one page, and open a Python prompt with it."),
     },
     "Look": {
         "list": ("look", "List the crawls."),

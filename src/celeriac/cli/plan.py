@@ -10,7 +10,7 @@ from typing import Any
 from ..crawler.control.logins import written_password_warnings
 from ..crawler.control.starting import check_name, check_options, name_from
 from ..crawler.fetching.guard import Guard
-from ..crawler.fetching.registry import check_fetcher
+from ..crawler.fetching.registry import check_browser_options, check_fetcher
 from ..crawler.parsing.pdf import require_pdf_extra
 from ..crawler.frontier.options import StoredOptions
 from ..crawler.sinks.registry import is_archive, is_file
@@ -129,6 +129,7 @@ def local_options(values: dict[str, Any], spider: type[Spider] | None) -> Stored
     spec = StoredOptions(options.given, from_spider=options_of(spider) if spider else {}).spec()
     check_options(spec.model_dump(mode="json", exclude_unset=True, by_alias=True))
     check_fetcher(spec.fetcher)
+    check_browser_options(spec)
     if spec.documents:
         require_pdf_extra()
     if spec.login and spec.login.callback:

@@ -1,6 +1,7 @@
 """`try`."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 import click
@@ -17,11 +18,24 @@ from .plan import local_options, merged, take_spider
 from .show import count, print_json, printable, say
 
 # fmt: off
-_OPTIONS = {
+OPTIONS = {
     "spider", "arg", "scope", "include", "exclude", "max_bytes", "timeout", "hook_timeout", "ignore_robots",
     "allow_network", "user_agent", "header", "cookies", "ca_bundle", "insecure", "proxy", "fetcher", "extract",
+    "cache", "files", "hash_routes", "wait_for",
 }
 # fmt: on
+
+
+def trial_options(spec: str | None, flags: Mapping[str, Any]) -> tuple[Spec, type[Spider]]:
+    """Returns the checked options and the spider, for a command that runs no fleet."""
+    values = {
+        name: value for name, value in merged(spec, flags).items() if name in Spec.model_fields and name != "output"
+    }
+    with naming_flags(given(flags)):
+        spider = take_spider(values)
+        options = local_options(values, spider)
+    options.from_spider = spiders_options(spider) if spider else {}
+    return options.spec(), spider or Spider
 
 
 @click.command("try", cls=Command)
@@ -29,23 +43,17 @@ _OPTIONS = {
 @click.option("--callback", metavar="NAME", help="The spider's method that gets the page: parse unless given.")
 @as_json
 @spec_option
-@options_of(Spec, _OPTIONS.__contains__)
+@options_of(Spec, OPTIONS.__contains__)
 def try_command(url: str, callback: str | None, as_json: bool, spec: str | None, **flags: Any) -> None:
     """Fetch one page with no fleet, and print the items and requests that come of it.
 
     The spider's middlewares and pipelines run. Its open, store and close do not, and nothing is stored.
     """
-    values = {
-        name: value for name, value in merged(spec, flags).items() if name in Spec.model_fields and name != "output"
-    }
-    with naming_flags(given(flags)):
-        spider = take_spider(values)
-        options = local_options(values, spider)
+    options, spider = trial_options(spec, flags)
     if callback:
-        check_callback(spider or Spider, callback)
-    options.from_spider = spiders_options(spider) if spider else {}
+        check_callback(spider, callback)
     try:
-        tried = try_page(options.spec(), spider or Spider, parse_seed(url), callback)
+        tried = try_page(options, spider, parse_seed(url), callback)
     except TrialFailed as failure:
         for line in traceback_of(failure.__cause__).splitlines() if failure.__cause__ else ():
             say(line)

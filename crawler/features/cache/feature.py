@@ -1,0 +1,133 @@
+"""Answers a request from the cache if it can, and otherwise keeps the answer, unless that may be different later."""
+
+import hashlib
+import re
+from collections.abc import Callable
+
+import orjson
+from urllib3 import HTTPHeaderDict
+
+from ....settings.spec import Spec
+from ...fetching.failures import failure, too_large
+from ...fetching.protocol import FetchError, RenderedResponse, Terms
+from ...frontier.tables import Tables
+from ...frontier.view import CrawlView, OriginHeaders
+from ...middlewares.retries import is_transient
+from ...request import Request
+from ...response import Response
+from ...urls.resolve import host_of, split
+from ..base import Feature
+from ..blocks.challenges import is_challenge
+from ..blocks.feature import REFUSALS
+from ..points import FetcherCall, Opening
+from .store import Saved, Store
+
+_KINDS = ("page", "sitemap", "robots", "check", "asset", "frame", "probe", "preview")
+"""The kinds of entry that are kept. A login must be live, and a download has a folder of its own."""
+_PASSING = REFUSALS | {304, 407, 409, 423, 425}
+"""Besides the transient ones: a block or a wrong key may be mended, and a 304 answers only the request's validator."""
+_NOT_IN_KEY = re.compile(r"auth|cookie|token|key|secret|session|passw|credential|signature|[cx]srf|jwt|referer|^if-")
+"""Credentials, and headers that change from run to run."""
+
+
+class Cache(Feature):
+    in_trial = True
+
+    @staticmethod
+    def is_on(spec: Spec) -> bool:
+        return spec.cache is not None
+
+    def __init__(self, crawl: CrawlView, tables: Tables) -> None:
+        super().__init__(crawl, tables)
+        self._store = Store(crawl.spec.cache or "")
+        self._headers = OriginHeaders(crawl.spec, crawl.grant)
+
+    def on_open(self, opening: Opening) -> None:
+        self._store.check()
+
+    def around_fetcher(self, call: FetcherCall, send: Callable[[], Response]) -> Response:
+        entry, lease, terms = call.entry, call.lease, call.terms
+        if terms.stream or not (entry.kind in _KINDS if entry else lease.robots):
+            return send()
+        place = host_of(call.request.url), self._key(call)
+        # A second try means that the first answer would not do, and a probe must reach the site.
+        must_ask = (entry and entry.attempts > 1) or lease.probe or lease.tests_hold
+        if not must_ask and (saved := self._store.get(*place)):
+            call.is_sent = False
+            if response := _replay(saved, call.request, terms):
+                return response
+            call.is_sent = True
+        return self._record(call, send, place)
+
+    def _key(self, call: FetcherCall) -> str:
+        request, entry, drawing = call.request, call.entry, call.terms.drawing
+        # What middlewares add is left out, since it is mostly about who asks, or when.
+        headers = [*self._headers.of(split(request.url)[0]), *(entry.request.headers.items() if entry else ())]
+        parts: list[object] = [request.method, request.url, (request.body or b"").hex(), request.jar]
+        parts += [
+            request.fetcher or self.crawl.spec.fetcher,
+            sorted((name.lower(), value) for name, value in headers if _tells_apart(name.lower(), value)),
+            drawing.actions if request.actions is None else request.actions,
+            drawing.screenshot,
+        ]
+        if entry:
+            # One URL may answer differently when a redirect comes back to it, after another form, or when polled.
+            parts += [entry.chain.count(entry.request.url), entry.form.hex(), entry.request.unique or entry.depth]
+        return hashlib.blake2b(orjson.dumps(parts), digest_size=16).hexdigest()
+
+    def _record(self, call: FetcherCall, send: Callable[[], Response], place: tuple[str, str]) -> Response:
+        terms, wants_body = call.terms, call.terms.wants_body
+        read: list[tuple[int, HTTPHeaderDict]] = []
+
+        def note_answer(status: int, headers: HTTPHeaderDict) -> bool:
+            if is_wanted := wants_body(status, headers):
+                read.append((status, headers))
+            return is_wanted
+
+        terms.wants_body = note_answer
+        try:
+            response = send()
+        except FetchError as error:
+            if error.reason == "too-large" and read and read[0][0] == 200:
+                self._store.put(*place, Saved(200, list(read[0][1].iteritems()), cut_at=terms.max_bytes))
+            raise
+        finally:
+            terms.wants_body = wants_body
+        is_passing = call.entry and (response.status in _PASSING or is_challenge(response))
+        if not (is_transient(response.status) or is_passing):
+            saved = _saved(response, has_body=bool(read or response.body))
+            saved.cut_at = terms.max_bytes if terms.truncate and len(response.body) >= terms.max_bytes else None
+            self._store.put(*place, saved)
+        return response
+
+
+def _tells_apart(name: str, value: str) -> bool:
+    # The default user agent changes with each release.
+    return not (_NOT_IN_KEY.search(name) or (name == "user-agent" and value.startswith("celeriac/")))
+
+
+def _saved(response: Response, has_body: bool) -> Saved:
+    saved = Saved(response.status, list(response.headers.iteritems()), response.body if has_body else None)
+    if isinstance(response, RenderedResponse):
+        saved.served, saved.screenshot = _saved(response.served, has_body=True), response.screenshot
+        saved.url = response.url if response.url != response.request.url else None
+    return saved
+
+
+def _replay(saved: Saved, request: Request, terms: Terms) -> Response | None:
+    """Returns what a fetcher would give on these terms, or None if the cache has too little of the body for that."""
+    headers, body = HTTPHeaderDict(saved.headers), saved.body
+    if not terms.wants_body(saved.status, headers):
+        body = b""
+    elif saved.cut_at and terms.max_bytes > saved.cut_at:
+        return None
+    elif not terms.truncate and (saved.cut_at or len(body or b"") > terms.max_bytes):
+        raise failure(too_large(terms.max_bytes), saved.status)
+    if body is None:
+        return None
+    if not saved.served:
+        return Response(request, saved.status, headers, body[: terms.max_bytes])
+    response, served = RenderedResponse(request, saved.status, headers, body[: terms.max_bytes]), saved.served
+    response.served = Response(request, served.status, HTTPHeaderDict(served.headers), served.body or b"")
+    response.url, response.screenshot = saved.url or request.url, saved.screenshot
+    return response
