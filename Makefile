@@ -5,6 +5,7 @@
 # make test-lowest [ONLY=...]       run the tests on the lowest versions that pyproject.toml allows
 # make test-newest [ONLY=...]       run the tests on the newest Python and the newest libraries
 # make test-cluster                 run the features' tests on a Redis Cluster
+# make test-long                    run the tests that are too slow for every run
 # make test-rabbitmq                run the tests that need a RabbitMQ server
 # make benchmarks [ARGS=...]        measure celeriac beside its peers
 # make constraints                  pin the newest versions in constraints.txt
@@ -22,7 +23,7 @@ export PATH := $(PATH):$(CURDIR)/.tools/redis-server/bin
 unexport URL
 export SEED := $(value URL)
 
-PYTEST = pytest -m "not rabbitmq" $(or $(ONLY),--numprocesses 4 --dist loadfile)
+PYTEST = pytest -m "not rabbitmq and not long" $(or $(ONLY),--numprocesses 4 --dist loadfile)
 # $(call for,WORD,PROGRAM) is PROGRAM if the chosen tests mention WORD, so that a part installs only what it uses.
 for = $(shell grep -rqi --include='*.py' $1 $(or $(wildcard $(subst ::, ,$(ONLY))),tests) && echo $2)
 # Those that users install. The test tools have no lower bounds, so `test-lowest` adds their newest versions.
@@ -35,7 +36,7 @@ PROGRAMS += $(call for,mongo,mongod)
 PROGRAMS += $(call for,valkey,valkey-server newest-redis)
 PROGRAMS += $(call for,compose,docker-compose)
 
-.PHONY: crawl lint test test-lowest test-newest programs test-cluster test-rabbitmq benchmarks constraints
+.PHONY: crawl lint test test-lowest test-newest programs test-cluster test-long test-rabbitmq benchmarks constraints
 
 crawl: .venv/installed
 	@scripts/install redis-server
@@ -71,6 +72,9 @@ programs:
 
 test-cluster: .venv/installed-dev programs
 	ON_A_CLUSTER=1 $(BIN)/pytest tests/features --numprocesses 4 --dist loadfile
+
+test-long: .venv/installed-dev programs
+	$(BIN)/pytest -m long --numprocesses 2
 
 test-rabbitmq: .venv/installed-dev
 	@scripts/install redis-server newest-rabbitmq

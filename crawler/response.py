@@ -209,8 +209,9 @@ class Response:
         """
         if (link := _link_of(href)) is None and href is not None:
             raise BadInput(f"{href!r:.80} has no href or src to follow")
+        url = self.urljoin(cast(str, link))
         return Request(
-            without_route(self.urljoin(cast(str, link))).partition("#")[0] + route_in(cast(str, link)),
+            without_route(url) + route_in(url),
             callback,
             method=method,
             headers=headers,
@@ -285,8 +286,8 @@ def _link_of(link: str | Selector) -> str | None:
     """Returns what a selector leads to. Anything else is left for `urljoin` to judge."""
     if isinstance(link, list):
         raise BadInput("follow takes one link; for a list of them, use follow_all")
-    if not hasattr(link, "root"):
-        return link
+    if isinstance(link, str) or not hasattr(link, "root"):
+        return cast(str, link)
     return link.root if isinstance(link.root, str) else link.attrib.get("href", link.attrib.get("src"))
 
 

@@ -5,9 +5,9 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, JsonValue, model_validator
 
 from . import VERSION
+from .actions import Actions, Css
 from .errors import BadInput
 from .login import Login
-from .actions import Actions, Css
 from .model import Flag, Options
 from .rules import Rule
 from .values import (

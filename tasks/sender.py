@@ -92,13 +92,15 @@ class Sender:
             # kombu would declare a queue that expires again for each message.
             options = {"queue": queue, "declare": [] if name in self._declared else [queue]}
             self._declared.add(name)
-        name = shard.label(message.ticket or message.batch or "")
+        label = shard.label(message.ticket or message.batch or "")
         if message.is_small:
-            self._app.tasks["celeriac.small_batches"].apply_async((message.stage, name), producer=self._producer, **options)
+            self._app.tasks["celeriac.small_batches"].apply_async(
+                (message.stage, label), producer=self._producer, **options
+            )
             return
         chain = self._chains.get(message.stage)
         if chain and message.spider:
             chain = [step | {"options": {"queue": routing.queue_of_spider(message.spider)}} for step in chain]
         self._app.tasks[f"celeriac.{message.stage}"].apply_async(
-            (name,), chain=chain, producer=self._producer, **options
+            (label,), chain=chain, producer=self._producer, **options
         )

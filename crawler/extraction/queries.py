@@ -41,7 +41,7 @@ class Query:
         self.reads_markup = bool(self.css or self.xpath)
         try:
             if self.css:
-                _check_css(self.css)
+                check_css(self.css)
             if self.xpath:
                 _check_xpath(self.xpath)
             self.json = _compiled_jmespath(selection.jmespath) if selection.jmespath else None
@@ -91,7 +91,7 @@ def text_of(node: Any, *, split_numbers: bool = False) -> str:
     return " ".join(text.split()).strip("| " if split_numbers else "")
 
 
-def _check_css(css: str) -> None:
+def check_css(css: str) -> None:
     try:
         _check_xpath(css2xpath(css))
     except (SelectorError, ValueError) as error:

@@ -25,8 +25,8 @@ from .hash_routes import HashRoutes
 from .item_keys import MissingKeys
 from .link_checking import AcceptedStatuses, LinkChecking
 from .logged_out import LoggedOut
-from .moved_seeds import MovedSeeds
 from .login import LogIn, LogoutLinks, SessionCheck
+from .moved_seeds import MovedSeeds
 from .needs_browser import NeedsBrowser
 from .noindex import Noindex
 from .not_followed import NotFollowed

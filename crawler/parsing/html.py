@@ -96,10 +96,6 @@ def srcset_urls(srcset: str) -> list[str]:
     return [url.rstrip(",") for url in _SRCSET_URL.findall(srcset)]
 
 
-def srcset_urls(srcset: str) -> list[str]:
-    return [url.rstrip(",") for url in _SRCSET_URL.findall(srcset)]
-
-
 def base_url(page: Page) -> str:
     """Returns the URL against which a page's relative links are resolved."""
     return _base(page, _find_tags(page, frozenset({"base"}))[0])

@@ -10,8 +10,7 @@ from importlib.util import find_spec
 
 from ...settings.errors import BadInput, missing_extra, near_miss
 from ...settings.secrets import redact
-from ...settings.spec import Spec
-from ...settings.spec import DEFAULT_TABLE
+from ...settings.spec import DEFAULT_TABLE, Spec
 from .formats import Warc, format_of
 from .keys import KeyedSink
 from .protocol import Sink

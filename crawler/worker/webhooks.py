@@ -17,9 +17,9 @@ from ..common.exceptions import describe
 from ..common.log import log
 from ..fetching.guard import Guard
 from ..fetching.protocol import FetchError, FetcherSetup, Terms
+from ..fetching.retry_after import retry_after
 from ..frontier.client import RedisClient
 from ..frontier.webhooks import Webhook, is_trusted, lease_webhook, record_try
-from ..middlewares.retries import retry_after
 from ..request import Request
 from ..urls.resolve import resolve, without_login
 

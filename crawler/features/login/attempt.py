@@ -67,7 +67,9 @@ class Attempt:
         """Sends a request and follows its redirects. If it `is_secret`, it is the one that may hold the password."""
         while True:
             if len(self._visited) >= MAX_REQUESTS:
-                raise LoginFailed(f"it took more than {MAX_REQUESTS} requests, and the last was for {self._visited[-1]}")
+                raise LoginFailed(
+                    f"it took more than {MAX_REQUESTS} requests, and the last was for {self._visited[-1]}"
+                )
             self._visited.append(place := page_of(request.url))
             try:
                 response = self._side.send(request, self.jars)

@@ -60,4 +60,6 @@ def _sign_of_redirect(response: Response, target: str, login_pages: Collection[s
     # A home page with a form on it is also where many other redirects lead.
     if page_of(target) in login_pages and names_login(path):
         return "logged-out"
-    return "doubtful" if response.status in _TEMPORARY or page_of(target) in login_pages or names_login(path) else "none"
+    return (
+        "doubtful" if response.status in _TEMPORARY or page_of(target) in login_pages or names_login(path) else "none"
+    )

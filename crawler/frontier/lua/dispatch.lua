@@ -252,7 +252,8 @@ local function send_parked(visit)
 end
 
 local function send_ticket(visit, want)
-  local ticket = visit.crawl.id .. ' ' .. want.domain .. ' ' .. clock[1] .. '.' .. clock[2] .. '.' .. #messages + on_standby
+  local serial = clock[1] .. '.' .. clock[2] .. '.' .. #messages + on_standby
+  local ticket = visit.crawl.id .. ' ' .. want.domain .. ' ' .. serial
   call('ZADD', keys.TICKETS, now + UNANSWERED, ticket)
   send(visit, {stage = 'fetch', ticket = ticket}, want.domain)
   count_ticket(visit.crawl.id, want.domain)

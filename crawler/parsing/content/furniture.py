@@ -52,7 +52,9 @@ def drop_hidden(body: Element) -> None:
 
 
 def _is_hidden(element: Element) -> bool:
-    is_hidden = "hidden" in element.attrs or element.tag == "dialog" or _HIDING_STYLE.search(element.attr("style") or "")
+    is_hidden = (
+        "hidden" in element.attrs or element.tag == "dialog" or _HIDING_STYLE.search(element.attr("style") or "")
+    )
     return bool(is_hidden) and not element.matches(_FOLDED)
 
 

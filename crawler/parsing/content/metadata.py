@@ -18,7 +18,13 @@ _ABOUT_THE_PAGE = re.compile(r"Article|Posting|Page|Recipe|Report|Review|HowTo|Q
 _AUTHOR = ("author", "article:author", "dc.creator", "citation_author")
 _BYLINE = "a[rel~=author], [itemprop=author], .author-name, .author, .byline"
 _BY = re.compile(r"\A(?:(?:written |posted )?by\b|author:)[: ]*", re.IGNORECASE)
-_PUBLISHED = ("article:published_time", "datepublished", "dcterms.issued", "dc.date.issued", "citation_publication_date")
+_PUBLISHED = (
+    "article:published_time",
+    "datepublished",
+    "dcterms.issued",
+    "dc.date.issued",
+    "citation_publication_date",
+)
 _MODIFIED = ("article:modified_time", "datemodified", "dcterms.modified", "og:updated_time", "last-modified")
 
 

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..crawler.control.logins import written_password_warnings
 from ..crawler.control.starting import check_name, check_options, name_from
 from ..crawler.fetching.guard import Guard
 from ..crawler.fetching.registry import check_browser_options, check_fetcher
-from ..crawler.parsing.pdf import require_pdf_extra
 from ..crawler.frontier.options import StoredOptions
+from ..crawler.parsing.pdf import require_pdf_extra
 from ..crawler.sinks.registry import is_archive, is_file
 from ..crawler.sinks.targets import STDOUT
 from ..crawler.sinks.unused import unused_by_outputs
