@@ -146,19 +146,21 @@ def create(
 ) -> Crawl | None:
     """Makes a new crawl, unless `previous` is live or is no longer the name's latest."""
     spider, limits = options.given.get("spider"), limits_of(options)
-    if not spider:
-        options.spec().check_needs()
+    if not spider:  # or its own options may be what is lacking
+        (spec := options.spec()).check_needs()
+        check_browser_options(spec)
     memory.check_room_for_crawl(redis, seeds, (limits.bloom or 0) // 8)
-    if not spider:  # or its options may name the fetcher
-        check_browser_options(options.spec())
     crawl_id = secrets.token_hex(8)
-    inbox, spec = keys.part(crawl_id, "inbox"), keys.part(crawl_id, "spec")
-    fields = [("HSET", spec, field, value) for field, value in options.fields().items()]
+    inbox, stored = keys.part(crawl_id, "inbox"), keys.part(crawl_id, "spec")
+    fields = [("HSET", stored, field, value) for field, value in options.fields().items()]
     drafts = [*fields, *(("RPUSH", inbox, chunk) for chunk in seeds)]
-    for first in range(0, len(drafts), 20):
-        redis.together(*drafts[first : first + 20], ("EXPIRE", spec, _DRAFT_LIFE), ("EXPIRE", inbox, _DRAFT_LIFE))
+    *earlier, last = (drafts[first : first + 20] for first in range(0, len(drafts), 20))
+    for part in earlier:
+        redis.together(*part, ("EXPIRE", stored, _DRAFT_LIFE), ("EXPIRE", inbox, _DRAFT_LIFE))
     shards = len(redis.shards) if redis.is_cluster else None
-    if redis.run("create", id=crawl_id, name=name, previous=previous or "", spider=spider, terms=limits, shards=shards):
+    commands = [list(map(redis.placed, command)) for command in last]
+    new = {"id": crawl_id, "name": name, "spider": spider, "terms": limits, "shards": shards, "commands": commands}
+    if redis.run("create", previous=previous or "", **new):
         return Crawl(redis, crawl_id, name)
-    redis.call("UNLINK", inbox, spec)
+    redis.call("UNLINK", inbox, stored)
     return None

@@ -117,8 +117,8 @@ def test_crawls_that_wait_cost_a_dispatcher_nothing_and_leave_nothing_behind(rig
     while not rig.dispatch()["sleep"]:
         pass
     rig.wait(1)
-    assert rig.redis.zcard(keys.LINE) == 299
-    assert rig.redis.zcount(keys.AGENDA, 0, rig.store.clock) == 1
+    assert (rig.redis.zcard(keys.LINE), rig.redis.zcard(keys.STANDBY)) == (298, 1)
+    assert rig.redis.zcount(keys.AGENDA, 0, rig.store.clock) == 2
     for job in jobs[::2]:
         job.delete()
     for job in jobs[1::2]:
