@@ -125,6 +125,7 @@ def _resume(
     # A command that names only the crawl is no whole description of it. The spider must be named, to be loaded.
     kept = {} if _has_work(options, seeds) else {name: value for name, value in old.given.items() if name != "spider"}
     new = dataclasses.replace(old, given=layered(kept, options.given), on_finish=options.on_finish or old.on_finish)
+    new.exposed = sorted({*old.exposed, *options.exposed})
     before, after = old.spec(), new.spec()
     # One that stopped before it queued anything has built nothing on its options, and they may be why it stopped.
     is_blank = record["state"] == "stopped" and not record.get("opened") and not record["arrivals"]

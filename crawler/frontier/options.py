@@ -1,11 +1,13 @@
 """A crawl's options as Redis keeps them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 import orjson
 
 from ...settings.errors import BadInput
+from ...settings.secrets import PLACEHOLDER
 from ...settings.spec import DomainOptions, Spec
 from ..urls.domains import domain_of
 from ..urls.resolve import host_port, resolve, split
@@ -44,6 +46,11 @@ def layered(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
+def with_secrets(options: dict[str, Any], names: Iterable[str]) -> list[str]:
+    """Returns those of `names` whose option has a `${NAME}` in it."""
+    return [name for name in names if PLACEHOLDER.search(str(options.get(name)))]
+
+
 class _DomainLimits(Record):
     delay: int | None
     cap: int | None
@@ -61,6 +68,8 @@ class StoredOptions:
     from_spider: dict[str, Any] = field(default_factory=dict)
     """The spider's `options`, once a worker has opened the crawl."""
     spider_stores: bool = False
+    exposed: list[str] = field(default_factory=list)
+    """The options that go to servers which a caller of the HTTP API chose, so that they may hold no secret."""
     _unknown: dict[str, Any] = field(default_factory=dict)
     """The fields that a newer celeriac has stored, which are written back as they are."""
 
@@ -79,7 +88,13 @@ class StoredOptions:
         return from_fields(cls, fields | {"_unknown": unknown})
 
     def spec(self) -> Spec:
-        return Spec.check(layered(self.from_spider, self.given), ignore_unknown=True)
+        values = layered(self.from_spider, self.given)
+        if names := with_secrets(values, self.exposed):
+            raise BadInput(
+                f"the crawl's {names[0]} has a secret of the workers, so a request to the HTTP API may not choose "
+                "where it is sent; start the crawl afresh, and leave its seeds and its route to the spider"
+            )
+        return Spec.check(values, ignore_unknown=True)
 
     def fields(self) -> dict[str, bytes]:
         overrides = {

@@ -33,6 +33,7 @@ class Submission:
         if_exists: IfExists,
         on_finish: dict[str, Any] | None,
         options: Mapping[str, Any],
+        exposed: Iterable[str] = (),
     ) -> None:
         if if_exists not in get_args(IfExists):
             raise BadInput(f"if_exists is 'resume', 'restart' or 'error', not {if_exists!r}")
@@ -51,7 +52,7 @@ class Submission:
         if on_finish and self.is_scheduled:
             on_finish = on_finish | {"is_scheduled": True}
         rest = {key: value for key, value in options.items() if key not in Timing.model_fields}
-        self._options = StoredOptions(_given(rest), on_finish=on_finish)
+        self._options = StoredOptions(_given(rest), on_finish=on_finish, exposed=list(exposed))
         self._spider = self._options.given.get("spider")
         self._check_callbacks(self._class if self._spider else Spider)
         if name is None and self._options.given.get("changed_only"):
