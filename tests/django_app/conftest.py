@@ -16,7 +16,7 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 def copy_project(source, shell):
-    shutil.copytree(source, shell.folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("db.sqlite3*"))
+    shutil.copytree(source, shell.folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.sqlite3*"))
 
 
 @pytest.fixture(scope="module")

@@ -18,12 +18,21 @@ class SiteForm(forms.Form):
         widget=forms.TextInput({"placeholder": "https://example.org", "inputmode": "url"}),
     )
 
-    def clean_url(self):
+    @property
+    def host(self):
+        """What tells one site from another. It has the port, but no user name or password."""
         parts = urlsplit(self.cleaned_data["url"])
-        return parts._replace(path=parts.path or "/", fragment="").geturl()
+        return parts.netloc.rpartition("@")[2].lower().removesuffix(":443" if parts.scheme == "https" else ":80")
 
     @transaction.atomic
     def save(self):
-        site, _ = Site.objects.get_or_create(url=self.cleaned_data["url"])
+        """Saves the site and starts its crawl. A password in the address goes to the crawl alone."""
+        seed = self.cleaned_data["url"]
+        fields = {"url": urlsplit(seed)._replace(netloc=self.host).geturl(), "state": Site.State.REQUESTED}
+        site, _ = Site.objects.update_or_create(host=self.host, defaults=fields)
         # Started any sooner, a worker could store a page before the site's row is there.
-        crawl_on_commit(site.url, name=site.crawl_name, spider=Pages, args={"site": site.pk}, **settings.SEARCH_CRAWL)
+        args = {"site": str(site.pk)}
+        crawl_on_commit(seed, name=site.crawl_name, spider=Pages, args=args, **settings.SEARCH_CRAWL)
+        # This runs only if Redis has taken the crawl.
+        waiting = Site.objects.filter(pk=site.pk, state=Site.State.REQUESTED)
+        transaction.on_commit(lambda: waiting.update(state=Site.State.STARTED))

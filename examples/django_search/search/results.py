@@ -1,33 +1,22 @@
-"""A plain search, which reads every row. For more than a few thousand pages, use your database's full-text index."""
+"""The search, on SQLite's full-text index."""
 
 import re
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef
+from django.db.models.expressions import RawSQL
 
-from .models import Page
-
-MAX_WORDS = 10
-EXCERPT = 240
+from .models import MARK, Hit, Page
 
 
-def words_of(query):
-    return query.replace("\0", " ")[:200].split()[:MAX_WORDS]
+def as_match(query):
+    """Quotes each word and each "quoted phrase", so that nothing a visitor types is read as FTS5's syntax."""
+    terms = re.findall(r'"([^"]*)"|([^\s"]+)', re.sub("[“”„]", '"', query.replace("\0", " ")))
+    return " ".join(f'"{phrase or word}"' for phrase, word in terms) or '""'
 
 
-def find(words):
-    """The pages that have every word. Those that have them all in the title come first."""
-    pages = Page.objects.filter(*(Q(title__icontains=word) | Q(text__icontains=word) for word in words))
-    in_title = Q(*(Q(title__icontains=word) for word in words))
-    return pages.annotate(in_title=in_title).order_by("-in_title", "title", "pk")
-
-
-def excerpt(text, words):
-    """The text around the first match, as pieces of which every second one is a match. The template escapes them."""
-    pattern = re.compile(f"({'|'.join(map(re.escape, words))})", re.IGNORECASE)
-    text = " ".join(text.split())
-    first = pattern.search(text)
-    start = max(0, first.start() - EXCERPT // 3) if first else 0
-    if start:
-        start = max(start, text.find(" ", start, first.start()) + 1)
-    end = start + EXCERPT
-    return pattern.split("…" * (start > 0) + text[start:end] + "…" * (end < len(text)))
+def find(query):
+    """Returns the pages that have every word, the best first."""
+    # Two sites have the same pages if one redirects to the other, as example.org may to www.example.org.
+    copies = Page.objects.filter(url=OuterRef("page__url"), pk__lt=OuterRef("page"))
+    hits = Hit.objects.filter(~Exists(copies), query=as_match(query)).select_related("page").defer("page__text")
+    return hits.annotate(excerpt=RawSQL("snippet(search_index, 1, %s, %s, '…', 32)", [MARK, MARK])).order_by("rank")

@@ -1,21 +1,36 @@
+from django.db import transaction
+
 import celeriac
 
-from .models import Page
+from .models import Page, Site
 
 
 class Pages(celeriac.Spider):
-    """Follows links as the default spider does, and keeps each page's text."""
+    """Follows links as the default spider does, and keeps a site's rows in step with its pages."""
 
     name = "pages"
-    options = {"extract": ["text"]}
+    options = {
+        "extract": ["text"],
+        "main_content": True,
+        "skip": ["junk"],
+        # With these two, an item is a page that is new, changed or gone since the last crawl of the same name.
+        "changed_only": True,
+        "key": ["url"],
+    }
 
+    @transaction.atomic
     def store(self, items):
-        site = self.args["site"]
-        pages = [
-            Page(site_id=site, item_id=item_id, url=item["url"], title=item["title"] or "", text=item["text"])
-            for item_id, item in items.items()
-        ]
-        # A page comes with the same id after a worker's crash, and in the site's next crawl.
-        Page.objects.bulk_create(
-            pages, update_conflicts=True, unique_fields=["site", "item_id"], update_fields=["url", "title", "text"]
-        )
+        site = Site.objects.filter(pk=self.args["site"]).first()
+        if site is None:  # it has been removed
+            self.crawl.stop()
+            return
+        # A batch may come again after a worker's crash, and must then do no harm.
+        for item in items.values():
+            if item["change"] == "gone":
+                site.pages.filter(url=item["url"]).delete()
+            else:
+                fields = {"title": item["title"] or "", "text": " ".join(item["text"].split())}
+                Page.objects.update_or_create(site=site, url=item["url"], defaults=fields)
+
+    def close(self, reason):
+        Site.objects.filter(pk=self.args["site"]).update(state=Site.State.ENDED)
