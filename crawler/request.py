@@ -4,7 +4,7 @@ import dataclasses
 import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypedDict
 from urllib.parse import urlencode
 
 import orjson
@@ -21,6 +21,23 @@ MAX_COOKIE_BYTES = 4096
 
 Callback = Callable[..., Any] | str
 Form = Mapping[str, Any] | Sequence[tuple[str, Any]]
+
+
+class RequestOptions(TypedDict, total=False):
+    """The keywords of a `Request` that say nothing of its body."""
+
+    method: str | None
+    headers: Mapping[str, str] | None
+    meta: Mapping[str, Any] | None
+    priority: int
+    fetcher: str | None
+    actions: Sequence[Mapping[str, Any]] | None
+    proxy: str | None
+    jar: str | None
+    unique: bool
+    cb_kwargs: Mapping[str, Any] | None
+    errback: Callback | None
+    cookies: Mapping[str, str] | None
 
 
 class Request:
