@@ -47,13 +47,16 @@ class HtmlForm:
     def names(self) -> set[str]:
         return {name for control in self.controls if (name := control.get("name"))}
 
+    def of_kind(self, *kinds: str) -> list[HtmlElement]:
+        return [control for control in self.controls if kind_of(control) in kinds]
+
     def named(self, *kinds: str) -> list[str]:
         """Returns the names of its controls of these types."""
-        return [name for control in self.controls if kind_of(control) in kinds and (name := control.get("name"))]
+        return [name for control in self.of_kind(*kinds) if (name := control.get("name"))]
 
     def button(self, page: Selector, click: str | bool, fields: Mapping[str, Any]) -> HtmlElement | None:
         """Returns the button that `click` selects. For True that is one that `fields` names, or else the first."""
-        buttons = [control for control in self.controls if kind_of(control) in ("submit", "image")]
+        buttons = self.of_kind("submit", "image")
         if isinstance(click, str):
             wanted = select(page, click)
             if (button := next((each for each in buttons if each in wanted), None)) is None:

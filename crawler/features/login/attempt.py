@@ -6,10 +6,10 @@ Its requests are made by one slot and never queued, so no password is stored, an
 from collections import deque
 from collections.abc import Iterator
 
-from ....settings.errors import BadInput, Error, near_miss
-from ....settings.login import Login
-from ....settings.secrets import fill
+from ....settings.errors import BadInput, Error
+from ....settings.spec import Spec
 from ...fetching.protocol import FetchError
+from ...fetching.registry import BROWSERS
 from ...frontier.jars import DraftJars
 from ...middlewares.redirects import redirected
 from ...middlewares.retries import TRANSIENT_REASONS, is_transient
@@ -19,12 +19,11 @@ from ...urls.domains import domain_of
 from ...urls.resolve import host_of, resolve, without_login
 from ...urls.seed import parse_seed
 from ..points import SideRequests
-from .signs import is_marked, is_markup, page_of, redirect_target, sign_of
+from .signs import asks_for_password, is_marked, is_markup, page_of, redirect_target, sign_of
 
 MAX_REQUESTS = 50
 _GATEWAY_TROUBLE = (502, 503, 504)
 """After any other answer to a form, the site may have counted a wrong password."""
-_PASSWORD = "input[type=password i]"
 _COMPLAINT = "[role=alert], [class*=error], [id*=error], [class*=invalid], .alert, .flash"
 
 
@@ -39,8 +38,10 @@ class LoginFailed(Error):
 class Attempt:
     """After `run`, `jars` have the session, and `witness` is a page that shows it, if one can be asked for again."""
 
-    def __init__(self, login: Login, side: SideRequests) -> None:
-        self._login = login
+    def __init__(self, spec: Spec, side: SideRequests) -> None:
+        assert spec.login
+        self._login = spec.login
+        self._has_browser = spec.fetcher in BROWSERS
         self._side = side
         self._visited: list[str] = []
         self.jars = DraftJars(side.jars)
@@ -53,14 +54,14 @@ class Attempt:
         page = self._fetch(Request(url))
         self.login_pages = list(dict.fromkeys(self._visited))
         if is_marked(login, page):
-            if _asks_for_password(page) and not self._side.jars.latest(domain_of(host_of(page.url)), ""):
+            if asks_for_password(page) and not self._side.jars.latest(domain_of(host_of(page.url)), ""):
                 raise LoginFailed(f"logged_in is {login.logged_in!r}, which the page with the form has too")
-            if not _asks_for_password(page):  # the jar's session is good
+            if not asks_for_password(page):  # the jar's session is good
                 self.login_pages, self.witness = self.login_pages[:-1], page.url
                 return
-        if page.status >= 400 and not _asks_for_password(page):
+        if page.status >= 400 and not asks_for_password(page):
             raise LoginFailed(f"{page_of(page.url)} answered {page.status}")
-        last = self._run_callbacks(page) if login.callback else self._fetch(self._filled_form(page), is_secret=True)
+        last = self._run_callbacks(page) if login.callback else self._send_form(page)
         self._confirm(last, [each for each in (wanted, url) if each])
 
     def _fetch(self, request: Request, is_secret: bool = False) -> Response:
@@ -87,32 +88,10 @@ class Attempt:
             request = redirected(request, response.status, without_login(target)[0])
             is_secret = is_secret and request.body is not None
 
-    def _filled_form(self, page: Response) -> Request:
-        from parsel import Selector
+    def _send_form(self, page: Response) -> Response:
+        from .filling import login_request
 
-        from ...parsing.forms import find_form, forms_of
-
-        login, where = self._login, page_of(page.url)
-        if login.form:
-            form = find_form(page.selector, login.form, login.fields)
-        elif forms := [form for form in forms_of(page.selector) if form.named("password")]:
-            # A form to sign up asks for the password twice.
-            form = max(forms, key=lambda each: (len(each.names & login.fields.keys()), -len(each.named("password"))))
-        else:
-            advice = "if scripts draw it, use --fetcher browser; for a login in several steps, write a callback"
-            raise LoginFailed(f"{where} has no form with a password field; {advice}")
-        # A form that is bound to be refused is not sent, since that counts towards locking the account.
-        empty = [name for name in form.named("password", "text", "email", "tel") if name not in login.fields]
-        for name in login.fields.keys() - form.names if empty else ():
-            hint = near_miss(name, empty) or f"; it asks for {', '.join(map(repr, empty))}"
-            raise LoginFailed(f"the form at {where} has no field {name!r}{hint}")
-        if (passwords := form.named("password")) and login.fields.keys().isdisjoint(passwords):
-            raise LoginFailed(f"the form at {where} asks for {passwords[0]!r}, which is not among the fields")
-        filled = login.fields | {name: fill(text) for name, text in login.texts.items()}
-        request = page.submit(filled, form=Selector(root=form.element))
-        if request.url.startswith("http:") and page.url.startswith("https:"):
-            raise LoginFailed(f"the form at {where} would send the password unencrypted, to {page_of(request.url)}")
-        return request
+        return self._fetch(login_request(self._login, page, self._has_browser), is_secret=True)
 
     def _run_callbacks(self, page: Response) -> Response:
         """Sends what the spider yields, in order, and returns the last response. Each may name a further callback."""
@@ -138,8 +117,8 @@ class Attempt:
         if is_marked(login, last):
             return
         is_answer_to_form = last.request.method != "GET"
-        if _asks_for_password(last) or (last.status >= 400 and is_answer_to_form):
-            what = "it showed the form again" if _asks_for_password(last) else f"it answered {last.status}"
+        if asks_for_password(last) or (last.status >= 400 and is_answer_to_form):
+            what = "it showed the form again" if asks_for_password(last) else f"it answered {last.status}"
             raise LoginFailed(f"the site refused it: {what}{_complaint(last)}. Check the password and other fields")
         for url in others:
             response = self._fetch(Request(url))
@@ -151,10 +130,6 @@ class Attempt:
             f"afterwards neither {page_of(last.url)} nor {page_of(others[0])} has {login.logged_in!r}"
             f"{_complaint(last)}. Check the password, and logged_in"
         )
-
-
-def _asks_for_password(response: Response) -> bool:
-    return is_markup(response) and bool(response.css(_PASSWORD))
 
 
 def _complaint(response: Response) -> str:

@@ -50,7 +50,11 @@ class SessionCheck(Feature):
         if number is None or response is None or fetch.result.ending == "again":
             return
         sign = sign_of(self._login, response, (), fetch.entry.is_page)
-        if sign in ("logged-in", "works"):
+        if fetch.report.unsent:  # it is from the cache, which says nothing of the session and answers no second try
+            if sign == "logged-out" and fetch.entry.attempts == 1:
+                self._discard(fetch)
+                fetch.try_again()
+        elif sign in ("logged-in", "works"):
             self._note_success(fetch, number, sign)
         elif sign != "none" or redirect_target(response):
             session = self._sessions.read()

@@ -2,37 +2,43 @@
 
 The first page to find no session goes back to the frontier, and puts a hold on its origin (see `holds.lua`). The
 frontier then leases only tests of that hold, one at a time. The test that wins the session's lock logs in.
+
+With `--cache`, the first login waits for the first page that the cache lacks, so a second run makes no request.
 """
 
 import logging
 import secrets
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 
-from ....settings.errors import Error
+from ....settings.errors import BadInput, Error
 from ....settings.login import Login
 from ....settings.secrets import redact
 from ....settings.spec import Spec
 from ...common.exceptions import describe, is_page_error, traceback_if_new
 from ...common.log import log
+from ...fetching.protocol import FetchError
 from ...frontier.entries import Entry
 from ...frontier.grants import trust_grant
 from ...frontier.leases import Hold
 from ...middlewares.retries import Retry, backoff
 from ...request import Request
+from ...response import Response
 from ...urls.domains import domain_of
 from ...urls.resolve import host_of, host_port, split
 from ...urls.seed import parse_seed
 from ..base import Feature
-from ..points import Fetch, Opening, SideRequests
+from ..points import Fetch, FetcherCall, Opening, SideRequests
 from .attempt import Attempt, LoginFailed
 from .logout_links import is_logout_url
 from .session import NOTE, Session, SessionStore
 from .signs import page_of
 
 _KIND = _CAUSE = "login"
+_CACHE_ONLY = "cache only"
+"""An entry's note that there is no session for it, so that only the cache may answer."""
 _POLL_MS = 250
 _LOCK_MS, _RENEW_SECONDS = 10_000, 2
 
@@ -58,8 +64,8 @@ class LogIn(Feature):
     def before_trial(spec: Spec, side: SideRequests, url: str) -> None:
         assert spec.login
         try:
-            (attempt := Attempt(spec.login, side)).run(url)
-        except LoginFailed as error:
+            (attempt := Attempt(spec, side)).run(url)
+        except (LoginFailed, BadInput) as error:
             raise Error(_failure(spec.login, error)) from None
         attempt.jars.publish()
 
@@ -72,6 +78,7 @@ class LogIn(Feature):
         if fetch.result.ending and not is_test:
             return
         session = self._sessions.read()
+        fetch.entry.notes.pop(_CACHE_ONLY, None)
         if is_test:
             fetch.result.end("done")
             if not (session := self._log_in_if_due(session, fetch)).is_live:
@@ -80,9 +87,23 @@ class LogIn(Feature):
             return
         elif session.is_live:
             self._send_in(session, fetch)
+        elif self.crawl.spec.cache and not (session.number or session.error or fetch.entry.attempts):
+            fetch.entry.notes[_CACHE_ONLY], fetch.result.notes[NOTE] = True, 0
         else:
             fetch.result.end("again")
             self._hold(fetch, session, 0)
+
+    def around_fetcher(self, call: FetcherCall, send: Callable[[], Response]) -> Response:
+        """Is reached only by a request that the cache has not answered."""
+        if call.entry and _CACHE_ONLY in call.entry.notes:
+            call.is_sent = False
+            raise FetchError(_CAUSE, "it is not in the cache, and waits for the login")
+        return send()
+
+    def after_response(self, fetch: Fetch) -> None:
+        if fetch.error and fetch.error.reason == _CAUSE:
+            fetch.try_again()
+            self._hold(fetch, self._sessions.read(), 0)
 
     def _send_in(self, session: Session, fetch: Fetch) -> None:
         def is_current() -> bool:
@@ -120,7 +141,7 @@ class LogIn(Feature):
 
     def _log_in(self, session: Session, fetch: Fetch) -> dict[str, object]:
         """Makes one attempt, and returns the fields of the session that change."""
-        attempt = Attempt(self._login, fetch.side(fetch.report))
+        attempt = Attempt(self.crawl.spec, fetch.side(fetch.report))
         request, name = fetch.entry.request, self.tables.crawl_name
         try:
             attempt.run(request.url if request.meta["is_plain"] else None)

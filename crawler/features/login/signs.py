@@ -27,6 +27,10 @@ def is_marked(login: Login, response: Response) -> bool:
     return is_markup(response) and bool(response.css(login.logged_in))
 
 
+def asks_for_password(response: Response) -> bool:
+    return is_markup(response) and bool(response.css("input[type=password i]"))
+
+
 def redirect_target(response: Response) -> str | None:
     written = response.headers.getlist("Location") if response.status in _REDIRECTS else []
     return location(written[0], response.url) if written else None

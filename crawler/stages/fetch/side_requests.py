@@ -38,6 +38,7 @@ class SideChannel:
         context, domain = self._context, domain_of(host_of(request.url))
         terms = Terms(context.spec.timeout, context.spec.max_bytes, lambda status, headers: status not in REDIRECTS)
         download = Download(context, Lease(0, domain, split(request.url)[0]), terms)
+        download.jars = jars
         start = self._wait_for_gate(domain)
         try:
             return download.run(request, [context.headers, *context.spider.middlewares, Cookies(jars, domain, 0)])
