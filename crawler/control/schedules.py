@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from ...settings.errors import BadInput, NotFound, near_miss
 from ...settings.timing import Timing
 from ..common.clock import timestamp
+from ..fetching.registry import check_browser_options
 from ..frontier import keys, memory
 from ..frontier.client import RedisClient
 from ..frontier.options import StoredOptions
@@ -52,6 +53,9 @@ def save_schedule(
     """Saves a schedule in place of any other of its name. `seeds` are the inbox's chunks."""
     if not (seeds or options.given.get("spider") or options.given.get("persistent")):
         raise BadInput("there is nothing to schedule: give a URL, seeds or a spider")
+    if not options.given.get("spider"):  # or its options may add what is missing
+        (spec := options.spec()).check_needs()
+        check_browser_options(spec)
     redis.check_server()
     memory.check_room(redis, sum(map(len, seeds)))
     record = ScheduleRecord(str(timing.schedule), timing.timezone, options.given.get("tenant"))

@@ -13,6 +13,7 @@ from celery import Celery, signals
 from celery.utils.saferepr import saferepr
 
 from .settings.errors import Error, NotFound, Timeout, Unavailable
+from .settings.secrets import redact
 
 if TYPE_CHECKING:
     from .crawler.control.crawl import Crawl
@@ -22,6 +23,8 @@ NAME = "celeriac.crawl"
 LONGEST_WAIT = 15
 _STARTED = "_crawl"
 """Once the crawl has started, its id is the task's only argument, under this keyword."""
+_SECRET = ("cookies", "domains", "header", "login", "webhook", "webhook_secret")
+"""The options that may hold a secret other than a URL's password."""
 
 
 def crawl_task(app: Celery, url: str | None = None) -> Any:
@@ -33,14 +36,19 @@ def crawl_task(app: Celery, url: str | None = None) -> Any:
 
     class CrawlTask(app.Task):  # type: ignore[misc,name-defined]
         def apply_async(self, args: Any = None, kwargs: Any = None, *more: Any, **options: Any) -> Any:
-            if kwargs and kwargs.get("webhook_secret"):  # Celery shows the arguments in its log and in Flower
-                options.setdefault("kwargsrepr", saferepr(kwargs | {"webhook_secret": "***"}, maxlen=1024))
-            return super().apply_async(args, kwargs, *more, **options)
+            # Celery shows these two in its log and in Flower.
+            hidden = {name: "***" if name in _SECRET else value for name, value in (kwargs or {}).items()}
+            shown = {"argsrepr": _shown(args or ()), "kwargsrepr": _shown(hidden)}
+            return super().apply_async(args, kwargs, *more, **shown | options)
 
     signals.task_revoked.connect(_stop_if_revoked)
     # If a worker dies, the message comes again. That starts no second crawl.
     never_lost = {"acks_late": True, "reject_on_worker_lost": True, "max_retries": None}
     return app.task(_crawl, name=NAME, base=CrawlTask, bind=True, shared=False, fleet_url=url, **never_lost)
+
+
+def _shown(arguments: Any) -> str:
+    return redact(saferepr(arguments, maxlen=1024))
 
 
 def _connect(task: Any) -> "closing[RedisClient]":

@@ -1,6 +1,7 @@
 """`crawl_task`, in an application's own Celery worker, which has one slot and a broker that is not the fleet's."""
 
 import runpy
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from types import SimpleNamespace
@@ -105,6 +106,17 @@ def test_with_no_worker_it_waits_in_place(host, site):
     assert host.crawl(url, **LOCAL)["pages"] == host.crawl.apply([url], LOCAL).get()["pages"] == 2
 
 
+def test_celery_is_shown_no_secret():
+    with celery.Celery(broker="memory://", set_as_current=False) as app, app.connection() as broker:
+        options = {"login": {"fields": {"pw": "hunter2"}}, "header": "X-Key: hunter2", "proxy": "http://me:hunter2@p"}
+        celeriac.crawl_task(app).apply_async(["http://me:hunter2@shop.example/"], options | {"delay": 2}, queue="shown")
+        message = broker.default_channel.basic_get("shown", no_ack=True)
+    assert message.decode()[1] == options | {"delay": 2}
+    assert "hunter2" not in str(message.headers)
+    assert "shop.example" in message.headers["argsrepr"]
+    assert "'delay': 2" in message.headers["kwargsrepr"]
+
+
 def next_message(url, **kwargs):
     """Runs the task once, as a worker would, and returns its Retry."""
     task = celeriac.crawl_task(celery.Celery(broker="memory://", set_as_current=False), url)
@@ -121,8 +133,8 @@ def test_the_wait_carries_only_the_crawls_id_and_never_expires(shared, name):
 
 
 def test_it_waits_out_an_outage_of_the_fleets_redis():
-    with Redis() as gone:
-        pass
-    retry = next_message(gone.url, persistent=True)
+    with socket.socket() as closed:  # it holds the port, and does not listen
+        closed.bind(("127.0.0.1", 0))
+        retry = next_message(f"redis://127.0.0.1:{closed.getsockname()[1]}/0", persistent=True)
     assert (type(retry.exc), retry.sig.kwargs) == (celeriac.Unavailable, {"persistent": True})
     assert "celeriac.crawl" not in celery.Celery(set_as_current=False).tasks

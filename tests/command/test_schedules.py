@@ -1,7 +1,9 @@
 """Most of these tests play beat's part themselves, and move a due time instead of waiting for it."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import celery
 import pytest
@@ -12,9 +14,9 @@ from celeriac.crawler.control import timetable
 from celeriac.crawler.control.timetable import start_due_crawls
 from celeriac.crawler.frontier import keys
 from celeriac.crawler.frontier.client import RedisClient
-from tests.command.support import Held
+from tests.command.support import LOOPBACK, Held
 from tests.support.fleets import PATIENCE, until
-from tests.support.sites import html, pages
+from tests.support.sites import Answer, html, in_turn, moved, pages
 
 
 @pytest.fixture
@@ -118,6 +120,41 @@ def test_saving_again_changes_the_options_and_keeps_the_time(shared, redis, site
     assert (shared.client.get(name).wait(PATIENCE).pages, len(old.paths)) == (2, 1)
 
 
+def test_a_scheduled_crawl_has_the_files_and_folders_that_the_command_was_given(command, shared, redis, site, name):
+    web = site({"/": html("Home", "/a.zip"), "/a.zip": Answer(b"PK", kind="application/zip")})
+    receiver = site({"/": Answer()})
+    (jar := Path("cookies.txt")).write_text(f"{web.host}\tFALSE\t/\tFALSE\t0\tsid\tabc\n")
+    flags = "--cookies", jar, "--files", "files", "--download", "zip$", "--cache", "cache", "--webhook", receiver.url
+    assert "see no change" in command.crawl(web.url, "--name", name, "--schedule", "1h", *flags, *LOOPBACK).err
+    jar.unlink()
+    for count in (1, 2):
+        start_due_crawls(redis)
+        assert len(shared.finish(shared.client.get(name))) == 2
+        until(lambda count=count: len(receiver.visits) == count)
+        make_due(redis, name)
+    assert [path.read_bytes() for path in Path("files").rglob("*.zip")] == [b"PK"]
+    assert (web.paths.count("/"), {visit.headers["Cookie"] for visit in web.visits}) == (1, {"sid=abc"})
+    assert [json.loads(visit.body)["data"]["reason"] for visit in receiver.visits] == ["finished"] * 2
+
+
+def test_each_scheduled_crawl_logs_in_and_a_refusal_reaches_the_webhook(shared, redis, site, name):
+    form = html("Log in", extra='<form method="post"><input name="user"><input type="password" name="pw"></form>')
+    answers = in_turn(moved("/", headers={"Set-Cookie": "sid=abc"}), form)
+    web, receiver = site(), site({"/": Answer()})
+    web.routes["/login"] = lambda visit: answers(visit) if visit.method == "POST" else form
+    web.routes["/"] = lambda visit: html("Home", extra="<p id=me>") if visit.headers["Cookie"] else moved("/login")
+    login = {"url": web.url + "login", "fields": {"user": "reader", "pw": "hunter2"}, "logged_in": "#me"}
+    shared.crawl(web.url, name=name, schedule="1h", login=login, webhook=receiver.url)
+    for count in (1, 2):
+        start_due_crawls(redis)
+        until(lambda count=count: len(receiver.visits) == count)
+        make_due(redis, name)
+    statuses = [json.loads(visit.body)["data"] for visit in receiver.visits]
+    assert [(status["reason"], status["pages"]) for status in statuses] == [("finished", 1), ("error", 0)]
+    assert "hunter2" not in str(statuses)
+    assert not any(visit.headers["Cookie"] for visit in receiver.visits)
+
+
 def test_each_crawls_on_finish_has_its_own_task_id(shared, redis, site, name):
     with celery.Celery(broker=shared.shell.env.get("CELERIAC_BROKER_URL", redis.url), set_as_current=False) as app:
         shared.crawl(site(pages(1)).url, name=name, schedule="1h", on_finish=app.signature("report", queue=name))
@@ -147,6 +184,8 @@ def test_a_schedule_that_cannot_start_says_why_and_holds_up_no_other(shared, red
         (("--name", "x", "--fail-on", "any"), "--fail-on needs the crawl's end"),
         (("--name", "x", "--restart"), "--restart does not go with"),
         (("--name", "x", "--data-dir", "data"), "needs a shared fleet"),
+        (("--name", "x", "--download", "pdf$"), "--download does nothing without --files"),
+        (("--name", "x", "--wait-for", "h1"), "needs a browser"),
         (("--name", "x", "--timezone", "UTC"), "--timezone: it needs"),
     ],
 )

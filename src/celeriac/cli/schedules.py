@@ -23,6 +23,8 @@ def _warn_without_beat(redis: RedisClient) -> None:
 def save_plan(redis: RedisClient, plan: "Plan") -> None:
     saved = save_schedule(redis, plan.name, plan.launch, plan.options, inbox.packed(plan.seeds, trusted=True))
     _warn_without_beat(redis)
+    if plan.options.given.get("cache"):
+        say("warning: with --cache, the later crawls read what the first one kept, and see no change in it")
     say(f"Scheduled {saved.name}; it is next due at {saved.next_at}.")
 
 
