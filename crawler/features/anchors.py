@@ -44,10 +44,10 @@ class Anchors(Feature):
     def before_parse(self, page: Page) -> None:
         fetched, entry, response = page.fetched, page.entry, page.response
         key = self.crawl.seen.of_entry(entry)
-        if fetched.ending == "redirect" and fetched.url and self.crawl.seen.fingerprint(fetched.url) != key:
-            # A redirect that has a fragment of its own drops the link's.
-            if "#" not in response.headers.get("Location", ""):
-                page.batch.writes.claim(_ANCHORS, key, _pack(fetched.url))
+        # A redirect that has a fragment of its own drops the link's.
+        passes_fragment = fetched.ending == "redirect" and "#" not in response.headers.get("Location", "")
+        if passes_fragment and fetched.url and self.crawl.seen.fingerprint(fetched.url) != key:
+            page.batch.writes.claim(_ANCHORS, key, _pack(fetched.url))
         is_page = is_html(response.headers) and (response.content_type or looks_like_html(response.body))
         if is_page and fetched.packed_body is not None and fetched.status == 200:
             page.batch.writes.set(_ANCHORS, key, _pack(list(anchors_in(response.text))))

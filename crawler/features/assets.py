@@ -12,12 +12,12 @@ from ...settings.spec import Spec
 from ..frontier.entries import Entry
 from ..frontier.explanation import Explanation
 from ..parsing.assets import frames_of, is_css, needed_by
+from ..parsing.css import MAX_NESTING
 from ..parsing.media import is_html
 from ..request import Request
 from ..urls.resolve import split
 from ..urls.traps import trap
 from .base import Feature
-from .link_checking import MAX_NESTING
 from .points import Fetch, Links, Page
 
 _ASSET, _FRAME = "asset", "frame"

@@ -13,17 +13,19 @@ from ..frontier.explanation import Explanation
 from ..frontier.failures import Failure, read_redirects
 from ..frontier.tables import Writes
 from ..parsing.assets import is_css, needed_by
+from ..parsing.css import MAX_NESTING
 from ..parsing.media import is_html, media_type
 from ..request import Request
 from ..urls.resolve import without_login
 from ..urls.traps import trap
+from .assets import Assets
 from .base import Feature
 from .points import Fetch, LinkQueue, Links, Page
 
 MAX_REFERRERS = 100
-MAX_NESTING = 10
-"""How deep style sheets may import each other."""
 _CHECK = "check"
+_CHECKED_KINDS = (_CHECK, *Assets.kinds)
+"""The request that archives an asset checks it too."""
 _REFERRERS = "referrers"
 """A table from a URL's fingerprint to the set of pages that link to it."""
 
@@ -56,7 +58,7 @@ class LinkChecking(Feature):
         target = page.target
         if page.follows_links:
             self._check_assets(page, {})
-        elif page.entry.kind == _CHECK and page.ending == "done" and is_css(page.response):
+        elif page.entry.kind in _CHECKED_KINDS and page.fetched.packed_body is not None and is_css(page.response):
             if (nesting := page.entry.request.meta.get("nesting", 0) + 1) <= MAX_NESTING:
                 self._check_assets(page, {"nesting": nesting})
         elif target and self.crawl.scope.excludes(target.request.url):
@@ -69,7 +71,8 @@ class LinkChecking(Feature):
     def _check_assets(self, page: Page, meta: dict[str, int]) -> None:
         urls, parent = needed_by(page.response), page.response.url
         self._note_referrer(parent, urls, page.batch.writes)
-        self._check(page.entry.child(Request("", jar=page.entry.request.jar), parent), urls, page.links, meta)
+        if not self.crawl.spec.assets or page.entry.kind == _CHECK:
+            self._check(page.entry.child(Request("", jar=page.entry.request.jar), parent), urls, page.links, meta)
 
     def before_queue(self, links: Links) -> None:
         if links.template.parent:
@@ -127,7 +130,7 @@ class AcceptedStatuses(Feature):
         return bool(spec.accept_status)
 
     def _accepts(self, entry: Entry, status: int | None) -> bool:
-        is_outside = entry.kind == _CHECK and not self.crawl.scope.holds(entry.request.url)
+        is_outside = entry.kind in _CHECKED_KINDS and not self.crawl.scope.holds(entry.request.url)
         return is_outside and status in self.crawl.spec.accept_status
 
     def after_response(self, fetch: Fetch) -> None:

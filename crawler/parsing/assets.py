@@ -13,10 +13,7 @@ from .css import css_hrefs, decode_css
 from .media import is_html, media_type
 from .tags import all_tokens, find_tags
 
-_URL_ATTRIBUTES = {
-    **dict.fromkeys(("body", "table", "tr", "td", "th"), ("background",)),
-    **dict.fromkeys(("image", "use", "feimage"), ("href", "xlink:href")),
-}
+_URL_ATTRIBUTES = frozenset({"style", "background", "xlink:href", "imagesrcset"})
 _MORE_RELS = frozenset({"mask-icon", "apple-touch-icon-precomposed", "apple-touch-startup-image"})
 _LAZY_TAGS = frozenset({"img", "source", "video", "audio"})
 _LAZY_SOURCE = re.compile(r"data-(?:lazy-?)?(?:src|srcset|original|lazy|poster)")
@@ -56,33 +53,44 @@ def _resolved(hrefs: list[str], base: str, encoding: str = "utf-8") -> list[str]
 def _more_hrefs(text: str, lazy: bool) -> Iterator[str]:
     in_style = False
     for token in all_tokens(text):
-        if token.type is TokenType.START_TAG:
-            hrefs = [*_own_hrefs(token), *(_lazy_hrefs(token) if lazy else ())]
-            yield from (href for href in map(str.strip, hrefs) if href and not href.startswith("#"))
-        elif in_style and token.type is TokenType.TEXT:
-            yield from css_hrefs(token.data or "")
-        in_style = token.type is TokenType.START_TAG and token.tag == "style"
-
-
-def _own_hrefs(tag: Token) -> Iterator[str]:
-    yield from css_hrefs(tag.attr("style") or "")
-    for name in _URL_ATTRIBUTES.get(tag.tag or "", ()):
-        yield tag.attr(name) or ""
-    if tag.tag == "link":
-        yield from html.srcset_urls(tag.attr("imagesrcset") or "")
-        if _MORE_RELS.intersection((tag.attr("rel") or "").lower().split()):
-            yield tag.attr("href") or ""
-
-
-def _lazy_hrefs(tag: Token) -> Iterator[str]:
-    """No standard names these attributes, and on other tags than media they often hold something else."""
-    for name, value in tag.attrs or ():
-        if not value or not name.startswith("data-"):
+        if token.type is not TokenType.START_TAG:
+            yield from css_hrefs(token.data or "") if in_style and token.type is TokenType.TEXT else ()
+            in_style = False
             continue
-        if tag.tag in _LAZY_TAGS and _LAZY_SOURCE.fullmatch(name):
-            if name.endswith("srcset"):
-                yield from html.srcset_urls(value)
-            elif "{" not in value and ("/" in value or "." in value):
-                yield value
-        elif _LAZY_BACKGROUND.fullmatch(name):
-            yield from [value] if len(value) < 2000 and _FILE_NAME.fullmatch(value) else css_hrefs(value)
+        in_style = (tag := token.tag or "") == "style"
+        for name, value in token.attrs or ():
+            if value and (name in _URL_ATTRIBUTES or (name == "href" and tag != "a")):
+                yield from _loaded(_own_hrefs(token, name, value))
+            elif value and lazy and name.startswith("data-"):
+                yield from _loaded(_lazy_hrefs(tag, name, value))
+
+
+def _loaded(hrefs: list[str]) -> list[str]:
+    return [href for href in map(str.strip, hrefs) if href and not href.startswith("#")]
+
+
+def _own_hrefs(token: Token, name: str, value: str) -> list[str]:
+    match token.tag, name:
+        case _, "style":
+            return css_hrefs(value)
+        case "link", "imagesrcset":
+            return html.srcset_urls(value)
+        case "link", "href" if _MORE_RELS.intersection((token.attr("rel") or "").lower().split()):
+            return [value]
+        case ("body" | "table" | "tr" | "td" | "th", "background") | (
+            "image" | "use" | "feimage",
+            "href" | "xlink:href",
+        ):
+            return [value]
+    return []
+
+
+def _lazy_hrefs(tag: str, name: str, value: str) -> list[str]:
+    """No standard names these attributes, and on other tags than media they often hold something else."""
+    if tag in _LAZY_TAGS and _LAZY_SOURCE.fullmatch(name):
+        if name.endswith("srcset"):
+            return html.srcset_urls(value)
+        return [value] if "{" not in value and ("/" in value or "." in value) else []
+    if _LAZY_BACKGROUND.fullmatch(name):
+        return [value] if len(value) < 2000 and _FILE_NAME.fullmatch(value) else css_hrefs(value)
+    return []

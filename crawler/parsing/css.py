@@ -7,6 +7,8 @@ from .html import TooManyLinks
 
 MAX_CSS_CHARACTERS = 4 << 20
 """Its tokens take up to a hundred times the memory of its text."""
+MAX_NESTING = 10
+"""How deep style sheets may import each other."""
 
 _SIGN = re.compile(r"url\(|@import|image-set\(", re.IGNORECASE)
 _EMBEDDED = re.compile(r";base64,[\w+/=]+", re.ASCII)

@@ -25,6 +25,10 @@ _SAVED, _EARLIER, _UNSAVED = "saved file", "earlier file", "unsaved file"
 """Notes from the fetch stage. The first two hold a `SavedFile`, as JSON."""
 
 
+def _read(note: bytes) -> SavedFile:
+    return msgspec.json.decode(note, type=SavedFile)
+
+
 class SavingFiles(Feature):
     kinds = (DOWNLOAD,)
 
@@ -51,19 +55,19 @@ class SavingFiles(Feature):
             return
         fetch.max_bytes, fetch.stream = self.crawl.spec.max_file_bytes, Draft(self._folder, fetch.entry.request.url)
         fetch.is_archived, fetch.uses_spider = False, self.crawl.scope.has_site(fetch.lease.origin)
-        if earlier := self._earlier(fetch):
-            fetch.result.notes[_EARLIER] = msgspec.json.encode(earlier)
-            fetch.headers |= {"If-None-Match": earlier.etag} if earlier.etag else {}
-            fetch.headers |= {"If-Modified-Since": earlier.modified} if earlier.modified else {}
+        if not (earlier := self._earlier(fetch)):
+            return
+        fetch.result.notes[_EARLIER] = msgspec.json.encode(earlier)
+        validators = {"If-None-Match": earlier.etag, "If-Modified-Since": earlier.modified}
+        is_same_source = earlier.source == fetch.entry.request.url.partition("?")[0]
+        if is_same_source and self._folder.holds(earlier.path, earlier.size, earlier.sha256):
+            fetch.headers |= {name: value for name, value in validators.items() if value}
             fetch.is_done = lambda status: status == 304
 
     def _earlier(self, fetch: Fetch) -> SavedFile | None:
-        """Returns the file that the folder has from this URL, if it is still whole."""
+        """Returns the folder's note on the file that it last got from this URL."""
         with suppress(msgspec.DecodeError):
-            saved = msgspec.json.decode(self._folder.note_on(self._name_of(fetch)) or b"", type=SavedFile)
-            is_same_source = saved.source == fetch.entry.request.url.partition("?")[0]
-            if is_same_source and self._folder.holds(saved.path, saved.size, saved.sha256):
-                return saved
+            return _read(self._folder.note_on(self._name_of(fetch)) or b"")
         return None
 
     def after_response(self, fetch: Fetch) -> None:
@@ -75,9 +79,10 @@ class SavingFiles(Feature):
                 if draft.error:
                     raise draft.error
                 if result.ending == "body":
-                    result.notes[_SAVED] = self._publish(fetch, draft)
-                elif result.ending == "done":
-                    result.notes[_SAVED], result.ending = result.notes[_EARLIER], "body"
+                    self._note(fetch, self._publish(fetch, draft))
+                elif result.ending == "done" and result.status == 304:
+                    self._note(fetch, _read(result.notes[_EARLIER]))
+                    result.ending = "body"
             except OutputFailed as error:
                 result.end("failed", "not-saved", str(error))
                 result.notes[_UNSAVED] = True
@@ -85,7 +90,7 @@ class SavingFiles(Feature):
         if result.reason == "too-large":
             result.error = f"{result.error}; --max-file-bytes sets that limit"
 
-    def _publish(self, fetch: Fetch, draft: Draft) -> bytes:
+    def _publish(self, fetch: Fetch, draft: Draft) -> SavedFile:
         entry, headers, name = fetch.entry, HTTPHeaderDict(fetch.result.headers), self._name_of(fetch)
         # A middleware, or a fetcher that cannot stream, gives the body in the response.
         if (body := fetch.result.read_body()) or not draft.file:
@@ -95,11 +100,27 @@ class SavingFiles(Feature):
         path, source = path_of(name, headers, entry.request.url if entry.chain else None), entry.request.url
         saved = SavedFile(path, draft.size, draft.digest.hexdigest(), media_type(headers), source.partition("?")[0])
         saved.etag, saved.modified = headers.get("ETag"), headers.get("Last-Modified")
-        note = msgspec.json.encode(saved)
         self._folder.publish(draft.file, path)
-        if saved.etag or saved.modified:
-            self._folder.set_note(name, path, note)
-        return note
+        return saved
+
+    def _note(self, fetch: Fetch, saved: SavedFile) -> None:
+        """Tells the parse stage of the file, and later crawls too if they can use that."""
+        notes, is_watched = fetch.result.notes, self.crawl.spec.changed_only
+        if is_watched:
+            self._mark_change(saved, _read(notes[_EARLIER]) if _EARLIER in notes else None)
+        notes[_SAVED] = msgspec.json.encode(saved)
+        is_noted = fetch.result.status == 304 and notes[_SAVED] == notes.get(_EARLIER)
+        if (saved.etag or saved.modified or is_watched) and not is_noted:
+            self._folder.set_note(self._name_of(fetch), saved.path, notes[_SAVED])
+
+    def _mark_change(self, saved: SavedFile, earlier: SavedFile | None) -> None:
+        """Names the crawl that found the change, so that a request that is repeated after a kill still reports it."""
+        saved.change, saved.crawl_name, saved.crawl_id = "new", self.tables.crawl_name, self.tables.crawl_id
+        if earlier and earlier.crawl_name == saved.crawl_name:
+            is_same = (earlier.path, earlier.sha256) == (saved.path, saved.sha256)
+            saved.change, saved.crawl_id = (
+                (earlier.change, earlier.crawl_id) if is_same else ("changed", saved.crawl_id)
+            )
 
     def before_batch(self, pages: Sequence[Page]) -> None:
         """Stops the crawl with an error, so that it can be resumed, if the folder takes no file at all any more."""
@@ -111,7 +132,7 @@ class SavingFiles(Feature):
         if _UNSAVED in page.notes and entry.tries <= self.crawl.spec.retries:
             page.ending, page.fetched.wait = "again", backoff(entry.tries)
         elif _SAVED in page.notes:
-            saved = msgspec.json.decode(page.notes[_SAVED], type=SavedFile)
+            saved = _read(page.notes[_SAVED])
             item = {
                 "url": entry.redirected_from or entry.request.url,
                 "parent": entry.parent,
@@ -124,6 +145,10 @@ class SavingFiles(Feature):
             page.items = [orjson.dumps(item)]
             page.notes[IS_HTML] = saved.content_type in ("text/html", "application/xhtml+xml")
             page.batch.stats["files_saved"] += 1
+            if saved.crawl_id == self.tables.crawl_id:
+                page.fields["change"] = saved.change
+            elif self.crawl.spec.changed_only:
+                page.finish()
 
     def explain(self, explanation: Explanation, kind: str | None) -> Explanation:
         if kind == DOWNLOAD:

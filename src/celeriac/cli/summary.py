@@ -88,7 +88,7 @@ def summarise(redis: RedisClient, status: Status, plan: Plan, seconds: float, ke
     if written := [target for target in plan.options.given.get("output", [STDOUT]) if target not in kept]:
         say(f"{count(items, 'item')} went to {', '.join(map(_shown, written))}.")
     if status.stats.files_saved:
-        say(f"{count(status.stats.files_saved, 'file')} went to {_shown(str(spec.files))}.")
+        say(f"The folder {_shown(str(spec.files))} has {count(status.stats.files_saved, 'file')} of this crawl.")
     if kept:
         say(kept_line(kept, status, min_items))
     if kept and items and not written:
