@@ -9,6 +9,9 @@ from benchmarks.bench import Setup
 
 BENCHMARKS = {
     "manuals": races.manuals,
+    "tls": races.tls,
+    "selectors": races.selectors,
+    "markdown": races.markdown,
     "one-site": races.one_site,
     "one-page": races.one_page,
     "warnings": junk.warnings,

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import psutil
 
 import celeriac
-from benchmarks.bench import CELERIAC, Bench, Row, Setup, new_bench, until
+from benchmarks.bench import CELERIAC, Bench, Row, Setup, cpu_of, new_bench, until
 from benchmarks.web import Shape, Traffic, serving
 
 _SETTLED = 20
@@ -58,30 +58,33 @@ def start_workers(bench: Bench, url: str, count: int, *options: object) -> list[
 
 
 def _shared_crawl(shape: Shape) -> tuple[float, float]:
-    """Pages a second, and a worker's largest size in MB."""
+    """The microseconds of CPU for a page in the workers and Redis together, and a worker's largest size in MB."""
     pages = shape.domains * shape.pages
     with serving(shape) as web, new_bench() as bench:
-        url = bench.redis()[0]
+        url, server = bench.redis()
         workers, largest = start_workers(bench, url, os.cpu_count() or 1, "--concurrency", 8), 0
+
+        def cpu() -> float:
+            return cpu_of(server) + sum(sum(worker.cpu_times()[:2]) for worker in workers)
+
         with celeriac.connect(url) as client:
-            started = time.perf_counter()
+            before = cpu()
             crawl = client.crawl(web.seeds, delay=0, domain_concurrency=8, allow_network=["127.0.0.0/8"])
             for status in crawl.telemetry():
                 largest = max(largest, *(worker.memory_info().rss for worker in workers))
                 stored = status.pages
-            seconds = time.perf_counter() - started
         assert stored == pages, f"{stored} of {pages} pages were stored"
-        return pages / seconds, largest / 1e6
+        return (cpu() - before) / pages * 1e6, largest / 1e6
 
 
 def long(setup: Setup) -> Iterator[Row]:
     few, many = setup.scaled(50_000), setup.scaled(500_000)
-    rate, size, long_rate, long_size = setup.medians(
+    cost, size, long_cost, long_size = setup.medians(
         lambda: _shared_crawl(Shape(1, few)) + _shared_crawl(Shape(1, many))
     )
     yield Row(
         f"{many:,} pages against {few:,}",
-        f"{long_rate:,.0f} against {rate:,.0f} pages a second ({long_rate / rate - 1:+.0%}); "
+        f"{long_cost:,.0f} against {cost:,.0f} µs of CPU for a page ({long_cost / cost - 1:+.0%}); "
         f"a worker takes {long_size:.0f} against {size:.0f} MB ({long_size / size - 1:+.0%})",
     )
 

@@ -53,9 +53,9 @@ def _measure(
     return _Costs(pages / seconds, max(costs[3:]), sum(costs[3:]), *costs[:3])
 
 
-def _growing(setup: Setup, command: Path) -> float:
+def _growing(command: Path) -> _Costs:
     with serving(Shape(200, 10**9, latency=0.1, foreign=2)) as web, new_bench() as bench:
-        return _measure(bench, web, [bench.redis(*_DURABLE)[1]], ("--delay", 1, *_EVERYWHERE), 24, command).busiest
+        return _measure(bench, web, [bench.redis(*_DURABLE)[1]], ("--delay", 1, *_EVERYWHERE), 24, command)
 
 
 def _fast(setup: Setup, command: Path) -> float:
@@ -68,9 +68,15 @@ def _fast(setup: Setup, command: Path) -> float:
 
 
 def page_cost(setup: Setup) -> Iterator[Row]:
-    for work, measure in (("a growing crawl of 200 domains, with `--delay 1`", _growing), ("one fast site", _fast)):
-        cost, old = setup.medians(lambda measure=measure: (measure(setup, CELERIAC), measure(setup, setup.release)))
-        yield Row(f"Redis's CPU for a page of {work}", f"{cost:.0f} µs, {cost / old:.2f} of the release's {old:.0f}")
+    def measure() -> tuple[float, ...]:
+        growing = [_growing(command) for command in (CELERIAC, setup.release)]
+        in_all = [each.all_redis + each.workers + each.reader for each in growing]
+        return *(each.busiest for each in growing), *in_all, _fast(setup, CELERIAC), _fast(setup, setup.release)
+
+    costs, broad = setup.medians(measure), "a growing crawl of 200 domains, with `--delay 1`"
+    works = ("Redis's", broad), ("all processes'", broad), ("Redis's", "one fast site")
+    for (whose, work), cost, old in zip(works, costs[::2], costs[1::2], strict=True):
+        yield Row(f"{whose} CPU for a page of {work}", f"{cost:.0f} µs, {cost / old:.2f} of the release's {old:.0f}")
 
 
 def round_trips(setup: Setup) -> Iterator[Row]:

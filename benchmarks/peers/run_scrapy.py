@@ -1,4 +1,4 @@
-"""run_scrapy.py usual|tuned|REDIS_URL OUTPUT SEED...: saves the URL and title of each page of the seeds' sites."""
+"""run_scrapy.py usual|tuned|fields|markdown|REDIS_URL OUTPUT SEED...: saves an item for each page of the sites."""
 
 import sys
 from collections.abc import AsyncIterator, Iterator
@@ -27,9 +27,12 @@ class Usual(Spider):
     def links(self, response: HtmlResponse) -> list[str]:
         return [link.url for link in self.extractor.extract_links(response)]
 
+    def item(self, response: HtmlResponse) -> dict[str, Any]:
+        return {"url": response.url, "title": response.xpath("//title/text()").get()}
+
     def parse(self, response: Response) -> Iterator[Any]:
         if isinstance(response, HtmlResponse):
-            yield {"url": response.url, "title": response.xpath("//title/text()").get()}
+            yield self.item(response)
             for url in self.links(response):
                 if url.startswith(SITES):
                     yield Request(url)
@@ -46,6 +49,25 @@ class Tuned(Usual):
         fresh = {urljoin(response.url, href) for href in {each.split("#", 1)[0] for each in written}} - self.met
         self.met.update(fresh)
         return list(fresh)
+
+
+class Fields(Tuned):
+    def item(self, response: HtmlResponse) -> dict[str, Any]:
+        return {
+            "url": response.url,
+            "title": response.css("title::text").get(),
+            "heading": response.css("h1::text").get(),
+            "sections": response.css("h2::text").getall(),
+            "first": response.css("p::text").get(),
+            "code": response.css("pre::text").get(),
+        }
+
+
+class Markdown(Tuned):
+    def item(self, response: HtmlResponse) -> dict[str, Any]:
+        import trafilatura
+
+        return super().item(response) | {"markdown": trafilatura.extract(response.text, output_format="markdown")}
 
 
 settings = {
@@ -76,7 +98,7 @@ if MODE.startswith("redis"):
     }
 
 process = CrawlerProcess(settings)
-crawler = process.create_crawler(Usual if MODE == "usual" else Tuned)
+crawler = process.create_crawler({"usual": Usual, "fields": Fields, "markdown": Markdown}.get(MODE, Tuned))
 if MODE.startswith("redis"):
     crawler.signals.connect(stay, signals.spider_idle)
 process.crawl(crawler)
