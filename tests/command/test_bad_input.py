@@ -115,6 +115,12 @@ def test_a_missing_server_or_browser_is_reported_with_its_installation(bare, sit
     assert not list(tmp_path.iterdir())
 
 
+def test_the_help_of_crawl_begins_with_the_common_options_and_lists_each_once(bare):
+    shown = bare("crawl", "--help").out
+    assert shown.partition("Common:\n")[2].split()[:2] == ["-o,", "--output"]
+    assert (shown.index("Common:") < shown.index("What:"), shown.count("\n  --delay ")) == (True, 1)
+
+
 def test_every_command_has_its_help(bare):
     commands = [line.split()[0] for line in bare("--help").out.partition("Crawl:")[2].splitlines() if line[:2] == "  "]
     assert {"crawl", "status", "worker"} <= set(commands)

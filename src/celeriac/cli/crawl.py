@@ -43,7 +43,10 @@ def _crawl_options(function: Callable[..., int]) -> Callable[..., int]:
     return seeds_option(spec_option(options_of(Spec)(options_of(Launch)(function))))
 
 
-@click.command("crawl", cls=Command)
+_COMMON = "output", "extract", "main_content", "skip", "max_pages", "max_depth", "delay", "spec", "spider", "name"
+
+
+@click.command("crawl", cls=Command, common=_COMMON)
 @click.argument("urls", metavar="[URL]...", nargs=-1)
 @_crawl_options
 def crawl_command(urls: tuple[str, ...], seeds: tuple[str, ...], spec: str | None, **flags: Any) -> int:

@@ -1,7 +1,7 @@
 """Turns the settings fields that have a `Flag` into command-line options, and checks what was typed."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -24,10 +24,14 @@ class GroupedOption(click.Option):
 
 
 class Command(click.Command):
-    """A command whose switches each have a `--no-` form, and whose help lists options under group headings."""
+    """A command whose switches each have a `--no-` form, and whose help lists options under group headings.
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    The options that are named in `common` come first, under a heading of their own.
+    """
+
+    def __init__(self, *args: Any, common: Sequence[str] = (), **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self._common = common
         for parameter in self.params:
             if isinstance(parameter, click.Option) and parameter.is_bool_flag:
                 parameter.secondary_opts = [parameter.opts[-1].replace("--", "--no-", 1)]
@@ -36,9 +40,11 @@ class Command(click.Command):
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         groups = defaultdict(list)
-        for parameter in self.get_params(ctx):
+        places = {name: place for place, name in enumerate(self._common)}
+        for parameter in sorted(self.get_params(ctx), key=lambda each: places.get(each.name or "", len(places))):
             if isinstance(parameter, click.Option) and (row := parameter.get_help_record(ctx)):
                 group = parameter.group if isinstance(parameter, GroupedOption) else "Options"
+                group = "Common" if parameter.name in places else group
                 groups[group].append((usage(parameter), row[1]) if parameter.secondary_opts else row)
         for heading, rows in groups.items():
             with formatter.section(heading):
