@@ -1,30 +1,21 @@
-"""Celery's threads and gevent pools, made resizable, and quick to refill their slots."""
+"""Celery's thread pool, made resizable, and quick to refill its slots."""
 
-import atexit
 import ctypes
 import os
 import platform
-import signal
 import socket
 import threading
-import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from types import FrameType
 from typing import Any
 
-from celery.concurrency import base, gevent, thread
+from celery.concurrency import base, thread
 from celery.worker import state
 
-from ..crawler.common.hook_timer import hook_seconds
-
 _M_ARENA_MAX = -8
-_TIME_SLICE = 0.01
-_BUSY_HOOK_SECONDS = 0.25
-_RUNAWAY_HOOK_SECONDS = 5
 
 
 def _share_one_heap() -> None:
@@ -33,14 +24,7 @@ def _share_one_heap() -> None:
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
-def _preempt_hook(number: int, frame: FrameType | None) -> None:
-    """Makes a hook that computes for long let the other greenlets run, among them the one that times it."""
-    is_in_gevent = frame is None or str(frame.f_globals.get("__name__")).startswith("gevent")
-    if hook_seconds() > _BUSY_HOOK_SECONDS and not is_in_gevent:
-        time.sleep(0.1 if hook_seconds() > _RUNAWAY_HOOK_SECONDS else 0.001)
-
-
-class _Resizable(base.BasePool):  # type: ignore[misc]
+class Resizable(base.BasePool):  # type: ignore[misc]
     """Runs at most `limit` tasks at once, and queues the rest. RabbitMQ 4 sends up to that many for each queue."""
 
     limit: int
@@ -87,7 +71,7 @@ class _Resizable(base.BasePool):  # type: ignore[misc]
         self.grow(-n)
 
 
-class ResizableThreads(_Resizable, thread.TaskPool):  # type: ignore[misc]
+class ResizableThreads(Resizable, thread.TaskPool):  # type: ignore[misc]
     executor: ThreadPoolExecutor
 
     def on_start(self) -> None:
@@ -99,20 +83,6 @@ class ResizableThreads(_Resizable, thread.TaskPool):  # type: ignore[misc]
             self.executor.shutdown(wait=False)
             self.executor = ThreadPoolExecutor(max(1, self.limit + n))
             super().grow(n)
-
-
-class ResizableGreenlets(_Resizable, gevent.TaskPool):  # type: ignore[misc]
-    def on_start(self) -> None:
-        super().on_start()
-        # gevent's own limit cannot be changed safely, and would block the consumer.
-        self._quick_put = self.Pool().spawn
-        signal.signal(signal.SIGVTALRM, _preempt_hook)
-        signal.setitimer(signal.ITIMER_VIRTUAL, _TIME_SLICE, _TIME_SLICE)
-        # Python removes the handler as it exits, and the signal would then kill the process.
-        atexit.register(signal.setitimer, signal.ITIMER_VIRTUAL, 0)
-
-
-RESIZABLE = {thread.TaskPool: ResizableThreads, gevent.TaskPool: ResizableGreenlets}
 
 
 class HubWaker:

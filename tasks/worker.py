@@ -29,7 +29,7 @@ from .control import RESIZE
 from .dispatcher import Dispatcher
 from .heartbeat import Heartbeat
 from .logs import quiet_celery
-from .pool import RESIZABLE, HubWaker, shorten_waits
+from .pool import HubWaker, ResizableThreads, shorten_waits
 from .worker_flags import has_default_value, ignored_options, restart_command
 
 _PROCESSES_PER_CORE = 4
@@ -92,6 +92,15 @@ def _pinned_domains(queues: list[str]) -> list[str]:
     return pins
 
 
+def _resizable(pool: type) -> type:
+    """Returns our own form of one of Celery's pools, if there is one."""
+    if pool.__module__ == "celery.concurrency.gevent":
+        from .gevent_pool import ResizableGreenlets
+
+        return ResizableGreenlets
+    return ResizableThreads if pool.__module__ == "celery.concurrency.thread" else pool
+
+
 class CrawlWorker(Worker):  # type: ignore[misc]
     def __init__(self, *, spiders: Sequence[SpiderRef] = (), queues: Any = None, pool_cls: Any = None, **options: Any):
         app = self.app
@@ -123,7 +132,7 @@ class CrawlWorker(Worker):  # type: ignore[misc]
         app.steps["consumer"].add(DispatcherStep)
         # There are no revoked tasks to hear of, and asking the others for them would cost a second.
         options |= {"without_mingle": True, "without_gossip": True}
-        super().__init__(queues=[*names, routing.PARSE, routing.STORE], pool_cls=RESIZABLE.get(pool, pool), **options)
+        super().__init__(queues=[*names, routing.PARSE, routing.STORE], pool_cls=_resizable(pool), **options)
         quiet_celery(self.loglevel)
         for option, reason in ignored_options(options, pool_name).items():
             log("option-ignored", logging.WARNING, option=option, reason=f"it has no effect: {reason}")

@@ -7,7 +7,6 @@ wall's own markup or says what such walls say.
 import itertools
 import re
 
-from ...extraction.queries import text_of
 from ...response import Response
 
 _LARGEST, _MOST_LINKS, _MOST_TEXT = 64 << 10, 3, 800
@@ -44,5 +43,7 @@ def is_challenge(response: Response) -> bool:
         return False
     if response.css(_OWN_FORM):
         return False
+    from ...extraction.queries import text_of  # few crawls get this far, and lxml is slow to import
+
     title, text = (" ".join(text_of(each.root) for each in response.css(tag)).lower() for tag in ("title", "body"))
     return len(text) <= _MOST_TEXT and bool(has_markup or _TITLE.fullmatch(title) or _PHRASES.search(f"{title} {text}"))

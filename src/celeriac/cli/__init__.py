@@ -119,10 +119,20 @@ def run(args: Sequence[str], program: str = "celeriac") -> int:
     return status if isinstance(status, int) else 0
 
 
+def _import_ahead(commands: Sequence[str]) -> None:
+    """Imports a command without the collector, which would go over all that is imported and find no garbage."""
+    gc.disable()
+    for command in _PLACES.keys() & commands:
+        import_module(f"celeriac.cli.{_PLACES[command][0]}")
+    gc.freeze()
+    gc.enable()
+
+
 def main() -> NoReturn:
     # A crawl makes many objects and few cycles. By default the collector would look for them all the time.
     gc.set_threshold(50_000)
     patch_for_pool(sys.argv[1:])
+    _import_ahead(sys.argv[1:2])
     status = run(sys.argv[1:])
     gc.freeze()  # or Python would go over all objects several times on its way out
     sys.exit(status)
