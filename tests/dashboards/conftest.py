@@ -1,5 +1,8 @@
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
+from tests.dashboards.flower import LOGIN, new_tab, start_flower
+from tests.support.databases import program
 from tests.support.fleets import PATIENCE, new_fleet, until
 from tests.support.sites import Answer, html, in_turn
 
@@ -35,3 +38,22 @@ def crawl(fleet, web):
     until(lambda: made.status().state == "idle")
     yield made
     made.delete()
+
+
+@pytest.fixture(scope="module")
+def flower(fleet):
+    return start_flower(fleet.shell, "--basic-auth", ":".join(LOGIN), "--url-prefix", "ops/flower")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=PATIENCE * 1000)
+    with sync_playwright() as playwright:
+        yield (made := playwright.chromium.launch(executable_path=program("chromium", "chromium")))
+        made.close()
+
+
+@pytest.fixture
+def page(browser, flower):
+    with new_tab(browser, flower) as tab:
+        yield tab

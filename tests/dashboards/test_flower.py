@@ -2,53 +2,12 @@
 
 import re
 
-import pytest
-import requests
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.databases import program
-from tests.support.fleets import PATIENCE, until
+from tests.dashboards.flower import ask, start_flower
+from tests.support.fleets import until
 from tests.support.sites import pages
-
-LOGIN = ("me", "s3cret")
-
-
-def start_flower(shell, *args):
-    process = shell.start("flower", "--port", 0, *args)
-    return until(lambda: re.search(r"Flower is at (\S+)/crawls", process.log), "Flower to listen")[1]
-
-
-def ask(url, method="GET", **more):
-    with requests.Session() as session:
-        session.trust_env = False
-        return session.request(method, url, **{"auth": LOGIN, "timeout": PATIENCE, **more})
-
-
-@pytest.fixture(scope="module")
-def flower(fleet):
-    return start_flower(fleet.shell, "--basic-auth", ":".join(LOGIN), "--url-prefix", "ops/flower")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    expect.set_options(timeout=PATIENCE * 1000)
-    with sync_playwright() as playwright:
-        yield (made := playwright.chromium.launch(executable_path=program("chromium", "chromium")))
-        made.close()
-
-
-@pytest.fixture
-def page(browser, flower):
-    """It must raise no error, open no dialog, and ask for nothing outside Flower's prefix."""
-    tab, wrong = browser.new_page(http_credentials=dict(zip(("username", "password"), LOGIN, strict=True))), []
-    tab.set_default_timeout(PATIENCE * 1000)
-    tab.on("pageerror", lambda error: wrong.append(error))
-    tab.on("dialog", lambda dialog: wrong.append(dialog.message))
-    tab.route(lambda url: not url.startswith(flower), lambda route: (wrong.append(route.request.url), route.abort()))
-    yield tab
-    tab.close()
-    assert wrong == []
 
 
 def test_a_crawl_is_found_watched_and_steered(page, flower, crawl, web):
@@ -76,7 +35,7 @@ def test_of_ten_thousand_domains_a_screenful_is_sent_and_any_can_be_found(page, 
     seeds = [f"http://site{n}.example/" for n in range(10_000)]
     crawl = fleet.crawl(seeds, name="wide", max_requests=1, proxy=site().url)
     page.goto(f"{flower}/crawls/wide")
-    expect(page.locator("#domains-note")).to_contain_text("25 of 10,000")
+    expect(page.locator("#domains-note")).to_contain_text("1–25 of 10,000")
     page.get_by_label("Filter the domains by name").fill("site9876")
     expect(page.locator("#domains tr")).to_have_text([re.compile(r"site9876\.example")])
     crawl.delete()

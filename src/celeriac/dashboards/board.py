@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from ..crawler.control.catalogue import live_first, records
+from ..crawler.control.schedules import list_schedules
 from ..crawler.frontier import keys
 from ..crawler.frontier.client import RedisClient
 from ..crawler.frontier.workers import read_fleet
@@ -64,6 +65,7 @@ class Board:
         self.fleet = Paced(partial(read_fleet, redis))
         self.records = Paced(lambda: live_first(records(redis)))
         self.overview = Paced(self._read_overview)
+        self.schedules = Paced(partial(list_schedules, redis))
         self._sampled: list[str] = []
         self._lock = threading.Lock()
         self._watches: dict[str, tuple[Watch, float]] = {}
@@ -82,9 +84,10 @@ class Board:
         return snapshots
 
     def refresh(self) -> None:
-        """Lets a crawl that was just started, steered or deleted show at once."""
+        """Lets a crawl or a schedule that was just started, steered or deleted show at once."""
         self.records.forget()
         self.overview.forget()
+        self.schedules.forget()
 
     def watch(self, crawl_id: str) -> Watch:
         with self._lock:

@@ -7,15 +7,16 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from ....client import Client
 from ....crawler.control import catalogue
 from ....crawler.control.crawl import Crawl
+from ....crawler.control.schedules import Schedule
 from ....crawler.reports.status import State, Status, read_status
 from ....settings.errors import NotFound
 from ....settings.model import Options
 from ....settings.values import Label
 from ...board import Board, is_named
-from .new_crawl import NewCrawl, Seeds, refuse_secrets
+from .exposure import check_may_add, refuse_secrets
+from .new_crawl import NewCrawl, Seeds
 from .paging import PageQuery, page_of
 from .route import Routes
 
@@ -63,9 +64,14 @@ class Deleted:
 
 
 @routes.add("POST", "crawls", status=201)
-def start_crawl(board: Board, body: NewCrawl) -> Status:
-    """Start a crawl, or resume its name's unfinished one."""
-    return _changed(board, Client(board.redis).crawl(**body))
+def start_crawl(board: Board, body: NewCrawl) -> Status | Schedule:
+    """Start a crawl, or resume its name's unfinished one. With `schedule`, save it for beat to start."""
+    submission = body.submission()
+    if not submission.is_scheduled:
+        return _changed(board, submission.place(board.redis))
+    schedule = submission.save(board.redis)
+    board.refresh()
+    return schedule
 
 
 @routes.add("GET", "crawls")
@@ -155,5 +161,6 @@ def retry(board: Board, crawl: Crawl, body: RetryBody) -> Retried:
 def add_seeds(board: Board, crawl: Crawl, body: AddBody) -> Status:
     """Give more seeds to a crawl that has not stopped."""
     refuse_secrets("seeds", body.seeds)
+    check_may_add(board.redis, crawl.id)
     crawl.add(*body.seeds)
     return _changed(board, crawl)

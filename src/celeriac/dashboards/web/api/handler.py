@@ -82,7 +82,7 @@ class ApiHandler(Handler):
 
     def _route(self) -> Route:
         if not self._routes:
-            raise _refusal(404, "there is no such route; in a crawl's name, write / as %2F")
+            raise _refusal(404, "there is no such route; in a name, write / as %2F")
         if not (route := self._routes.get(self.request.method)):
             raise _refusal(405, f"this route takes {' or '.join(self._routes)}")
         if route.method != "GET" and self.application.options.read_only:
@@ -151,5 +151,5 @@ def api_urls(url_prefix: str | None) -> list[URLSpec]:
     by_path: dict[str, dict[str, Route]] = {}
     for route in [*ROUTES, Route("GET", "/api/openapi.json", lambda: document(url_prefix), 200)]:
         by_path.setdefault(route.path.replace(".", r"\.").format(name="([^/]+)"), {})[route.method] = route
-    by_path["/api/crawls/.*"] = {}
+    by_path["/api/(?:crawls|schedules)/.*"] = {}
     return [url(path, ApiHandler, {"routes": routes}) for path, routes in by_path.items()]

@@ -2,7 +2,6 @@
 
 import inspect
 import re
-from collections.abc import Iterator
 from functools import cache
 from typing import Annotated, Any, get_args
 from urllib.parse import parse_qsl, urlsplit
@@ -15,16 +14,18 @@ from ....crawler.control.starting import IfExists
 from ....crawler.sinks.targets import scheme_of
 from ....settings.errors import BadInput
 from ....settings.model import Flag, Options, flags_of
-from ....settings.secrets import PLACEHOLDER
 from ....settings.spec import Spec
+from ....settings.timing import Timing
 from ....settings.values import FromPath, OneOrMore
+from ....submission import Submission
+from .exposure import exposed_by, refuse_secrets
 
-MAX_DEPTH = 64
-
-_SERVERS = ("postgresql", "postgres", "mysql", "mariadb", "mongodb")
+_SERVERS = re.compile(r"postgres(ql)?(\+psycopg2?)?|(mysql|mariadb)(\+pymysql|\+mysqldb)?|mongodb(\+srv)?")
+"""Other drivers, such as ODBC's, take a host's name for an entry in the worker's own configuration."""
 _PARAMETERS = ("sslmode", "charset", "tls", "ssl", "authSource", "replicaSet", "retryWrites", "w", "appName")
 """Drivers have many more, among them some that read files or the environment."""
-_HOST = re.compile(r"(?:[\w-][\w.-]*|\[[\da-f:.]+\])(?::\d+)?", re.ASCII | re.IGNORECASE)
+# MongoDB's driver takes a name that ends in .sock for a file.
+_HOST = re.compile(r"(?:[\w-][\w.-]*(?<!\.sock)|\[[\da-f:.]+\])(?::\d+)?", re.ASCII | re.IGNORECASE)
 
 Seeds = Annotated[list[str], OneOrMore, Field(description="The URLs to start from.")]
 
@@ -46,16 +47,21 @@ class _Keywords(Options):
     if_exists: IfExists = Field("resume", description="What to do if the name's latest crawl is unfinished.")
 
 
-def _described(option: str) -> tuple[Any, FieldInfo]:
-    field, flag = Spec.model_fields[option], flags_of(Spec).get(option)
-    return field.rebuild_annotation(), Field(getattr(Spec(), option), description=flag and flag.help)
+def _described(model: type[Options]) -> dict[str, Any]:
+    """Returns the model's fields with their help, less those that name a path."""
+    defaults, helps = model(), {name: flag.help for name, flag in flags_of(model).items()}
+    return {
+        name: (field.rebuild_annotation(), Field(getattr(defaults, name), description=helps.get(name)))
+        for name, field in model.model_fields.items()
+        if not names_a_path(field)
+    }
 
 
 @cache
 def new_crawl_model() -> type[Options]:
     """Returns a model of `client.crawl`'s keywords, less those that name a path."""
-    options = (name for name, field in Spec.model_fields.items() if not names_a_path(field))
-    fields: dict[str, Any] = {"args" if name == "arg" else name: _described(name) for name in options}
+    fields = _described(Spec) | _described(Timing)
+    fields["args"] = fields.pop("arg")
     return create_model("NewCrawl", __base__=_Keywords, **fields)
 
 
@@ -65,9 +71,9 @@ class NewCrawl(dict[str, Any]):
     @classmethod
     def check(cls, body: dict[str, Any]) -> "NewCrawl":
         # These come first, since checking a value may open the file that it names.
-        for key, value in body.items():
-            _refuse_what_is_the_servers(key, value)
         given = cls({key: value for key, value in body.items() if value is not None or key == "keep"})
+        for key, value in given.items():
+            _refuse_what_is_the_servers(key, value)
         checked = new_crawl_model().check(given).model_dump(include={"seeds", "output", "spider", "persistent"})
         for target in checked["output"]:
             _check_output(target)
@@ -75,6 +81,11 @@ class NewCrawl(dict[str, Any]):
         if not (checked["seeds"] or checked["spider"] or checked["persistent"]):
             raise BadInput("there is nothing to crawl: give seeds or a spider")
         return given
+
+    def submission(self) -> Submission:
+        options = dict(self)
+        seeds, name, if_exists = options.pop("seeds", ()), options.pop("name", None), options.pop("if_exists", "resume")
+        return Submission(seeds, name, if_exists, None, options, exposed_by(self))
 
 
 def _refuse_what_is_the_servers(key: str, value: Any) -> None:
@@ -85,26 +96,8 @@ def _refuse_what_is_the_servers(key: str, value: Any) -> None:
     refuse_secrets(key, value)
 
 
-def refuse_secrets(key: str, value: Any) -> None:
-    """A request could have a worker send its secret to any server."""
-    # A URL's parser drops tabs and line breaks.
-    if any(PLACEHOLDER.search(re.sub(r"[\t\r\n]", "", text)) for text in _texts_in(value)):
-        raise BadInput(f"{key}: the HTTP API takes no ${{NAME}}, which stands for a secret of the workers")
-
-
-def _texts_in(value: Any, depth: int = 1) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        if depth >= MAX_DEPTH:
-            raise BadInput(f"the body is nested more than {MAX_DEPTH} levels deep")
-        for part in (*value, *value.values()) if isinstance(value, dict) else value:
-            yield from _texts_in(part, depth + 1)
-
-
 def _check_output(target: str) -> None:
-    scheme = scheme_of(target).partition("+")[0]
-    if scheme not in _SERVERS:
+    if not _SERVERS.fullmatch(scheme := scheme_of(target)):
         raise BadInput("output: the HTTP API takes a PostgreSQL, MySQL or MongoDB server, and no file; read /items")
     try:
         url = urlsplit(target)

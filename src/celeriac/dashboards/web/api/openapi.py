@@ -16,7 +16,7 @@ _NAME = {
     "name": "name",
     "in": "path",
     "required": True,
-    "description": "A crawl's id, or a name for its latest crawl.",
+    "description": "A schedule's name; a crawl's id, or a name for its latest crawl.",
     "schema": {"type": "string"},
 }
 

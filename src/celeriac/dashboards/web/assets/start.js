@@ -20,12 +20,22 @@ function chosenOptions() {
   return { seeds: lines, ...options, ...parseOptions(more) };
 }
 
+function showSaved({ name }) {
+  byId("start").close();
+  startForm.reset();
+  announce("start-error", null);
+  toast(`Saved the schedule ${name}.`, "success");
+  scheduleList.update();
+}
+
 async function start(event) {
   event.preventDefault();
   byId("start-submit").disabled = true;
   try {
-    const status = await send("POST", "crawls", { if_exists: "error", ...chosenOptions() });
-    location.assign(`${base}/${status.id}`);
+    const options = chosenOptions();
+    const made = await send("POST", "crawls", options.schedule ? options : { if_exists: "error", ...options });
+    if (options.schedule) showSaved(made);
+    else location.assign(`${base}/${made.id}`);
   } catch (error) {
     announce("start-error", error.message.replace(", and if_exists is 'error'", "; resume or delete it, or choose another name"));
     byId("start-error").scrollIntoView({ block: "nearest" });
