@@ -297,6 +297,15 @@ class Spec(Options):
             if getattr(self, name) and not getattr(self, needed):
                 raise BadInput(f"--{name} does nothing without --{needed}".replace("_", "-"))
 
+    @property
+    def has_session(self) -> bool:
+        """Whether it reads pages as a member. Their `nofollow` and `noindex` are meant for search engines."""
+        return bool(self.login or self.cookies)
+
+    @property
+    def obeys_nofollow(self) -> bool:
+        return not (self.ignore_robots or self.has_session)
+
     def skips(self, kind: Junk) -> bool:
         return kind in self.skip or "junk" in self.skip
 

@@ -27,7 +27,7 @@ class Extractor:
         self.reads_documents = spec.documents
         if spec.documents:
             require_pdf_extra()
-        self._ignore_robots = spec.ignore_robots
+        self._obeys_nofollow = spec.obeys_nofollow
         self._agent_for = agent_for or (lambda origin: spec.user_agent)
 
     def can_read(self, headers: Mapping[str, str], url: str = "") -> bool:
@@ -43,7 +43,7 @@ class Extractor:
         return read_directives(response.scanned.meta_tags, self._agent_for(split(url)[0]) if url else "celeriac")
 
     def may_follow(self, response: Response) -> bool:
-        has_a_no = not self._ignore_robots and any("no" in said.lower() for _, said in response.scanned.meta_tags)
+        has_a_no = self._obeys_nofollow and any("no" in said.lower() for _, said in response.scanned.meta_tags)
         return not (has_a_no and self.directives(response).nofollow)
 
     def links_of(self, response: Response) -> list[str]:

@@ -23,7 +23,7 @@ _META_TAG = re.compile(rb"<meta[^<>]*>?")
 class Noindex(Feature):
     @staticmethod
     def is_on(spec: Spec) -> bool:
-        return True
+        return spec.skips("noindex") or not spec.has_session
 
     def before_parse(self, page: Page) -> None:
         if self.crawl.spec.skips("noindex") and page.is_kept and self._says_noindex(page):

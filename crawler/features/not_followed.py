@@ -25,7 +25,7 @@ class NotFollowed(Feature):
             return
         crawl, response = self.crawl, page.response
         urls, causes = page.urls or [request.url for request in page.requests], set()
-        if not urls and crawl.parses_by_default and not page.entry.request.callback and not crawl.spec.ignore_robots:
+        if not urls and crawl.parses_by_default and not page.entry.request.callback and crawl.spec.obeys_nofollow:
             agent = crawl.agent_for(split(page.entry.request.url)[0])
             urls = response.scanned.links if read_directives(response.scanned.meta_tags, agent).nofollow else []
             causes.add("nofollow")

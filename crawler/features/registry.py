@@ -49,6 +49,7 @@ FEATURES: tuple[type[Feature], ...] = (
     HashRoutes,
     Screenshots,
     Cache,
+    LogoutLinks,
     DomainBudget,
     SpiderDownloads,
     SavingFiles,
@@ -73,7 +74,6 @@ FEATURES: tuple[type[Feature], ...] = (
     LoggedOut,
     EmptyFields,
     FewerItems,
-    LogoutLinks,
     LogIn,
 )
 """They are called in this order. One that skips pages comes before `ChangedOnly`, which would remember them.

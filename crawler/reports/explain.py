@@ -28,6 +28,7 @@ class Explainer:
         self._origin = split(self._url)[0]
         self._crawl, self._features = view_of(self._redis, crawl_id)
         self._url = self._crawl.resolve(self._url) or self._url
+        self._fragment = "".join(url.strip().partition("#")[1:])
         self._seen = self._crawl.seen
         self._fingerprint = self._seen.fingerprint(self._url)
 
@@ -61,7 +62,8 @@ class Explainer:
 
     def _listed(self) -> Explanation | None:
         """Looks the URL up among the failures, skips and redirects: first as it is spelled, then in any spelling."""
-        for key in (self._seen.of_spelling(self._url), self._fingerprint):
+        # A missing anchor is listed with its fragment.
+        for key in (*map(self._seen.of_spelling, (self._url + self._fragment, self._url)), self._fingerprint):
             for part in ("failures", "skips"):
                 if listing := self._redis.call("HGET", keys.part(self._id, part), key):
                     failure = failures.read(listing)[0]

@@ -70,6 +70,8 @@ class Cache(Feature):
             drawing.actions if request.actions is None else request.actions,
             drawing.screenshot,
         ]
+        if self.crawl.spec.has_session:
+            parts.append("as a member")
         if entry:
             # One URL may answer differently when a redirect comes back to it, after another form, or when polled.
             parts += [entry.chain.count(entry.request.url), entry.form.hex(), entry.request.unique or entry.depth]

@@ -109,7 +109,7 @@ class MatchingDownloads(Feature):
         response, urls = page.response, list(page.urls)
         if is_html(response.headers):
             agent = self.crawl.agent_for(split(response.url)[0])
-            if self.crawl.spec.ignore_robots or not read_directives(response.scanned.meta_tags, agent).nofollow:
+            if not self.crawl.spec.obeys_nofollow or not read_directives(response.scanned.meta_tags, agent).nofollow:
                 urls += response.scanned.links
             urls += needed_by(response, lazy=True)
         matches = dict.fromkeys(filter(self._matches, dict.fromkeys(urls)))

@@ -43,6 +43,8 @@ class Download:
         self._url = ""
         self.entry: Entry | None = None
         """The entry that the request is for, if any."""
+        self.jars = context.jars
+        """Those that a browser starts from."""
         self.sent: Request | None = None
         self.response: Response | None = None
         self.error: FetchError | None = None
@@ -83,7 +85,7 @@ class Download:
         lease.sent_at = lambda: terms.sent_at
         send, call = partial(fetcher.fetch, request, terms), None
         if context.features.around_fetcher:
-            jar = partial(context.jars.read, lease.domain, request.jar or "", lease.cookies)
+            jar = partial(self.jars.read, lease.domain, request.jar or "", lease.cookies)
             call = FetcherCall(request, terms, lease, self.entry, jar)
             for around_fetcher in reversed(context.features.around_fetcher):
                 send = partial(around_fetcher, call, send)

@@ -9,6 +9,7 @@ import click
 from ..crawler.control.catalogue import latest_id
 from ..crawler.control.crawl import Crawl
 from ..crawler.control.exporter import is_delivered, needs_completing
+from ..crawler.control.logins import passwords_in_environment
 from ..crawler.control.starting import start
 from ..crawler.frontier import inbox
 from ..crawler.frontier.client import RedisClient
@@ -100,7 +101,7 @@ def _run(plan: Plan) -> int:
 
         (checkpoints := Checkpoints(plan.launch.checkpoints)).prepare()
     spiders = registry([*FleetSettings.from_environment().spiders, *filter(None, [plan.spider])])
-    with private_fleet(data_path(plan.launch), plan.launch, spiders) as fleet:
+    with passwords_in_environment(plan.options), private_fleet(data_path(plan.launch), plan.launch, spiders) as fleet:
         crawl = _start(fleet.redis, plan)
         status = Follower(fleet.redis, crawl, plan, fleet).follow()
         has_ended = is_spent(fleet.redis.crawl_record(crawl.id))

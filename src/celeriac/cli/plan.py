@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..crawler.control.logins import written_password_warnings
 from ..crawler.control.starting import check_name, check_options, name_from
 from ..crawler.fetching.guard import Guard
 from ..crawler.fetching.registry import check_browser_options, check_fetcher
@@ -216,6 +217,8 @@ def make_plan(
         options = StoredOptions(check_options(values), trusted=True) if redis else local_options(values, spider)
         known = StoredOptions(options.given, from_spider=options_of(spider) if spider else {}).spec()
         for warning in () if known.spider and not spider else unused_by_outputs(known):
+            say(f"warning: {warning}")
+        for warning in written_password_warnings(known) if redis or not options.given.get("login") else ():
             say(f"warning: {warning}")
         # Typed URLs replace a spec's seed file, and the spec's own seed_column goes with it.
         has_file = seed_files or (_names_a_file(written) and not (urls and typed.get("seed_column")))
