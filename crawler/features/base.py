@@ -13,7 +13,7 @@ from ..frontier.payloads import Items, Result
 from ..frontier.tables import Tables, Writes
 from ..frontier.view import CrawlView
 from ..response import Response
-from .points import BatchOutput, Fetch, FetcherCall, LinkQueue, Links, Opening, Page, SideRequests
+from .points import BatchOutput, Fetch, FetcherCall, LinkQueue, Links, Opening, Page
 from .warnings import CrawlWarning, Totals
 
 
@@ -30,7 +30,7 @@ class Feature:
     """Whether a stopping crawl waits for a worker to call `final_items` and `on_close`, even if none is running."""
 
     in_trial: ClassVar[bool] = False
-    """Whether `celeriac try` runs it too. There is no Redis then, so it must not use `tables`."""
+    """Whether `try` and `shell` run it too. There is no Redis then, so it must not use `tables`."""
 
     @staticmethod
     def is_on(spec: Spec) -> bool:
@@ -51,10 +51,6 @@ class Feature:
 
     def on_open(self, opening: Opening) -> None:
         """Runs once, when the crawl's first seeds have been queued."""
-
-    @staticmethod
-    def before_trial(spec: Spec, side: SideRequests, url: str) -> None:
-        """Runs before one page is fetched with no fleet, as in `celeriac try`."""
 
     def before_request(self, fetch: Fetch) -> None:
         """Changes how an entry is requested, or ends `fetch.result` so that it is not."""

@@ -26,6 +26,7 @@ from .item_keys import MissingKeys
 from .link_checking import AcceptedStatuses, LinkChecking
 from .logged_out import LoggedOut
 from .login import LogIn, LogoutLinks, SessionCheck
+from .login.trial import TrialLogIn
 from .moved_seeds import MovedSeeds
 from .needs_browser import NeedsBrowser
 from .noindex import Noindex
@@ -123,4 +124,6 @@ def features_of(crawl: CrawlView, tables: Tables) -> Features:
 
 
 def trial_features_of(crawl: CrawlView) -> Features:
-    return Features([feature(crawl, cast(Tables, None)) for feature in selected(crawl.spec) if feature.in_trial])
+    """Returns those that run with no Redis. The login has a class of its own for that."""
+    wanted = [feature for feature in (*FEATURES, TrialLogIn) if feature.in_trial and feature.is_on(crawl.spec)]
+    return Features([feature(crawl, cast(Tables, None)) for feature in wanted])

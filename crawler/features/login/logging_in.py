@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 
-from ....settings.errors import BadInput, Error
+from ....settings.errors import Error
 from ....settings.login import Login
 from ....settings.secrets import redact
 from ....settings.spec import Spec
@@ -30,7 +30,7 @@ from ...urls.domains import domain_of
 from ...urls.resolve import host_of, host_port, split
 from ...urls.seed import parse_seed
 from ..base import Feature
-from ..points import Fetch, FetcherCall, Opening, SideRequests
+from ..points import Fetch, FetcherCall, Opening
 from .attempt import Attempt, LoginFailed
 from .logout_links import is_logout_url
 from .session import NOTE, Session, SessionStore
@@ -59,15 +59,6 @@ class LogIn(Feature):
     def _login(self) -> Login:
         assert self.crawl.spec.login
         return self.crawl.spec.login
-
-    @staticmethod
-    def before_trial(spec: Spec, side: SideRequests, url: str) -> None:
-        assert spec.login
-        try:
-            (attempt := Attempt(spec, side)).run(url)
-        except (LoginFailed, BadInput) as error:
-            raise Error(_failure(spec.login, error)) from None
-        attempt.jars.publish()
 
     def on_open(self, opening: Opening) -> None:
         if opening.is_trusted:
@@ -148,7 +139,7 @@ class LogIn(Feature):
         except BaseException as error:
             if not is_page_error(error):
                 raise
-            said, tries = _failure(self._login, error), session.tries + 1
+            said, tries = failure_message(self._login, error), session.tries + 1
             trace = None if isinstance(error, Error) else traceback_if_new(self.tables.crawl_id, error)
             log("login-failed", logging.WARNING, trace, crawl=name, error=said)
             may_pass = isinstance(error, Retry) or (isinstance(error, LoginFailed) and error.may_pass)
@@ -186,7 +177,7 @@ class LogIn(Feature):
         self._sessions.change(lambda it: it.error or it.tries, error=None, tries=0)
 
 
-def _failure(login: Login, error: BaseException) -> str:
+def failure_message(login: Login, error: BaseException) -> str:
     said = f"the login at {page_of(parse_seed(login.url))} failed: {describe(error)}"
     for name in login.written_secrets:
         said = said.replace(login.texts[name], "***")

@@ -9,8 +9,6 @@ from typing import Any
 
 import click
 
-import celeriac
-
 from ..crawler.common.hook_timer import HookTimer
 from ..crawler.request import Request
 from ..crawler.response import Response
@@ -26,7 +24,7 @@ _OPTIONS = OPTIONS - {"scope", "include", "exclude", "files"}
 _BANNER = """\
 response    {response}
 fetch(url)  fetches a URL, a link or a Request, and makes its answer the response
-Also here: spider, Request, celeriac"""
+Also here: spider, Request"""
 
 
 @click.command("shell", cls=Command)
@@ -39,7 +37,8 @@ def shell_command(url: str | None, source: str | None, spec: str | None, **flags
 
     The prompt is IPython's where that is installed.
     """
-    with HookTimer(), closing(ShellSession(*trial_options(spec, flags))) as session:
+    options, spider = trial_options(spec, flags)
+    with HookTimer(), closing(ShellSession(options, spider, lambda text: say(f"warning: {text}"))) as session:
         names: dict[str, Any] = {"__name__": "__main__", "response": None, "spider": session.spider}
 
         def fetch(url: str | Request) -> Response:
@@ -47,7 +46,7 @@ def shell_command(url: str | None, source: str | None, spec: str | None, **flags
             names["response"] = response = session.fetch(url)
             return response
 
-        names.update(fetch=fetch, Request=Request, celeriac=celeriac)
+        names.update(fetch=fetch, Request=Request)
         if url:
             fetch(url)
         if source is not None:

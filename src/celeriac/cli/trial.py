@@ -21,7 +21,7 @@ from .show import count, print_json, printable, say
 OPTIONS = {
     "spider", "arg", "scope", "include", "exclude", "max_bytes", "timeout", "hook_timeout", "ignore_robots",
     "allow_network", "user_agent", "header", "cookies", "ca_bundle", "insecure", "proxy", "fetcher", "extract",
-    "cache", "files", "hash_routes", "wait_for",
+    "cache", "files", "hash_routes", "wait_for", "documents", "main_content",
 }
 # fmt: on
 
