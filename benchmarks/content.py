@@ -1,35 +1,63 @@
-"""Scores `--main-content` and the publication day of `--extract metadata`, beside trafilatura.
+"""Scores `--main-content` and the publication day of `--extract metadata`, or trafilatura in their place.
 
-    python -m benchmarks.content FOLDER [--trafilatura PYTHON]
+    python -m benchmarks.content --corpus FILE [--trafilatura]
+    python -m benchmarks.content --manuals [--every N] [--trafilatura]
 
-FOLDER has `pages.jsonl.xz`, with one page on each line: `html`, `type`, `main_content` and `published`. PYTHON is an
-interpreter that has trafilatura. Neither tool is told a page's URL. The rules were chosen on the even lines only.
+FILE is xz, with one page on each line: `html`, `type`, `main_content` and `published`. Neither tool is told a page's
+URL. The manuals are Debian's python3.11-doc, postgresql-doc-15 and sqlite3-doc. `--trafilatura` needs no celeriac.
 """
 
 import argparse
 import json
 import lzma
 import re
-import subprocess
-import sys
 import time
 from collections import Counter, defaultdict
+from pathlib import Path
 from statistics import mean
 
+import lxml.html
 
-def celeriac_readers():
-    from celeriac.testing import response
+# Each manual's folder, and an XPath for the parts of its pages that are no content.
+MANUALS = {
+    "python3.11/html": "//*[@role='navigation' or @class='mobile-nav' or @class='footer' or @class='linenos']",
+    "postgresql-doc-15/html": "//div[@class='navheader' or @class='navfooter']",
+    "sqlite3": "/html/body/div[@class='nosearch'][1] | //*[contains(@style, 'display:none')]",
+}
+BLOCKS = {"code blocks": "//pre", "tables": "//table", "lists": "//ul | //ol | //dl", "paragraphs": "//p"}
 
-    def page(body):
-        return response("https://example.org/", body, headers={"Content-Type": "text/html; charset=utf-8"})
 
-    return lambda body: page(body).content(main=True), lambda body: page(body).metadata["published"]
+class Celeriac:
+    def __init__(self):
+        from celeriac.testing import response
+
+        headers = {"Content-Type": "text/html; charset=utf-8"}
+        self.page = lambda body: response("https://example.org/", body, headers=headers)
+
+    def text(self, body):
+        return self.page(body).content(main=True)
+
+    def markdown(self, body):
+        return self.page(body).content("markdown", main=True)
+
+    def day(self, body):
+        return self.page(body).metadata["published"]
 
 
-def trafilatura_readers():
-    from trafilatura import extract, extract_metadata
+class Trafilatura:
+    def __init__(self):
+        import trafilatura
 
-    return lambda body: extract(body.decode()), lambda body: extract_metadata(body.decode()).date
+        self.library = trafilatura
+
+    def text(self, body):
+        return self.library.extract(body.decode())
+
+    def markdown(self, body):
+        return self.library.extract(body.decode(), output_format="markdown") or ""
+
+    def day(self, body):
+        return self.library.extract_metadata(body.decode()).date
 
 
 def word_f1(found, wanted):
@@ -37,15 +65,17 @@ def word_f1(found, wanted):
     return 2 * (ours & theirs).total() / max(1, ours.total() + theirs.total())
 
 
-def timed(read, pages):
+def timed(read, bodies):
     """Returns what `read` makes of each page, and its milliseconds of CPU for one."""
-    bodies = [page["html"].encode(errors="replace") for page in pages]
     started = time.process_time()
-    return [read(body) for body in bodies], (time.process_time() - started) * 1000 / len(pages)
+    return [read(body) for body in bodies], (time.process_time() - started) * 1000 / len(bodies)
 
 
-def report(name, read_text, read_day, pages):
-    (texts, text_ms), (days, day_ms) = timed(read_text, pages), timed(read_day, pages)
+def score_corpus(tool, file):
+    with lzma.open(file, "rt", encoding="utf-8") as lines:
+        pages = [json.loads(line) for line in lines]
+    bodies = [page["html"].encode(errors="replace") for page in pages]
+    (texts, text_ms), (days, day_ms) = timed(tool.text, bodies), timed(tool.day, bodies)
     scores = [word_f1(text, page["main_content"]) for text, page in zip(texts, pages, strict=True)]
     by_type = defaultdict(list)
     for page, score in zip(pages, scores, strict=True):
@@ -55,23 +85,61 @@ def report(name, read_text, read_day, pages):
         for day, page in zip(days, pages, strict=True)
         if re.match(r"\d{4}-\d\d-\d\d", page["published"] or "")
     ]
-    print(f"{name}: F1 {mean(scores):.3f} (even lines {mean(scores[::2]):.3f}, odd {mean(scores[1::2]):.3f})")
+    print(f"F1 {mean(scores):.3f} (even lines {mean(scores[::2]):.3f}, odd {mean(scores[1::2]):.3f})")
     print("  " + ", ".join(f"{kind} {mean(each):.3f}" for kind, each in sorted(by_type.items())))
     print(f"  right days {mean(right):.3f} of {len(right)}")
     print(f"  CPU for a page: text {text_ms:.1f} ms, metadata {day_ms:.1f} ms", flush=True)
 
 
+def letters(text):
+    """Leaves out all that Markdown may add: marks, spaces and the numbers of a list."""
+    return re.sub(r"[\W\d_]+", "", text)
+
+
+def unmarked(markdown):
+    """Leaves out the letters that Markdown adds: images, links' targets and titles, languages and inline tags."""
+    return re.sub(r'!\[[^]]*|\]\(<?(?:http|mailto)[^\s)]*(?: ".*?")?|```\w+|</?(?:em|strong|br)>', "", markdown)
+
+
+def lost_blocks(body, markdown, furniture):
+    """Yields the kind of each block of the page, and the block itself unless all its letters are there, in order."""
+    page = lxml.html.document_fromstring(body, lxml.html.HTMLParser(encoding="utf-8"))
+    for element in page.xpath(f"{furniture} | //script | //style | //svg | //button"):
+        element.drop_tree()
+    found = letters(markdown), letters(unmarked(markdown))
+    for kind, path in BLOCKS.items():
+        for block in page.xpath(path):
+            if wanted := letters(block.text_content()):
+                yield kind, None if any(wanted in each for each in found) else block
+
+
+def score_manuals(tool, every):
+    for folder, furniture in MANUALS.items():
+        files = sorted(Path("/usr/share/doc", folder).rglob("*.html"))[::every]
+        bodies = [file.read_text(errors="replace").encode() for file in files]
+        markdowns, ms = timed(tool.markdown, bodies)
+        total, kept = Counter(), Counter()
+        for body, markdown in zip(bodies, markdowns, strict=True):
+            for kind, lost in lost_blocks(body, markdown, furniture):
+                total[kind] += 1
+                kept[kind] += lost is None
+        counts = ", ".join(f"{kept[kind]} of {total[kind]} {kind}" for kind in BLOCKS)
+        print(f"{folder}: {len(files)} pages, {ms:.1f} ms each; kept {counts}", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder")
-    parser.add_argument("--trafilatura", metavar="PYTHON")
-    parser.add_argument("--tool", choices=("celeriac", "trafilatura"), default="celeriac", help=argparse.SUPPRESS)
+    pages = parser.add_mutually_exclusive_group(required=True)
+    pages.add_argument("--corpus", metavar="FILE")
+    pages.add_argument("--manuals", action="store_true")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth page of a manual")
+    parser.add_argument("--trafilatura", action="store_true")
     args = parser.parse_args()
-    with lzma.open(f"{args.folder}/pages.jsonl.xz", "rt", encoding="utf-8") as lines:
-        pages = [json.loads(line) for line in lines]
-    report(args.tool, *(celeriac_readers() if args.tool == "celeriac" else trafilatura_readers()), pages)
-    if args.trafilatura:
-        sys.exit(subprocess.call([args.trafilatura, "-P", __file__, args.folder, "--tool", "trafilatura"]))
+    tool = Trafilatura() if args.trafilatura else Celeriac()
+    if args.corpus:
+        score_corpus(tool, args.corpus)
+    else:
+        score_manuals(tool, args.every)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ from pypdfium2 import raw
 _LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
 # PDFium leaves a mark where it has joined a word that was hyphenated over two lines.
 _NOT_TEXT = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_WORD = re.compile(r"[^\W\d]{2}")
 _DATE = re.compile(r"(?:D:)?(\d{8})(?:(\d{6})(Z|[+-]\d\d(?:'\d\d)?)?)?")
 _FULL_LINE, _LONGEST_HEADING = 40, 200
 """In characters. A shorter line than a full one was ended on purpose, as in a table, an address or code."""
@@ -46,12 +47,17 @@ def blocks_of(page: Any) -> Iterator[Block]:
         return box
 
     for line in _LINE.finditer(text):
+        if not (words := _NOT_TEXT.sub("", line[0]).strip()):
+            continue
         first = box_at(line.start())
         size = round(first.top - first.bottom)
-        if abs(size - block.size) > 0.2 * size or not -size < last_bottom - first.bottom < 1.5 * size:
+        # Where a sentence goes on, a gap may be only the spacing of the lines.
+        goes_on = block.lines and len(block.lines[-1]) >= _FULL_LINE and words[0].islower()
+        gap = (2.5 if goes_on else 1.5) * size
+        if abs(size - block.size) > 0.2 * size or not -size < last_bottom - first.bottom < gap:
             yield block
             block = Block([], size)
-        block.lines.append(_NOT_TEXT.sub("", line[0]))
+        block.lines.append(words)
         last_bottom = box_at(line.end() - 1).bottom
     yield block
 
@@ -106,7 +112,8 @@ def html_of(document: Any, max_characters: int) -> Iterator[str]:
 
 
 def _tag_of(block: Block, usual: int) -> str:
-    if block.size <= 1.2 * usual or sum(map(len, block.lines)) > _LONGEST_HEADING:
+    text = " ".join(block.lines)
+    if block.size <= 1.2 * usual or len(text) > _LONGEST_HEADING or not _WORD.search(text):
         return "p"
     return "h1" if block.size > 1.7 * usual else "h2"
 

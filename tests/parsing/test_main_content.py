@@ -40,8 +40,9 @@ def test_furniture_goes(frame, furniture):
     "content",
     [
         "<section id=comments><h2>Kept</h2></section>",
-        "<div class=section id=cookies>Kept</div>",
-        "<div class=download-address>Kept</div>",
+        "<div class=section id=cookies><ul><li>Kept</ul></div>",
+        "<div class=download-address><ul><li>Kept</ul></div>",
+        "<section><nav class=contents><ul><li>Kept</ul></nav></section>",
         "<aside role=note>Kept</aside>",
         "<aside class=sidebar><p class=sidebar-title>Kept</aside>",
         "<div role=tabpanel hidden><pre>Kept</pre></div>",
@@ -102,6 +103,30 @@ def test_code_keeps_its_language(block, language):
 )
 def test_a_lazy_image_is_there_once(image):
     assert markdown(f"{PROSE}<div>{image}</div>").split("\n\n")[4:] == ["![A](https://shop.example/a.png)"]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "<div>a</div><div>b</div><div>c</div>",
+        "<code><span class=line>a</span><span class=line>b</span>\n<span class=line>c</span></code>",
+        "<code><span class=token-line>a<br></span><span class=token-line>b<br></span>c</code>",
+        "<code>a\nb</code><code>c</code>",
+    ],
+)
+def test_lines_of_code_stay_apart(lines):
+    assert markdown(f"<pre>{lines}</pre>") == "```\na\nb\nc\n```"
+    assert page(f"<pre>{lines}</pre>").content(main=True).split() == ["a", "b", "c"]
+
+
+def test_a_table_with_short_rows_is_still_a_markdown_table():
+    table = "<table><tr><th>a<th rowspan=2>b<tr><td>c<tr><td>d</table>"
+    assert markdown(table) == "| a | b |\n| --- | --- |\n| c |  |\n| d |  |"
+
+
+def test_a_link_loses_its_tooltip_only_in_the_main_content():
+    link = "<a href=/a title=Tip>A</a>"
+    assert (markdown(link), "Tip" in page(link).content("markdown")) == ("[A](https://shop.example/a)", True)
 
 
 def test_headings_lose_their_permalinks():

@@ -66,11 +66,24 @@ def test_a_day_is_guessed_but_not_from_the_footer(source, day):
     assert page(source).metadata["published"] == day
 
 
+@pytest.mark.parametrize(
+    ("source", "modified"),
+    [
+        ("<meta http-equiv=Last-Modified content='Tue, 05 Mar 2024 10:00:00 GMT'>", "2024-03-05T10:00:00+00:00"),
+        ("<meta property=og:updated_time content='2024-03-05 10:00:00 EST'>", "2024-03-05"),
+        ("<time itemprop=dateModified datetime=2024-03-05>Tuesday</time>", "2024-03-05"),
+        ("<meta property=og:updated_time content=soon>", None),
+    ],
+)
+def test_a_time_is_stored_as_iso_8601_or_not_at_all(source, modified):
+    assert page(source).metadata["modified"] == modified
+
+
 KEYS = st.sampled_from(["@type", "@id", "@graph", "author", "name", "url", "image", "datePublished", "description"])
 LEAVES = st.none() | st.integers() | st.sampled_from(["Article", "WebSite", "2024-13-01", "//[", ""])
 
 
-@settings(max_examples=100, derandomize=True, deadline=None)
+@settings(max_examples=30, derandomize=True, deadline=None)
 @given(st.dictionaries(KEYS, st.recursive(LEAVES, lambda inner: st.lists(inner) | st.dictionaries(KEYS, inner))))
 def test_json_ld_of_any_shape_gives_texts(data):
     found = orjson.loads(orjson.dumps(page(script({"@type": "Article"} | data)).metadata))

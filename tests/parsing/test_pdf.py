@@ -1,4 +1,5 @@
 import sys
+from html import escape
 
 import pytest
 
@@ -25,6 +26,11 @@ def test_a_pdf_has_headings_paragraphs_links_and_properties():
     assert made.content("markdown").startswith(f"# Leeks\n\n{FULL}")
     said = {key: value for key, value in made.metadata.items() if value}
     assert said == {"language": "en-GB", "author": "The desk", "published": "2024-03-01T08:00:00+01:00"}
+
+
+def test_wide_spacing_splits_no_sentence_and_a_large_sign_is_no_heading():
+    text = lines((10, 700, FULL), (10, 678, "moist."), (10, 656, "Weed."), (30, 600, "="))
+    assert pdf_as_html(pdf(text), 30, 1000).endswith(f"<p>{escape(FULL)} moist.</p><p>Weed.</p><p>=</p>")
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,8 @@ _LANDMARKS = (
 )
 # The title of a box that is set beside the text, as docutils and DocBook write it.
 _BOX_TITLE = ".sidebar-title, .topic-title, .sidebar > .titlepage"
+# The list of a page's sections that its author has put in the text, as docutils writes it.
+_OWN_CONTENTS = "section > nav.contents"
 _NOTES = (
     "[role=note], [role^=doc-], [class*=note], [class*=tip], [class*=caution], [class*=warning], [class*=danger], "
     f"[class*=admonition], [class*=callout], :has({_BOX_TITLE}, thead)"
@@ -27,9 +29,9 @@ _SIGNS_OF_CONTENT = f"h1, pre, thead, tr:nth-child(3), {_BOX_TITLE}"
 _BOXES = frozenset({"div", "section", "ul", "ol", "table"})
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 _FURNITURE_WORDS = re.compile(
-    "nav(bar|igation|header|footer)?|(main|sub)?menu|breadcrumbs?|pagination|pager|toolbar|footer|masthead|sidebar|"
-    "cookies?|consent|gdpr|modal|popup|newsletter|subscribe|signup|shar(e|ing)|social|related|recommend(ed|ations)|"
-    "ads?|advert(isement)?|promo|cta|comments|respond|reviews|author|byline|bio|tags|meta",
+    "nav(bar|igation|header|footer)?|(main|sub)?menu|breadcrumbs?|pagination|pager|toolbar|footer|masthead|tagline|"
+    "sidebar|cookies?|consent|gdpr|modal|popup|newsletter|subscribe|signup|shar(e|ing)|social|related|"
+    "recommend(ed|ations)|ads?|advert(isement)?|promo|cta|comments|respond|reviews|author|byline|bio|tags|meta",
     re.IGNORECASE,
 )
 _MAX_NAME = 300
@@ -67,7 +69,7 @@ def drop_landmarks(body: Element) -> None:
 
 
 def _is_content(landmark: Element, half: float) -> bool:
-    if landmark.select_one(f"{MAIN}, pre"):
+    if landmark.select_one(f"{MAIN}, pre") or landmark.matches(_OWN_CONTENTS):
         return True
     if landmark.tag not in ("header", "aside", "noscript") or landmark.attr("role") in ("navigation", "banner"):
         return False

@@ -1,16 +1,17 @@
 """Finds a page's own content among its menus, banners and footers.
 
-What the page marks as no content goes first. In the rest, turbohtml's readability scoring finds the densest prose,
-which is then widened to the whole text that it is a part of. Only the page itself is looked at, never its neighbours.
+What the page marks as no content goes first. In the rest, turbohtml's readability scoring picks the content. Its pick
+is taken only if nothing of worth is lost by that. Only the page itself is looked at, never its neighbours.
 """
 
 from turbohtml import Document, Element
 
 from .furniture import MAIN, drop_hidden, drop_landmarks, drop_named, size_of
 
-_FLOW = frozenset({"p", "pre", "ul", "ol", "dl", "table", "blockquote", "h2", "h3"})
 _NEVER_LEFT_OUT = "pre, th, dl, li:not(:has(a))"
 """Code, tables and lists, apart from lists of links."""
+_FLOW = frozenset({"p", "pre", "ul", "ol", "dl", "table", "blockquote", "details", "aside", "h2", "h3"})
+_BOXES = "article, section, div, td, main, body"
 _LEAST_IN_MAIN = 0.1
 """A `<main>` with less than this share of the page's text is in the wrong place."""
 _LEAST_IN_CONTENT = 0.6
@@ -29,26 +30,25 @@ def main_content(page: Document) -> Element | Document:
     drop_named(root)
     if root.tag != "body" and root.select_one("pre"):
         return root  # a manual that marks its content is trusted
-    part = _widened(root.main_content() or root, root)
+    picked = root.main_content()
+    part = picked and picked.closest(_BOXES)
+    if part is None or not _is_whole(part, root):
+        return root
     title = root.select_one("h1") or root.select_one("h2")
-    if title and part not in title.ancestors and not part.closest("h1, h2") and not part.select_one("h1"):
+    if title and part not in title.ancestors and title not in part.ancestors and not part.select_one("h1"):
         part.insert(0, title.extract())
     return part
 
 
-def _widened(densest: Element, root: Element) -> Element:
-    """Returns the smallest part around the densest prose that is a whole text, with all code, tables and lists."""
-    parts = [densest, *(each for each in densest.ancestors if isinstance(each, Element))]
-    if root not in parts:
-        return root
-    least, needed = _LEAST_IN_CONTENT * size_of(root), len(root.select(_NEVER_LEFT_OUT))
-    best = root
-    for part in reversed(parts[: parts.index(root)]):
-        if size_of(part) < least or len(part.select(_NEVER_LEFT_OUT)) < needed or _has_sequel(part):
-            break
-        if part.tag in ("article", "div", "section", "td"):
-            best = part
-    return best
+def _is_whole(part: Element, root: Element) -> bool:
+    """Tells whether the part has most of the text, all code, tables and lists, and nothing that goes on beside it."""
+    around = [part, *(each for each in part.ancestors if isinstance(each, Element))]
+    return (
+        root in around[1:]
+        and size_of(part) >= _LEAST_IN_CONTENT * size_of(root)
+        and len(part.select(_NEVER_LEFT_OUT)) == len(root.select(_NEVER_LEFT_OUT))
+        and not any(map(_has_sequel, around[: around.index(root)]))
+    )
 
 
 def _has_sequel(part: Element) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date, datetime
+from email.utils import parsedate_to_datetime
 from html import unescape
 from typing import Any
 
@@ -70,6 +71,8 @@ def _meta_tags(page: Document) -> dict[str, str]:
         if content := (tag.attr("content") or "").strip():
             for name in filter(None, map(tag.attr, ("name", "property", "itemprop", "http-equiv"))):
                 found.setdefault(name.strip().lower(), content)
+    for tag in page.select("time[itemprop=dateModified][datetime]"):
+        found.setdefault("datemodified", tag.attr("datetime") or "")
     return found
 
 
@@ -111,12 +114,16 @@ def _url(hrefs: Iterable[str | None], base: str) -> str | None:
 def _time(texts: Iterable[str | None]) -> str | None:
     """Returns the first that is a day or a time, in ISO 8601. Sites write the years 1 and 1970 for none."""
     for text in filter(None, texts):
-        for kind in (date, datetime):
-            with suppress(ValueError):
-                when = kind.fromisoformat(text.strip().replace("/", "-"))
+        for read in (date.fromisoformat, datetime.fromisoformat, parsedate_to_datetime, _leading_day):
+            with suppress(ValueError, OverflowError):
+                when = read(text.strip().replace("/", "-"))
                 if when.year > 1 and not when.isoformat().startswith("1970-01-01"):
                     return when.isoformat()
     return None
+
+
+def _leading_day(text: str) -> date:
+    return date.fromisoformat(text[:10])
 
 
 def _guess_published(page: Document) -> str | None:

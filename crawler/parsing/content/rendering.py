@@ -9,7 +9,7 @@ from turbohtml import Document, Element, Markdown, PlainText, Text, parse
 
 from ...urls.resolve import resolve
 from .main import main_content
-from .spans import spread_spans
+from .spans import fill_short_rows, spread_spans
 from .tidying import load_lazy_images, tidy
 
 _NOT_CONTENT = "script, style, template, svg, iframe, noembed, noframes, datalist"
@@ -40,7 +40,7 @@ def render(page: Document, formats: Collection[str], base: str, main: bool) -> d
         if "markdown" in formats:
             load_lazy_images(page)
         tidy(part := main_content(page))
-    rendered = {"markdown": _markdown(part, base)} if "markdown" in formats else {}
+    rendered = {"markdown": _markdown(part, base, main)} if "markdown" in formats else {}
     # Last, since it takes the tables apart.
     return rendered | ({"text": _text(part)} if "text" in formats else {})
 
@@ -70,7 +70,7 @@ def _limit_formatting(html: str) -> str:
     return _FORMATTING.sub(r"<\1span\2", html)
 
 
-def _markdown(page: Part, base: str) -> str:
+def _markdown(page: Part, base: str, main: bool) -> str:
     resolved = cache(lambda href: resolve(href, base))
     for tag, attribute in (("a", "href"), ("img", "src")):
         for element in page.select(f"{tag}[{attribute}]"):
@@ -82,6 +82,8 @@ def _markdown(page: Part, base: str) -> str:
                 element.decompose()
     _dissolve_layout_tables(page)
     spread_spans(page)
+    if main:
+        fill_short_rows(page)
     return page.to_markdown(Markdown(tables=Markdown.Tables(cell_blocks="text")))
 
 

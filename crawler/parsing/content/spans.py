@@ -1,4 +1,4 @@
-"""Removes colspan and rowspan, with which a table would be written as HTML instead of Markdown."""
+"""Makes each table a plain grid. With a span or a short row, it would be written as HTML instead of Markdown."""
 
 from turbohtml import Document, Element
 
@@ -26,6 +26,18 @@ def spread_spans(page: Document | Element) -> None:
         for name in ("colspan", "rowspan"):
             if name in cell.attrs:
                 del cell.attrs[name]
+
+
+def fill_short_rows(page: Document | Element) -> None:
+    """Adds empty cells to each row that has fewer than the longest of its table. No table may be inside another."""
+    left = MAX_BLANK_CELLS
+    for table in page.select("table"):
+        widths = [(row, len(row.select("th, td"))) for row in table.select("tr")]
+        longest = max((width for _, width in widths), default=0)
+        for row, width in widths:
+            for _ in range(min(longest - width, left)):
+                row.append(Element("td"))
+                left -= 1
 
 
 def _span(cell: Element, name: str) -> int:

@@ -12,6 +12,7 @@ _SOURCE_SETS = ("data-srcset", "data-lazy-srcset", "srcset")
 _PERMALINK_SIGNS = frozenset({"", "¶", "#", "§", "🔗", "\u200b", "\uf0c1"})
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
 _LINE_NUMBERS = "pre .linenos, pre .lineno, pre .ln, td.linenos, td.gutter, td.rouge-gutter"
+_LINES = "pre div, pre .line, pre .token-line, pre [data-line], pre > code"
 _LANGUAGE = re.compile(r"(?:^|\s)(?:language-|lang-|highlight-(?:source-)?|brush:\s*|sourceCode\s+)([\w+#-]+)")
 _LANGUAGE_NAME = re.compile(r"[\w+#-]{1,30}")
 _NO_LANGUAGE = frozenset({"default", "none", "plain", "plaintext", "text", "undefined"})
@@ -35,20 +36,36 @@ def load_lazy_images(page: Document) -> None:
 
 
 def tidy(part: Element | Document) -> None:
-    """Drops permalink signs and line numbers, and names each code block's language where Markdown will find it."""
+    """Drops permalink signs, tooltips and line numbers, and names each code block's language for Markdown."""
     for link in part.select(f"a.headerlink, :is({_HEADINGS}, dt, caption) a[href*='#']"):
         if link.text.strip() in _PERMALINK_SIGNS and not link.select_one("img"):
             link.extract()
+    for link in part.select("a[title]"):
+        del link.attrs["title"]
     # In a heading, the library would write a no-break space as `&#160;`.
     for text in [each for heading in part.select(_HEADINGS) for each in heading.children if isinstance(each, Text)]:
         text.data = text.data.replace("\xa0", " ")
     part.remove(_LINE_NUMBERS)
+    _end_lines(part)
     for block in part.select("pre"):
         code = block.select_one("code")
         around = [each for each in islice(block.ancestors, 7) if isinstance(each, Element)]
         language = next(filter(None, map(_language_of, [code or block, block, *around])), "")
         for element in (block, code or block):
             element.attrs["class"] = "" if language in _NO_LANGUAGE or not language else f"language-{language}"
+
+
+def _end_lines(part: Element | Document) -> None:
+    """Ends each line of code that only a style or a tag sets apart from the next, so that they do not run together."""
+    for line_break in part.select("pre br"):
+        line_break.replace_with(Text("\n"))
+    for line in part.select(_LINES):
+        after, text = line.next_sibling, line.text
+        is_line = (line.tag != "code" or "\n" in text) and isinstance(after, Element) and after.tag == line.tag
+        if is_line and not text.endswith("\n"):
+            line.append(Text("\n"))
+    for box in part.select("pre div"):
+        box.tag = "span"
 
 
 def _language_of(element: Element) -> str | None:
