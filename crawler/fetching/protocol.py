@@ -109,6 +109,8 @@ class RenderedResponse(Response):
     served: Response
     screenshot: bytes | None = None
     """A PNG, if one was asked for."""
+    loaded: Sequence[str] = ()
+    """The URLs that the page got with GET while it was drawn."""
 
 
 class Fetcher(Protocol):

@@ -57,7 +57,9 @@ class BrowserFetcher:
                 channel = Channel(sock, deadline)
                 with Resources(self._http, self._shared, source, channel, terms) as resources:
                     outcome = _render(channel, resources, source, terms)
-            return _response(source, resources.document, outcome, terms)
+            response = _response(source, resources.document, outcome, terms)
+            response.loaded = tuple(resources.loaded)
+            return response
         except FetchError as error:
             raise failure(error, source.status) from None
         except MustWait as wait:

@@ -53,6 +53,7 @@ class Resources:
         self._threads = ThreadPoolExecutor(_AT_ONCE, "celeriac-resource")
         self.document = source
         """The one that the tab shows. An action may lead to another."""
+        self.loaded: list[str] = []
 
     def __enter__(self) -> Self:
         return self
@@ -80,6 +81,8 @@ class Resources:
             self._channel.abort(error)
             return
         self._spend(len(response.body) if response else 0)
+        if response and response.status < 400 and asked["method"] == "GET" and asked["kind"] != "Page":
+            self.loaded.append(asked["url"])
         # The page may be finished by now.
         with contextlib.suppress(FetchError, OSError):
             self._channel.send({"id": asked["id"]} | (as_message(response) if response else {}))
