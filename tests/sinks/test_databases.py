@@ -53,8 +53,8 @@ class Sqlite:
             connection.row_factory = sqlite3.Row
             return [dict(row) for row in connection.execute(statement)]
 
-    def rows(self):
-        return self.run("select * from items order by _id")
+    def rows(self, table="items"):
+        return self.run(f'select * from "{table}" order by _id')
 
     @contextmanager
     def locked(self):
@@ -76,8 +76,8 @@ class Postgres:
             cursor = connection.execute(statement)
             return cursor.fetchall() if cursor.description else []
 
-    def rows(self):
-        return self.run("select * from items order by _id")
+    def rows(self, table="items"):
+        return self.run(f'select * from "{table}" order by _id')
 
     @contextmanager
     def locked(self):
@@ -92,9 +92,9 @@ class Mongo:
         self.url = server.url(f"d{uuid.uuid4().hex}")
         self.impatient_url = f"{self.url}?timeoutMS=300"
 
-    def rows(self):
+    def rows(self, table="items"):
         with pymongo.MongoClient(self.url) as client:
-            return list(client.get_default_database()["items"].find().sort("_id"))
+            return list(client.get_default_database()[table].find().sort("_id"))
 
     @contextmanager
     def locked(self):
@@ -165,6 +165,16 @@ def failure_of(url):
     assert not isinstance(caught.value, Unavailable)
     assert "\n" not in str(caught.value)
     return caught.value
+
+
+def test_each_table_upserts_on_its_own_keys(database):
+    batches = [("Our shop", {"1": {"sku": "a", "n": 1}}), ("order", {"1": {"sku": "a", "n": 7}})]
+    batches.append(("Our shop", {"1": {"sku": "b", "n": 2}, "2": {"sku": "a", "n": 3}}))
+    for table, items in batches:
+        with closing(open_database(check_target(database.url), table, ["sku"])) as sink:
+            sink.write(items)
+    assert sorted((row["sku"], row["n"]) for row in database.rows("Our shop")) == [("a", 3), ("b", 2)]
+    assert [(row["sku"], row["n"]) for row in database.rows("order")] == [("a", 7)]
 
 
 def test_an_item_is_replaced_whole_and_late_fields_get_columns(database):

@@ -18,6 +18,7 @@ from ...urls.domains import domain_of
 from ...urls.resolve import host_of
 from ..base import Feature
 from ..points import Fetch, Opening, Page
+from .bulk import set_all
 
 _HELD, _ADDED = shared("held pages"), shared("added pages")
 """Tables by budget: how many pages were held as the crawl opened, and the set of those that it has added."""
@@ -50,11 +51,8 @@ class HeldPagesBudget(Feature):
     def on_open(self, opening: Opening) -> None:
         records = all_records(self.tables.redis, self.tables.crawl_name)
         counts = Counter(_budget_of(Entry.url_of(known.entry)) for known in records if is_held(known))
-        writes = Writes()
-        for budget, count in (counts + Counter({_WHOLE: counts.total()})).items():
-            writes.set(_HELD, budget, b"%d" % count)
-        for start in range(0, len(writes), 500):
-            self._home.write_now(Writes(writes[start : start + 500]))
+        counts += Counter({_WHOLE: counts.total()})
+        set_all(self._home, _HELD, ((budget, b"%d" % count) for budget, count in counts.items()))
 
     def _rooms(self, entry: Entry) -> Iterator[tuple[str, bytes, int]]:
         """Yields each budget that the leases cannot keep alone: its reason, its key, and how many pages it may add."""

@@ -19,6 +19,7 @@ from ...sinks.keys import id_of
 from ..domain_budget import DomainBudget
 from ..points import BatchOutput
 from ..warnings import TABLE as WARNINGS
+from .bulk import set_all
 from .gone import Circumstances, Review
 
 CHANGES, GONE, LISTED = "changes", shared("gone"), shared("listed in sitemaps")
@@ -26,7 +27,7 @@ CHANGES, GONE, LISTED = "changes", shared("gone"), shared("listed in sitemaps")
 The item of a key is under its id."""
 BROKEN_SITEMAP = b"broken"
 _TOLD = shared("told gone")
-"""A table of what has had its `gone` item, for a crawl that is reopened."""
+"""A table of the keys and pages that have been given up, for a crawl that is reopened."""
 _ABANDONED = ("requested", "error")
 _PART = 1000
 
@@ -63,12 +64,8 @@ class Closing:
         for page in review.unlinked:
             if is_gone_as_page(record := review.records[page], self._crawl.spec.key):
                 items[page] = {"url": Entry.url_of(record.entry), "change": "gone"}
-        untold = sorted(items.keys() - dict(self._tables.items(_TOLD)).keys())
-        for start in range(0, len(untold), _PART):
-            writes = Writes()
-            for key in untold[start : start + _PART]:
-                writes.set(GONE, key, orjson.dumps(items[key]))
-            self._tables.write_now(writes)
+        told = dict(self._tables.items(_TOLD))
+        set_all(self._tables, GONE, ((key, orjson.dumps(item)) for key, item in items.items() if key not in told))
 
     def learn(self, reason: str) -> None:
         # A crawl that was stopped half-way may be resumed, and must then still see its changes as changes.
@@ -77,6 +74,7 @@ class Closing:
         review = self._review(reason) if self._crawl.spec.key else None
         if review:
             self._warn(review)
+            set_all(self._tables, _TOLD, ((page, b"") for page in review.unlinked))
         for tables in self._tables.on_each_shard():
             changes = self._found(tables) if review is None else self._reviewed(review, tables)
             Memory(tables.redis, tables.crawl_name).learn(changes)
@@ -106,6 +104,7 @@ class Closing:
             lacks_sitemap=BROKEN_SITEMAP in listed,
             has_budget=bool(spec.max_pages or spec.max_pages_per_domain),
             stopped_by=None if reason == "finished" else reason,
+            told={key for key, _ in self._tables.items(_TOLD)},
         )
         return Review(old, found, circumstances)
 

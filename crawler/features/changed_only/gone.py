@@ -4,22 +4,25 @@ A key is *missing* when no page that is still there has it. It is gone only if t
 it could have moved to. Otherwise it stays with its last page, for a later crawl to decide.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterator, Mapping, Set
+from dataclasses import dataclass
 
 import orjson
 
 from ...frontier.entries import Entry
 from ...frontier.remembered import HeldItem, Remembered
 from ...urls.domains import domain_of
-from ...urls.resolve import host_of
-from .links import fingerprints_in
+from ...urls.resolve import host_of, split
+from .links import fingerprints_in, is_same_list
 
 MAX_FAILURES = 30
 """A page that has failed in this many crawls in a row keeps its own keys, but no longer holds back those of others."""
 MAX_FIRST_FAILURES = 7
-"""The same for a URL that has never answered. One that failed in the name's first crawl holds nothing back."""
+"""The same for a URL that has never answered, unless it continues a list. One that failed in the name's first crawl
+starts above this, so a link that has always been broken holds nothing back."""
+MAX_VANISHED = 7
+"""For this many crawls in a row, a site that answers 404 to everything counts as being down."""
 _LEAST_WALL = 3
 
 Records = Mapping[bytes, Remembered]
@@ -30,12 +33,14 @@ class Circumstances:
     """What is known of the crawl as a whole."""
 
     key: list[str]
-    listed: set[bytes] = field(default_factory=set)
+    listed: Set[bytes] = frozenset()
     """The URLs that sitemaps list."""
     lacks_sitemap: bool = False
     has_budget: bool = False
     stopped_by: str | None = None
     """The limit that ended it, if one did."""
+    told: Set[bytes] = frozenset()
+    """What an earlier closing of the same crawl has given up, and the memory may therefore lack."""
 
 
 def _domain(record: Remembered) -> str:
@@ -44,6 +49,13 @@ def _domain(record: Remembered) -> str:
 
 def _keys(record: Remembered | None, fields: list[str]) -> list[HeldItem]:
     return [held for held in record.items or () if held.key] if record and record.key == fields else []
+
+
+def _patience(record: Remembered) -> int:
+    """Returns for how many crawls in a row a page that fails may be hiding what is missing elsewhere."""
+    entry = Entry.from_bytes(record.entry)
+    continues_list = entry.parent and is_same_list(entry.request.url, entry.parent)
+    return MAX_FAILURES if record.digest or record.links or continues_list else MAX_FIRST_FAILURES
 
 
 def _as_moved(old: Remembered | None, record: Remembered, found: Records) -> Remembered | None:
@@ -66,11 +78,19 @@ class Review:
         self._tried = {page for page, record in found.items() if record.failures}
         self._roots = {page for page, record in self.records.items() if self._is_root(page, record)}
         self._linked = self._follow_links()
-        self._doubts: dict[str, dict[bytes, str]] = defaultdict(dict)
+        self._vanished = self._find_vanished()
+        self._doubts: dict[str, str] = {}
+        """For each domain, one reason why the crawl has not seen all of it."""
+        self._list_doubts: dict[str, str] = {}
+        """The same, but for the pages that have one key each, which are no list for a key to move in."""
         for page, doubt in self._find_doubts():
-            self._doubts[_domain(self.records[page])][page] = f"{Entry.url_of(self.records[page].entry)} {doubt}"
+            record = self.records[page]
+            said = f"{Entry.url_of(record.entry)} {doubt}"
+            self._doubts.setdefault(_domain(record), said)
+            if page in self._roots or len(_keys(record, crawl.key)) != 1:
+                self._list_doubts.setdefault(_domain(record), said)
         self._cut_short = {_domain(each) for page, each in self.records.items() if self._leads_on(page, each.beyond)}
-        self.unlinked = {page for page in (self._answered | self._tried) - self._linked if self._is_unlinked(page)}
+        self.unlinked = self._find_unlinked()
         self.gone: dict[bytes, str] = {}
         """The URL of the last page of each key that is gone."""
         self.held_back: dict[str, tuple[set[bytes], str]] = {}
@@ -85,7 +105,9 @@ class Review:
         if old and found.misses and self._is_root(page, old):
             # A seed that is missing takes only itself away, or a slip of its server would empty the whole index.
             found = found._replace(links=old.links or b"")
-        return found._replace(was_linked=bool(old and old.was_linked), detour=b"")
+        # A crawl without --key notes no links, but it came to its pages by them.
+        was_linked = bool(old and (old.was_linked or (old.digest and old.links is None)))
+        return found._replace(was_linked=was_linked or page in self._crawl.told, detour=b"")
 
     def _is_root(self, page: bytes, record: Remembered) -> bool:
         entry = Entry.from_bytes(record.entry)
@@ -105,12 +127,23 @@ class Review:
     def _leads_on(self, page: bytes, links: bytes) -> bool:
         return page in self._linked and any(link not in self._answered for link in fingerprints_in(links))
 
+    def _find_vanished(self) -> dict[str, bytes]:
+        """Returns the domains of which every page is missing, as after a bad deployment, each with its home page."""
+        missing = {page: record for page in self._answered if (record := self.records[page]).gone}
+        homes = {
+            _domain(record): page
+            for page, record in missing.items()
+            if record.misses <= MAX_VANISHED and split(Entry.url_of(record.entry))[1] == "/"
+        }
+        alive = {_domain(self.records[page]) for page in self._answered if homes and self.records[page].digest}
+        return {domain: home for domain, home in homes.items() if domain not in alive}
+
     def _find_doubts(self) -> Iterator[tuple[bytes, str]]:
         """Yields each page that may hide a key or a link, and why."""
         for page in sorted(self._linked):
             record = self.records[page]
             if page in self._tried:
-                if record.failures <= (MAX_FAILURES if record.digest or record.links else MAX_FIRST_FAILURES):
+                if record.failures <= _patience(record):
                     yield page, "could not be read"
             elif page not in self._answered:
                 entry = Entry.from_bytes(record.entry)
@@ -119,6 +152,7 @@ class Review:
                     yield page, "was left out"
             elif self._leads_on(page, record.next_pages):
                 yield page, "goes on beyond --max-depth"
+        yield from ((home, "is missing like all other pages") for home in self._vanished.values())
         yield from self._find_walls()
 
     def _find_walls(self) -> Iterator[tuple[bytes, str]]:
@@ -139,22 +173,33 @@ class Review:
         record = self.records[page]
         return _domain(record), record.links, *(held.digests[0] for held in record.items or () if not held.is_missing)
 
-    def _doubt_about(self, page: bytes, is_alone: bool = False) -> str | None:
-        """Returns why what has left a page may be elsewhere. Pages that have one key each are no list to move in."""
+    def _doubt_about(self, page: bytes, is_alone: bool) -> str | None:
+        """Returns why a key that has left a page may be elsewhere. `is_alone` says that it was the page's only one."""
         if self._crawl.stopped_by:
             return f"the crawl stopped at --{self._crawl.stopped_by}"
-        for other, doubt in self._doubts[_domain(self.records[page])].items():
-            has_one = other not in self._roots and len(_keys(self.records[other], self._crawl.key)) == 1
-            if not (is_alone and has_one):
-                return doubt
-        return None
+        return (self._list_doubts if is_alone else self._doubts).get(_domain(self.records[page]))
 
-    def _is_unlinked(self, page: bytes) -> bool:
-        record = self.records[page]
-        parent = Entry.from_bytes(record.entry).parent or Entry.url_of(record.entry)
-        domains = {_domain(record), domain_of(host_of(parent))}
-        is_in_doubt = any(self._doubts[domain] or domain in self._cut_short for domain in domains)
-        return record.was_linked and not (is_in_doubt or self._crawl.stopped_by or self._crawl.lacks_sitemap)
+    def _find_unlinked(self) -> set[bytes]:
+        """Returns the pages that have lost their last link, and those that were only ever found through them.
+
+        Any other page that no link has ever led to was asked for in another way, as by `on_error`, and stays.
+        """
+        if self._crawl.stopped_by or self._crawl.lacks_sitemap:
+            return set()
+        loose = {page for page in (self._answered | self._tried) - self._linked if not self._may_be_linked(page)}
+        ahead = [page for page in loose if self.records[page].was_linked]
+        unlinked = set(ahead)
+        while ahead:
+            onward = loose.intersection(fingerprints_in(self.records[ahead.pop()].links)) - unlinked
+            unlinked |= onward
+            ahead += onward
+        return unlinked
+
+    def _may_be_linked(self, page: bytes) -> bool:
+        """Tells whether the crawl has missed a part of the page's domain, or of that which linked to it."""
+        entry = Entry.from_bytes(self.records[page].entry)
+        domains = {domain_of(host_of(url)) for url in (entry.request.url, entry.parent) if url}
+        return any(domain in self._doubts or domain in self._cut_short for domain in domains)
 
     def _settle_keys(self) -> None:
         fields = self._crawl.key
@@ -167,8 +212,7 @@ class Review:
             doubt = self._doubt_about(page, is_alone=len(before) == 1) if candidates else None
             for key, held in candidates.items():
                 assert key
-                # A key that is the URL of a page which is missing or has moved can be nowhere else.
-                if not doubt or (not record.digest and self._is_url_of(page, key)):
+                if not doubt or self._has_gone_with(page, key):
                     self.gone[key] = url
                 else:
                     kept.append(held._replace(is_missing=True))
@@ -181,5 +225,9 @@ class Review:
             for key in keys:
                 self.gone.pop(key, None)
 
-    def _is_url_of(self, page: bytes, key: bytes) -> bool:
-        return not {Entry.url_of(self._old[page].entry)}.isdisjoint(map(str, orjson.loads(key).values()))
+    def _has_gone_with(self, page: bytes, key: bytes) -> bool:
+        """Tells whether a key is the URL of a page that is missing or has moved, and so can be nowhere else."""
+        record = self.records[page]
+        if record.digest or _domain(record) in self._vanished:
+            return False
+        return Entry.url_of(self._old[page].entry) in orjson.loads(key).values()

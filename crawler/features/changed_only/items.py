@@ -15,9 +15,10 @@ import orjson
 from ...frontier.entries import Entry
 from ...frontier.payloads import Items
 from ...frontier.remembered import HeldItem, Remembered
-from ...frontier.tables import Tables, Writes, shared
+from ...frontier.tables import Tables, shared
 from ...sinks.keys import id_of, key_of
 from ...sinks.protocol import Item
+from .bulk import set_all
 
 _EARLIER, _REPORTED, OWNERS = shared("earlier keys"), shared("reported keys"), shared("repeat owners")
 """Tables: by a key's id, the items that the name holds of it and the page that has reported it in this crawl; by the
@@ -28,17 +29,14 @@ _OF_THE_VISIT = ("fetched_at", "bytes")
 def publish(records: Iterable[Remembered], fields: list[str], home: Tables) -> None:
     """Writes the tables in which a page looks up what the name holds of other pages."""
     earlier: dict[bytes, list[HeldItem]] = defaultdict(list)
-    writes = Writes()
+    owners: dict[str, str] = {}
     for known in records:
         for held in known.items or () if (known.key or []) == fields else ():
+            owners |= held.claims
             if held.key:
-                earlier[_id(held.key)].append(held)
-            for digest, owner in held.claims.items():
-                writes.set(OWNERS, digest.encode(), owner.encode())
-    for key_id, held_items in earlier.items():
-        writes.set(_EARLIER, key_id, msgpack.packb(held_items))
-    for start in range(0, len(writes), 500):
-        home.write_now(Writes(writes[start : start + 500]))
+                earlier[held.key].append(held)
+    set_all(home, OWNERS, ((digest.encode(), owner.encode()) for digest, owner in owners.items()))
+    set_all(home, _EARLIER, ((_id(key), msgpack.packb(held_items)) for key, held_items in earlier.items()))
 
 
 def _packed(key: Item) -> bytes:

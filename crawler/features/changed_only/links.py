@@ -2,6 +2,7 @@
 
 import re
 
+from ...frontier.entries import Entry
 from ...frontier.remembered import Remembered
 from ...frontier.view import CrawlView
 from ...urls.resolve import resolve
@@ -13,18 +14,25 @@ _PAGE_NUMBER = re.compile(r"(?:[/_-](?:page|p))?[/_-]*\d*(?:\.\w+)?/?$")
 def with_links(learnt: Remembered, page: Page, crawl: CrawlView) -> Remembered:
     """Returns the record with the links and requests that the spider took from the page, in scope or not."""
     fingerprint, here = crawl.seen.fingerprint, page.entry.request.url
-    urls = {fingerprint(url): url for url in page.urls}
+    # A copy may be the only way to the page that `--skip duplicate` keeps in its place.
+    original = [page.to_remember["copy of"]] if "copy of" in page.to_remember else []
+    urls = {fingerprint(url): url for url in (*page.urls, *original)}
     for request in page.requests:
         if url := resolve(request.url, page.response.url):
-            urls[fingerprint(url, request.method, request.body or None)] = url
+            urls[fingerprint(url, request.method, Entry(request).identity)] = url
     is_deepest = page.entry.depth == crawl.spec.max_depth
     beyond = [link for link, url in urls.items() if crawl.scope.holds(url)] if is_deepest else []
-    next_pages = [link for link in beyond if len(page.items) > 1 and _list_of(urls[link]) == _list_of(here)]
+    next_pages = [link for link in beyond if len(page.items) > 1 and is_same_list(urls[link], here)]
     return learnt._replace(links=b"".join(urls), beyond=b"".join(beyond), next_pages=b"".join(next_pages))
 
 
 def fingerprints_in(links: bytes | None) -> list[bytes]:
     return [links[start : start + 8] for start in range(0, len(links), 8)] if links else []
+
+
+def is_same_list(url: str, other: str) -> bool:
+    """Tells whether two URLs look like pages of one list."""
+    return _list_of(url) == _list_of(other)
 
 
 def _list_of(url: str) -> str:
