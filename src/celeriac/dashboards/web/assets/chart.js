@@ -31,8 +31,7 @@ function drawChart(svg, points, endLabel) {
   const [left, right, top, bottom] = [MARGIN.left, width - MARGIN.right, MARGIN.top, height - MARGIN.bottom];
   const stretches = stretchesOf(points);
   if (!stretches.length) {
-    const why = endLabel === "now" ? "Measuring…" : "Flower has no recent history of this crawl.";
-    svg.replaceChildren(shape("text", { x: width / 2, y: height / 2, "text-anchor": "middle" }, why));
+    svg.replaceChildren(shape("text", { x: width / 2, y: height / 2, "text-anchor": "middle" }, "Measuring…"));
     return;
   }
   const seconds = 60 * Math.max(1, Math.ceil(-points[0][0] / 60));

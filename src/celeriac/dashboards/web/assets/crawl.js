@@ -13,6 +13,7 @@ const OBSTACLES = {
 };
 
 function size(bytes) {
+  if (bytes < 1000) return counted(bytes, "byte");
   const [unit, name] = [[1e9, "GB"], [1e6, "MB"]].find(([unit]) => bytes >= unit) ?? [1e3, "kB"];
   return `${(bytes / unit).toFixed(1)} ${name}`;
 }
@@ -93,6 +94,7 @@ function drawCrawl({ status, rate, history, items }) {
   drawNumbers(status, rate);
   byId("warnings-panel").hidden = !status.warnings.length;
   fill("warnings", status.warnings.map(warningRow));
+  byId("charts").hidden = status.state === "stopped" && !stretchesOf(history).length;
   const end = status.state === "stopped" ? "end" : "now";
   drawChart(byId("rate-chart"), history.map(([at, rate]) => [at, rate]), end);
   drawChart(byId("queued-chart"), history.map(([at, , queued]) => [at, queued]), end);

@@ -6,18 +6,24 @@ let rates = {};
 
 const crawlLink = (id, text) => element("a", { href: `${base}/${encodeURIComponent(id)}` }, text);
 
+// On a phone a row is a card, on which the label stands in for the column's heading.
+function labelled(label, made) {
+  if (made.textContent) made.dataset.label = label;
+  return made;
+}
+
 function crawlRow(status) {
   const failed = failedIn(status);
   const about = [status.id, status.tenant].filter(Boolean).join(" · ");
   return [
     element("td", { class: "name" }, crawlLink(status.id, status.name), element("small", {}, about)),
     cell(statePill(status)),
-    cell(whole(status.pages), "number"),
-    cell(status.state === "stopped" ? "" : perSecond(rates[status.id] ?? null), "number"),
-    cell(whole(status.queued), "number"),
-    cell(whole(failed), failed ? "number bad" : "number"),
-    element("td", {}, ...[...new Set(status.warnings.map(({ kind }) => kind))].map((kind) => pill(kind, "paused"))),
-    cell(status.waiting_on),
+    labelled("pages", cell(whole(status.pages), "number")),
+    labelled("pages/s", cell(status.state === "stopped" ? "" : perSecond(rates[status.id] ?? null), "number")),
+    labelled("queued", cell(whole(status.queued), "number")),
+    labelled("failed", cell(whole(failed), failed ? "number bad" : "number")),
+    element("td", { class: "pills" }, ...[...new Set(status.warnings.map(({ kind }) => kind))].map((kind) => pill(kind, "paused"))),
+    labelled("waiting on", cell(status.waiting_on)),
     cell(ago(status.started_at), "muted"),
   ];
 }
@@ -54,6 +60,6 @@ function drawFleet({ workers }) {
   if (byId("start")) offer(byId("start-form").elements.spider, workers.flatMap((worker) => worker.spiders).sort());
 }
 
-const crawlList = new PagedList("crawls", 50, (query) => ask("crawls", { ...query, order: "activity" }), drawCrawls);
+const crawlList = new PagedList("crawls", 25, (query) => ask("crawls", { ...query, order: "activity" }), drawCrawls);
 poll(1000, () => ask("overview"), drawOverview);
 poll(1000, () => ask("fleet"), drawFleet);

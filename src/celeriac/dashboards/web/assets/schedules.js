@@ -7,8 +7,8 @@ function scheduleRow({ name, schedule, timezone, next_at: next, last_crawl: last
   return [
     element("td", { class: "name" }, name, ...notes.filter(Boolean)),
     element("td", {}, schedule, element("div", { class: "muted" }, timezone ?? "")),
-    element("td", { title: next }, seconds > 0 ? `in ${span(seconds)}` : "due"),
-    last ? cell(crawlLink(last, "crawl")) : cell("none", "muted"),
+    labelled("next", element("td", { title: next }, seconds > 0 ? `in ${span(seconds)}` : "now")),
+    last ? cell(crawlLink(last, "last crawl")) : cell("no crawl yet", "muted"),
     cell(byId("start") ? smallButton("Remove", { "data-schedule": name }) : "", "number"),
   ];
 }

@@ -20,7 +20,11 @@ function chosenOptions() {
   return { seeds: lines, ...options, ...parseOptions(more) };
 }
 
-function showSaved({ name }) {
+async function saveSchedule(options) {
+  const { schedules } = await ask("schedules", { containing: options.name ?? "", limit: 1000 });
+  const isTaken = schedules.some(({ name }) => name === options.name);
+  if (isTaken && !(await agrees(`There is a schedule ${options.name}. Replace it?`, "Replace"))) return;
+  const { name } = await send("POST", "crawls", options);
   byId("start").close();
   startForm.reset();
   announce("start-error", null);
@@ -33,9 +37,8 @@ async function start(event) {
   byId("start-submit").disabled = true;
   try {
     const options = chosenOptions();
-    const made = await send("POST", "crawls", options.schedule ? options : { if_exists: "error", ...options });
-    if (options.schedule) showSaved(made);
-    else location.assign(`${base}/${made.id}`);
+    if (options.schedule) await saveSchedule(options);
+    else location.assign(`${base}/${(await send("POST", "crawls", { if_exists: "error", ...options })).id}`);
   } catch (error) {
     announce("start-error", error.message.replace(", and if_exists is 'error'", "; resume or delete it, or choose another name"));
     byId("start-error").scrollIntoView({ block: "nearest" });
