@@ -9,13 +9,14 @@ import re
 from collections.abc import Iterable
 
 from ...settings.spec import Spec
+from ..fetching.protocol import RenderedResponse
 from ..frontier.entries import Entry
 from ..frontier.explanation import Explanation
 from ..parsing.assets import frames_of, is_css, needed_by
 from ..parsing.css import MAX_NESTING
 from ..parsing.media import is_html
 from ..request import Request
-from ..urls.resolve import split
+from ..urls.resolve import resolve_all, split
 from ..urls.traps import trap
 from .base import Feature
 from .points import Fetch, Links, Page
@@ -26,6 +27,8 @@ _CLAIMS = "asset-claims"
 _BY_PAGE, _BY_ASSET, _IS_FILE, _MAY_BE_PAGE = b"page", b"asset", b"file", b"other"
 _NEVER_PAGES = ("image/", "audio/", "video/", "font/", "text/css", "text/javascript", "application/javascript")
 _MOST_WAITS = 30
+_LOADED = "loaded by the browser"
+"""A note with the URLs that a page's scripts asked for, which its HTML need not show."""
 
 
 class Assets(Feature):
@@ -67,6 +70,8 @@ class Assets(Feature):
 
     def after_response(self, fetch: Fetch) -> None:
         response, result = fetch.response, fetch.result
+        if isinstance(response, RenderedResponse):
+            result.notes[_LOADED] = list(resolve_all(dict.fromkeys(response.loaded), response.url, "utf-8"))
         is_refused = result.ending == "skipped" and result.reason in ("content-type", "rejected")
         if response and response.status == 200 and is_refused and self._is_plain_page(fetch.entry):
             result.keep_body(response.body)
@@ -83,7 +88,7 @@ class Assets(Feature):
             self._queue(page, _ASSET, needed_by(response))
         # HTML that came in place of an image is an error page, whose own assets nobody will see.
         elif has_body and (entry.is_page or entry.kind == _FRAME) and is_html(response.headers):
-            self._queue(page, _ASSET, needed_by(response, lazy=True))
+            self._queue(page, _ASSET, [*needed_by(response, lazy=True), *page.notes.get(_LOADED, ())])
             self._queue(page, _FRAME, (url for url in frames_of(response) if not self._is_followed(page, url)))
         elif page.target and page.reason == "scope" and self._is_file(page.target.request.url):
             page.ending, page.target.kind = "redirect", _ASSET  # as a link to a file in a bucket does

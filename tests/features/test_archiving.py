@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pytest
 from warcio import ArchiveIterator
 
 from tests.command.support import LOOPBACK
@@ -73,3 +74,19 @@ def test_the_deepest_pages_get_their_assets_and_files_and_a_link_check_shares_th
 
 def test_assets_need_an_archive(command, site):
     assert "needs a WARC output" in command.crawl(site().url, "--assets", "-o", "a.csv", status=2).err
+
+
+@pytest.mark.long
+def test_with_a_browser_what_scripts_load_is_archived_too(command, site):
+    files = {
+        "/": html("Home", "/a.pdf", extra='<script type=module src="/app.js"></script>'),
+        "/app.js": Answer('import "./part.js"', kind="text/javascript"),
+        "/part.js": Answer('fetch("/rows")', kind="text/javascript"),
+        "/rows": Answer("[]", kind="application/json"),
+        "/a.pdf": PDF,
+    }
+    web = site(files)
+    command.crawl(web.url, "--fetcher", "browser", "--assets", "-o", "a.warc.gz")
+    assert sorted(archived("a.warc.gz")) == sorted(
+        (web.origin + path, each.body.encode()) for path, each in files.items()
+    )
