@@ -35,7 +35,8 @@ class BrowserOptions(Feature):
         if (call.request.fetcher or self.crawl.spec.fetcher) in BROWSERS:
             # A feature's own request, such as one for a URL that cannot exist, lacks what the actions are about.
             actions = self._actions if call.entry and call.entry.is_page else ()
-            call.terms.drawing = call.terms.drawing._replace(actions=actions, jar=call.jar)
+            is_last_try = not call.entry or call.entry.attempts > self.crawl.spec.retries
+            call.terms.drawing = call.terms.drawing._replace(actions=actions, jar=call.jar, is_last_try=is_last_try)
         return send()
 
 

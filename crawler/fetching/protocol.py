@@ -68,6 +68,8 @@ class Drawing(NamedTuple):
     jar: Callable[[], Mapping[str, str]] = dict
     """Returns the cookies of the page's domain."""
     gate: Gate | None = None
+    is_last_try: bool = False
+    """Whether to draw the page without a request that its domain keeps refusing, rather than ask for it again."""
 
 
 @dataclass(slots=True)

@@ -5,6 +5,7 @@ from urllib.parse import parse_qs
 
 import pytest
 
+from tests.parsing.pdfs import lines, pdf
 from tests.support.sites import Answer, html, moved
 
 FORM = '<form method="post" action="/login"><input name="user"><input type="password" name="pass"></form>'
@@ -84,3 +85,11 @@ def test_try_takes_the_main_content(bare, site):
     web = site({"/": html("Roots", extra=f"<nav>Menu</nav><main><h1>Roots</h1><p>{prose}</main><footer>Fine</footer>")})
     [record] = bare("try", web.url, "--extract", "text", "--main-content", "--json").records
     assert record["item"]["text"].split() == ["Roots", *prose.split()]
+
+
+def test_both_read_a_pdf_with_documents(bare, site):
+    web = site({"/": Answer(pdf(lines((10, 700, "Sow early")), "/Title (Leeks)"), kind="application/pdf")})
+    assert "only with --documents" in bare("try", web.url, "--cache", "cache", status=1).err
+    assert bare("shell", web.url, "--cache", "cache", "--documents", "-c", "print(response.title)").out == "Leeks\n"
+    assert bare("try", web.url, "--cache", "cache", "--documents", "--json").records[0]["item"]["title"] == "Leeks"
+    assert web.paths == ["/", "/"]  # the first left the body unread

@@ -13,12 +13,15 @@ from ...fetching.protocol import FetchError, RenderedResponse, Terms
 from ...frontier.tables import Tables
 from ...frontier.view import CrawlView, OriginHeaders
 from ...middlewares.retries import is_transient
+from ...parsing.main_part import is_login_form
 from ...request import Request
 from ...response import Response
 from ...urls.resolve import host_of, split
 from ..base import Feature
 from ..blocks.challenges import is_challenge
 from ..blocks.feature import REFUSALS
+from ..logged_out import names_login
+from ..login.signs import asks_for_password, redirect_target
 from ..points import FetcherCall, Opening
 from .store import Saved, Store
 
@@ -78,7 +81,8 @@ class Cache(Feature):
         return hashlib.blake2b(orjson.dumps(parts), digest_size=16).hexdigest()
 
     def _record(self, call: FetcherCall, send: Callable[[], Response], place: tuple[str, str]) -> Response:
-        terms, wants_body = call.terms, call.terms.wants_body
+        terms, wants_body, has_session = call.terms, call.terms.wants_body, self.crawl.spec.has_session
+        cap = int(terms.max_bytes)  # an option's size is of a class that cannot be stored
         read: list[tuple[int, HTTPHeaderDict]] = []
 
         def note_answer(status: int, headers: HTTPHeaderDict) -> bool:
@@ -91,14 +95,13 @@ class Cache(Feature):
             response = send()
         except FetchError as error:
             if error.reason == "too-large" and read and read[0][0] == 200:
-                self._store.put(*place, Saved(200, list(read[0][1].iteritems()), cut_at=terms.max_bytes))
+                self._store.put(*place, Saved(200, _kept_headers(read[0][1], has_session), cut_at=cap))
             raise
         finally:
             terms.wants_body = wants_body
-        is_passing = call.entry and (response.status in _PASSING or is_challenge(response))
-        if not (is_transient(response.status) or is_passing):
-            saved = _saved(response, has_body=bool(read or response.body))
-            saved.cut_at = terms.max_bytes if terms.truncate and len(response.body) >= terms.max_bytes else None
+        if not (is_transient(response.status) or (call.entry and _may_pass(response, has_session))):
+            saved = _saved(response, bool(read or response.body), has_session)
+            saved.cut_at = cap if terms.truncate and len(response.body) >= cap else None
             self._store.put(*place, saved)
         return response
 
@@ -108,10 +111,25 @@ def _tells_apart(name: str, value: str) -> bool:
     return not (_NOT_IN_KEY.search(name) or (name == "user-agent" and value.startswith("celeriac/")))
 
 
-def _saved(response: Response, has_body: bool) -> Saved:
-    saved = Saved(response.status, list(response.headers.iteritems()), response.body if has_body else None)
+def _may_pass(response: Response, has_session: bool) -> bool:
+    """Tells whether a page's answer may be different later, even though its status is not transient."""
+    if response.status in _PASSING or is_challenge(response):
+        return True
+    if not has_session:
+        return False
+    target = redirect_target(response)
+    return names_login(split(target)[1]) if target else asks_for_password(response) and is_login_form(response.text)
+
+
+def _kept_headers(headers: HTTPHeaderDict, has_session: bool) -> list[tuple[str, str]]:
+    """Leaves a session's cookies out. They are secrets, and replayed they would end a later run's session."""
+    return [pair for pair in headers.iteritems() if not (has_session and pair[0].lower() == "set-cookie")]
+
+
+def _saved(response: Response, has_body: bool, has_session: bool) -> Saved:
+    saved = Saved(response.status, _kept_headers(response.headers, has_session), response.body if has_body else None)
     if isinstance(response, RenderedResponse):
-        saved.served, saved.screenshot = _saved(response.served, has_body=True), response.screenshot
+        saved.served, saved.screenshot = _saved(response.served, True, has_session), response.screenshot
         saved.url = response.url if response.url != response.request.url else None
     return saved
 

@@ -15,7 +15,7 @@ from ..endpoints import locate
 from ..headers import merge_cookies
 from ..protocol import Fetcher, FetchError, Terms
 from .channel import Channel, Message
-from .pacing import LocalGate, Pacer
+from .pacing import LocalGate, MustWait, Pacer
 from .shared import SHARED_KINDS, SharedFiles
 
 _AT_ONCE = 6
@@ -88,7 +88,7 @@ class Resources:
             self._channel.send({"id": asked["id"]} | (as_message(response) if response else {}))
 
     def _resource(self, asked: Message) -> Response | None:
-        with contextlib.suppress(FetchError, ValueError):
+        with contextlib.suppress(FetchError, ValueError, *[MustWait] * self._terms.drawing.is_last_try):
             if self._spend(0) and self._terms.may_request(asked["url"]):
                 request = self._request(asked)
                 if asked["kind"] in SHARED_KINDS and request.method == "GET":

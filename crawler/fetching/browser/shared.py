@@ -13,7 +13,7 @@ from ..deadline import Deadline
 
 SHARED_KINDS = ("Script", "Stylesheet", "Font", "Image")
 _MOST_BYTES, _LIFE = 64 << 20, 3600
-_STATUSES = (200, 301, 308)
+_STATUSES = (200, 301, 308, 404, 410)
 _MUST_ASK = re.compile(r"no-cache|max-age=0\b")
 
 
