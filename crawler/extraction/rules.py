@@ -15,7 +15,7 @@ from ...settings.errors import BadInput, Error
 from ...settings.rules import Rule, RuleField
 from ..common.patterns import Pattern, PatternTimeout, compile_pattern
 from ..parsing.json_text import load_json
-from ..response import Response
+from ..response import Response, is_document
 from ..urls.resolve import resolve
 from .numbers import read_number
 from .queries import Query, text_of
@@ -51,7 +51,7 @@ class _Part:
 
     @property
     def source(self) -> str:
-        if self.is_page:
+        if self.is_page and not is_document(self.response):
             return self.response.text
         return _as_text(self.data) if self.markup is None else self.markup.get()
 

@@ -32,3 +32,10 @@ def test_pdfs_are_pages_and_a_bad_one_fails_alone(command, site, name):
 def test_a_pdf_is_no_page_unless_asked(command, site):
     web = site({"/": html("Home", "/guide.pdf"), "/guide.pdf": document("Guide")})
     assert command.crawl(web.url, "--extract", "text").titles == ["Home"]
+
+
+def test_rules_read_a_pdf_as_a_page(command, site, tmp_path):
+    web, spec = site({"/": document("Guide")}), tmp_path / "rules.toml"
+    spec.write_text('[[rules]]\n[rules.fields]\nname = "title"\nfirst = "p"\ncrop = { regex = "Sow (\\\\w+)" }\n')
+    [item] = command.crawl(web.url, "--documents", "--spec", spec).records
+    assert item == {"url": web.url, "name": "Guide", "first": "Sow leeks early.", "crop": "leeks"}
