@@ -1,12 +1,14 @@
 """Spiders as people write them who come from other crawlers."""
 
 import dataclasses
+from pathlib import Path
 
 import pytest
 
 import celeriac
+from tests.features.members import PASSWORD, Members
 from tests.support.fleets import until
-from tests.support.sites import Answer, html, pages
+from tests.support.sites import Answer, html, moved, pages
 
 WORKERS = 2
 
@@ -112,3 +114,57 @@ def test_in_a_unit_test_the_state_acts_as_in_a_crawl():
     assert [next(spider.extract(None))["number"] for _ in range(2)] == [2, 4]
     spider.state.setdefault("list", []).append(1)
     assert spider.state["list"] == []
+
+
+def no_b(item, spider):
+    if item.get("title") == "B":
+        raise celeriac.DropItem("b")
+    return item
+
+
+class Ported(celeriac.Spider):
+    pipelines = (no_b,)
+
+    def check_headers(self, url, status, headers, request):
+        return status == 200 and not request.meta.get("is_unwanted")
+
+    def parse(self, response, via):
+        response.cookies["mine"] = response.cookies.pop("theirs") + "!"
+        yield from response.follow_all(css="a", callback=self.page, errback=self.lost, cb_kwargs={"via": [via]})
+        yield response.follow("/unwanted", meta={"is_unwanted": True}, cookies={"own": "1"}, jar="other")
+
+    def page(self, response, via):
+        yield {"title": response.title, "via": via}
+
+    def lost(self, failure):
+        yield {"title": str(failure.status), **failure.request.cb_kwargs}
+
+
+def test_cb_kwargs_errbacks_drop_item_and_the_jar(crew, site):
+    home = html("Home", "/moved", "/b", "/lost")
+    home.headers["Set-Cookie"] = "theirs=1"
+    web = site({"/": home, "/moved": moved("/a"), "/a": html("A"), "/b": html("B"), "/unwanted": html("No")})
+    crawl = crew.crawl([celeriac.Request(web.url, cb_kwargs={"via": "seed"})], spider="Ported")
+    items = sorted(crew.finish(crawl), key=lambda item: item["title"])
+    assert items == [{"title": "404", "via": ["seed"]}, {"title": "A", "via": ["seed"]}]
+    assert crawl.status().stats.items_dropped == 1 and crawl.explain(web.url + "unwanted").reason == "rejected"
+    cookies = {visit.path: visit.headers["Cookie"] for visit in web.visits}
+    assert (cookies["/a"], cookies["/unwanted"]) == ("mine=1!", "own=1")
+
+
+class TwoSteps(celeriac.Spider):
+    def sign_in(self, response):
+        yield response.follow("/login?next=/", self.give_password, cb_kwargs={"user": "reader"})
+
+    def give_password(self, response, user):
+        yield response.submit({"user": user, "pass": PASSWORD})
+
+
+def test_a_login_by_callbacks_is_repeated_and_never_stored(crew, site):
+    members = Members(site, lasts=8)
+    crawl = crew.crawl(members.url, spider="TwoSteps", login=members.login(fields={}, callback="sign_in"))
+    assert sorted(item["title"] for item in crew.finish(crawl)) == members.titles and members.logins == 2
+    crew.redis.client.config_set("rdbcompression", "no")
+    crew.redis.client.save()
+    stored = Path(crew.redis.folder, "dump.rdb").read_bytes()
+    assert b"sign_in" in stored and b"ro0t" not in stored

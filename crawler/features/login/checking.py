@@ -1,7 +1,7 @@
 """Notices that a session has ended, and has the pages that were caught fetched again.
 
-A page that looks logged out ends the session. If it looks the same after the next login, a page that has worked, the
-witness, is asked for: if that still works, the page fails. An answer that is only doubtful goes to the witness at once.
+A page that looks logged out ends the session. If one looks so just after a login, a page that has worked, the witness,
+is asked for: if that still works, the page fails. An answer that is only doubtful goes to the witness at once.
 """
 
 from functools import cached_property
@@ -75,9 +75,10 @@ class SessionCheck(Feature):
     def _judge(self, fetch: Fetch, response: Response, session: Session, number: int, sign: Sign) -> None:
         catches = fetch.entry.notes.get(_CAUGHT, 0)
         is_login_page = page_of(response.url) in session.login_pages
+        is_fresh = catches or session.last_useful < number
         if not session.is_live or session.number != number:
             lasts: bool | None = None
-        elif sign == "logged-out" and not (catches or session.has_unmarked_pages or is_login_page):
+        elif sign == "logged-out" and not (is_fresh or session.has_unmarked_pages or is_login_page):
             lasts = False
         elif witness := session.witnesses.get(fetch.lease.domain):
             lasts = self._ask_witness(fetch, witness, session)
