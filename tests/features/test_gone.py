@@ -99,3 +99,11 @@ def test_a_site_of_which_every_page_is_missing_is_down_at_first():
     pages = {"/": "h /a", "/a": "a"}
     assert Name(pages).night({"/": MISSING, "/a": "a"}) == "h"
     assert Name(pages).nights_until_gone(dict.fromkeys(pages, MISSING)) == MAX_VANISHED + 1
+
+
+def test_a_page_that_is_down_gives_up_a_key_that_has_turned_up_elsewhere_and_is_read_again():
+    name = Name({"/": "a /2", "/2": "b c"})
+    name.night({"/": "a b /2", "/2": DOWN})
+    known = name.memory[fingerprint("/2")]
+    assert [held.key for held in known.items] == [b'{"sku":"c"}']
+    assert known.digest not in (None, b"body")

@@ -24,6 +24,8 @@ starts above this, so a link that has always been broken holds nothing back."""
 MAX_VANISHED = 7
 """For this many crawls in a row, a site that answers 404 to everything counts as being down."""
 _LEAST_WALL = 3
+_NO_BODY = b"-"
+"""A digest that no body has."""
 
 Records = Mapping[bytes, Remembered]
 
@@ -95,6 +97,7 @@ class Review:
         """The URL of the last page of each key that is gone."""
         self.held_back: dict[str, tuple[set[bytes], str]] = {}
         """For each domain, the keys that are missing but not gone, and one reason."""
+        self._take_moved_keys()
         self._settle_keys()
 
     def _merged(self, page: bytes, found: Remembered) -> Remembered:
@@ -200,6 +203,20 @@ class Review:
         entry = Entry.from_bytes(self.records[page].entry)
         domains = {domain_of(host_of(url)) for url in (entry.request.url, entry.parent) if url}
         return any(domain in self._doubts or domain in self._cut_short for domain in domains)
+
+    def _take_moved_keys(self) -> None:
+        """Takes the keys that have turned up elsewhere from the pages that were not read, whose items are now stale."""
+        fields, arrived = self._crawl.key, set()
+        for page in self._answered - self.unlinked:
+            before = {held.key for held in _keys(self._old.get(page), fields) if not held.is_missing}
+            arrived |= {held.key for held in _keys(self.records[page], fields) if not held.is_missing} - before
+        for page in self.records.keys() - self._answered:
+            record = self.records[page]
+            if any(held.key in arrived for held in _keys(record, fields)):
+                items = [held for held in record.items or () if held.key not in arrived]
+                # Should it come back just as it was, it has to be read again for those keys.
+                digest = record.digest and _NO_BODY
+                self.records[page] = record._replace(items=items, digest=digest, etag=None, modified=None)
 
     def _settle_keys(self) -> None:
         fields = self._crawl.key
