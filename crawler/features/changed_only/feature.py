@@ -160,7 +160,8 @@ class ChangedOnly(Feature):
             page.finish()
         # It is still asked for, since the page that links to it may never change again.
         was_stored, links = known.gone or bool(known.digest), b"" if self.crawl.spec.key else None
-        return Remembered(known.entry, misses=known.misses + 1, gone=was_stored, links=links)
+        notes = {"soft-404": True} if page.reason == "soft-404" else None
+        return Remembered(known.entry, misses=known.misses + 1, gone=was_stored, links=links, notes=notes)
 
     def _note_gone(self, page: Page, known: Remembered, key: bytes) -> None:
         if is_gone_as_page(known, self.crawl.spec.key):

@@ -4,7 +4,7 @@ A key is *missing* when no page that is still there has it. It is gone only if t
 it could have moved to. Otherwise it stays with its last page, for a later crawl to decide.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass
 
@@ -68,12 +68,24 @@ def _as_moved(old: Remembered | None, record: Remembered, found: Records) -> Rem
     return None
 
 
+def _behind_notices(old: Records, found: Records, fields: list[str]) -> dict[bytes, Remembered]:
+    """Returns, as unread, the pages of each site that shows one notice everywhere, which `--skip` takes for junk."""
+    with_content = Counter(_domain(record) for record in found.values() if record.digest)
+    junk: dict[str, list[bytes]] = defaultdict(list)
+    for page, record in found.items():
+        if not record.digest and {"copy of", "soft-404"} & set(record.notes or ()) and _keys(old.get(page), fields):
+            junk[_domain(record)].append(page)
+    walls = (pages for domain, pages in junk.items() if with_content[domain] <= 1 and len(pages) + 1 >= _LEAST_WALL)
+    return {page: Remembered(found[page].entry, failures=1) for pages in walls for page in pages}
+
+
 class Review:
     """Compares the `old` records with those that a crawl has `found`, both by fingerprint."""
 
     def __init__(self, old: Records, found: Records, crawl: Circumstances) -> None:
         self._old, self._crawl = old, crawl
         found = {page: _as_moved(old.get(page), record, found) or record for page, record in found.items()}
+        found |= _behind_notices(old, found, crawl.key)
         self.records = dict(old) | {page: self._merged(page, record) for page, record in found.items()}
         """What the name is to remember, but for the pages in `unlinked`."""
         self._answered = {page for page, record in found.items() if record.links is not None}
