@@ -35,6 +35,8 @@ PROGRAMS += $(call for,pgbouncer,pgbouncer)
 PROGRAMS += $(call for,mongo,mongod)
 PROGRAMS += $(call for,valkey,valkey-server newest-redis)
 PROGRAMS += $(call for,compose,docker-compose)
+PROGRAMS += $(call for,nginx,nginx)
+PROGRAMS += $(call for,promtool,promtool)
 
 .PHONY: crawl lint test test-lowest test-newest programs test-cluster test-long test-rabbitmq benchmarks constraints
 

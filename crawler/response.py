@@ -152,7 +152,7 @@ class Response(ParsedPage):
     def _url_of(self, href: str | Selector) -> str:
         if (link := _link_of(href)) is None and href is not None:
             raise BadInput(f"{href!r:.80} has no href or src")
-        return self.urljoin(cast(str, link))
+        return self.urljoin(link)
 
     def __repr__(self) -> str:
         return f"<Response {self.status} {self.url}>"

@@ -40,7 +40,8 @@ def written_password_warnings(spec: Spec) -> Iterator[str]:
 @contextmanager
 def passwords_in_environment(options: StoredOptions) -> Iterator[None]:
     """Turns the passwords that are written out into secrets, which a fleet that is started in the block inherits."""
-    login, variables = options.spec().login if options.given.get("login") else None, {}
+    login = options.spec().login if options.given.get("login") else None
+    variables: dict[str, str] = {}
     for name in login.written_secrets if login else ():
         secret, fields = "LOGIN_" + re.sub(r"\W", "_", name, flags=re.ASCII), options.given["login"]["fields"]
         while f"CELERIAC_SECRET_{secret}" in variables.keys() | os.environ.keys():

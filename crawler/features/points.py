@@ -105,7 +105,7 @@ class Fetch:
     keeps_cookies: Callable[[], bool] | None = None
     """Is asked whether the cookies that the response sets may go in the jar."""
     side: Callable[[Report], SideRequests] = field(init=False)
-    """Opens a way to make further requests. It takes the `report` of the entry's own request, as far as there is one."""
+    """Opens a way to make further requests. It takes the `report` of the entry's own request, if there is one."""
 
     def try_again(self, wait: float = 0) -> None:
         """Has the entry queued again after `wait` seconds. The attempt that it has just had uses up no retry."""

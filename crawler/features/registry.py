@@ -125,5 +125,6 @@ def features_of(crawl: CrawlView, tables: Tables) -> Features:
 
 def trial_features_of(crawl: CrawlView) -> Features:
     """Returns those that run with no Redis. The login has a class of its own for that."""
-    wanted = [feature for feature in (*FEATURES, TrialLogIn) if feature.in_trial and feature.is_on(crawl.spec)]
+    known: list[type[Feature]] = [*FEATURES, TrialLogIn]
+    wanted = [feature for feature in known if feature.in_trial and feature.is_on(crawl.spec)]
     return Features([feature(crawl, cast(Tables, None)) for feature in wanted])

@@ -19,7 +19,7 @@ from ..urls.resolve import split
 _HEAD = 14
 _HISTORY_FIELDS = 5
 _MAX_DEPTH = 2**24 - 1
-_REQUEST_DEFAULTS = {
+_REQUEST_DEFAULTS: dict[str, object] = {
     "callback": None,
     "method": "GET",
     "body": None,

@@ -76,7 +76,8 @@ class Remembered(NamedTuple):
     @classmethod
     def from_bytes(cls, packed: bytes) -> Self:
         known = cls(*msgpack.unpackb(packed)[: len(cls._fields)])
-        return known._replace(items=known.items and [HeldItem(*each[: len(HeldItem._fields)]) for each in known.items])
+        items = known.items and [HeldItem._make(each[: len(HeldItem._fields)]) for each in known.items]
+        return known._replace(items=items)
 
     @property
     def is_bare(self) -> bool:

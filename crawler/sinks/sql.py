@@ -91,8 +91,8 @@ class SqlSink:
         # SQLAlchemy finds no columns, and no error, in an SQLite table that is made while it looks.
         if columns and not {ID, EXTRA} <= columns.keys():
             raise Error(
-                f"{redact(self._target)} has a table {self._table!r} that celeriac did not make, with no {ID} or {EXTRA} "
-                "column: name another with --table"
+                f"{redact(self._target)} has a table {self._table!r} that celeriac did not make, "
+                f"with no {ID} or {EXTRA} column: name another with --table"
             )
         return columns
 

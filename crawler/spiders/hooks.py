@@ -28,7 +28,7 @@ def accepts_headers(spider: Spider, request: Request, status: int, headers: HTTP
     token = names_callback.set(bool(request.callback))
     try:
         if overrides(spider, "check_headers"):
-            more = {"request": request} if _takes_request(type(spider).check_headers) else {}
+            more: dict[str, Any] = {"request": request} if _takes_request(type(spider).check_headers) else {}
             return bool(timed(partial(spider.check_headers, **more), request.url, status, headers))
         return spider.check_headers(request.url, status, headers)
     finally:

@@ -34,7 +34,7 @@ def crawl_task(app: Celery, url: str | None = None) -> Any:
     its crawl.
     """
 
-    class CrawlTask(app.Task):  # type: ignore[misc,name-defined]
+    class CrawlTask(app.Task):  # type: ignore[misc]
         def apply_async(self, args: Any = None, kwargs: Any = None, *more: Any, **options: Any) -> Any:
             # Celery shows these two in its log and in Flower.
             hidden = {name: "***" if name in _SECRET else value for name, value in (kwargs or {}).items()}

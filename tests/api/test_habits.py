@@ -122,7 +122,7 @@ def no_b(item, spider):
     return item
 
 
-class Ported(celeriac.Spider):
+class Habits(celeriac.Spider):
     pipelines = (no_b,)
 
     def check_headers(self, url, status, headers, request):
@@ -144,10 +144,11 @@ def test_cb_kwargs_errbacks_drop_item_and_the_jar(crew, site):
     home = html("Home", "/moved", "/b", "/lost")
     home.headers["Set-Cookie"] = "theirs=1"
     web = site({"/": home, "/moved": moved("/a"), "/a": html("A"), "/b": html("B"), "/unwanted": html("No")})
-    crawl = crew.crawl([celeriac.Request(web.url, cb_kwargs={"via": "seed"})], spider="Ported")
+    crawl = crew.crawl([celeriac.Request(web.url, cb_kwargs={"via": "seed"})], spider="Habits")
     items = sorted(crew.finish(crawl), key=lambda item: item["title"])
     assert items == [{"title": "404", "via": ["seed"]}, {"title": "A", "via": ["seed"]}]
-    assert crawl.status().stats.items_dropped == 1 and crawl.explain(web.url + "unwanted").reason == "rejected"
+    assert crawl.status().stats.items_dropped == 1
+    assert crawl.explain(web.url + "unwanted").reason == "rejected"
     cookies = {visit.path: visit.headers["Cookie"] for visit in web.visits}
     assert (cookies["/a"], cookies["/unwanted"]) == ("mine=1!", "own=1")
 
@@ -163,8 +164,10 @@ class TwoSteps(celeriac.Spider):
 def test_a_login_by_callbacks_is_repeated_and_never_stored(crew, site):
     members = Members(site, lasts=8)
     crawl = crew.crawl(members.url, spider="TwoSteps", login=members.login(fields={}, callback="sign_in"))
-    assert sorted(item["title"] for item in crew.finish(crawl)) == members.titles and members.logins == 2
+    assert sorted(item["title"] for item in crew.finish(crawl)) == members.titles
+    assert members.logins == 2
     crew.redis.client.config_set("rdbcompression", "no")
     crew.redis.client.save()
     stored = Path(crew.redis.folder, "dump.rdb").read_bytes()
-    assert b"sign_in" in stored and b"ro0t" not in stored
+    assert b"sign_in" in stored
+    assert b"ro0t" not in stored

@@ -32,27 +32,32 @@ def test_it_logs_in_once_for_each_lost_session_and_stores_only_real_pages(comman
     members = Members(site, count=30, lasts=12, lapsed=lapsed)
     ran = command.crawl(members.url, *spec(members.login()), "--name", name)
     assert ran.titles == members.titles
-    assert members.web.paths[:2] == ["/login", "/login"] and 3 <= members.logins == members.tries <= 4
+    assert members.web.paths[:2] == ["/login", "/login"]
+    assert 3 <= members.logins == members.tries <= 4
     assert command.reasons(name) == {"/logout": "login", "/bye": "login"}
     assert command.status(name)["warnings"] == []
-    assert "'pass' will be stored in Redis" in ran.err and PASSWORD not in ran.err
+    assert "'pass' will be stored in Redis" in ran.err
+    assert PASSWORD not in ran.err
 
 
 def test_a_wrong_password_is_tried_once_and_the_mended_command_resumes(command, site, name):
     members = Members(site)
     said = command.crawl(members.url, *spec(members.login("mistyped")), "--name", name, status=1).err
-    assert "the site refused it" in said and "No such member." in said and "mistyped" not in said
-    assert members.tries == 1 and set(members.web.paths) == {"/login"}
+    assert "the site refused it" in said
+    assert "No such member." in said
+    assert "mistyped" not in said
+    assert members.tries == 1
+    assert set(members.web.paths) == {"/login"}
     assert command.crawl(members.url, *spec(members.login()), "--name", name).titles == members.titles
 
 
 def test_a_site_in_trouble_is_asked_again_and_a_wrong_mark_is_named(command, site, name):
     members = Members(site)
-    members.web.routes["/login"] = lambda visit, first=in_turn(Answer(status=502), None): (
-        first(visit) or members.log_in(visit)
-    )
+    first = in_turn(Answer(status=502), None)
+    members.web.routes["/login"] = lambda visit: first(visit) or members.log_in(visit)
     said = command.crawl(members.url, *spec(members.login(logged_in="#typo")), "--name", name, status=1).err
-    assert "'#typo'" in said and members.tries == 1
+    assert "'#typo'" in said
+    assert members.tries == 1
 
 
 def test_pages_without_the_mark_fail_alone_and_nofollow_is_not_for_members(command, site, name):
@@ -71,7 +76,8 @@ def test_a_site_that_hardly_has_the_mark_is_not_logged_in_to_for_each_page(comma
     members = Members(site, count=20)
     members.pages = dict.fromkeys(members.pages, html("Bare")) | {"/": html("Home", *members.pages, extra=MARK)}
     assert command.crawl(members.url, *spec(members.login()), "--name", name).titles == ["Home"]
-    assert members.tries <= 2 and [each["kind"] for each in command.status(name)["warnings"]] == ["logged-out"]
+    assert members.tries <= 2
+    assert [each["kind"] for each in command.status(name)["warnings"]] == ["logged-out"]
 
 
 def test_a_refresh_logs_in_and_reports_only_what_changed(command, site, name):
@@ -89,10 +95,12 @@ def test_a_cache_spares_the_login_until_a_page_is_missing(command, site, name, t
     assert command.crawl(*plain).titles == ["Log in"]
     members.web.everything.clear()
     crawl = *plain, *spec(members.login())
-    assert len(command.crawl(*crawl, "--max-depth", 1).titles) == 5 and members.web.paths[0] == "/login"
+    assert len(command.crawl(*crawl, "--max-depth", 1).titles) == 5
+    assert members.web.paths[0] == "/login"
     assert command.crawl(*crawl).titles == members.titles
     members.web.everything.clear()
-    assert command.crawl(*crawl).titles == members.titles and members.web.paths == []
+    assert command.crawl(*crawl).titles == members.titles
+    assert members.web.paths == []
 
 
 def test_try_logs_in_first(bare, site):
@@ -135,7 +143,9 @@ def test_a_form_that_would_be_refused_is_not_sent(bare, site, change, form, said
 def test_a_wrong_table_is_named_before_any_request(bare, site, change, said):
     members = Members(site)
     error = bare.crawl(members.url, *spec(members.login(**change)), status=2).err
-    assert said in error and "hunter2" not in error and members.web.everything == []
+    assert said in error
+    assert "hunter2" not in error
+    assert members.web.everything == []
 
 
 def test_a_private_fleet_gets_a_written_password_as_a_secret():
@@ -145,7 +155,9 @@ def test_a_private_fleet_gets_a_written_password_as_a_secret():
     with passwords_in_environment(options):
         texts = options.spec().login.texts
         assert {name: fill(text) for name, text in texts.items()} | {"keep": True} == fields
-    assert texts["user"] == "reader" and b"other" not in options.fields()["options"] and os.environ == before
+    assert texts["user"] == "reader"
+    assert b"other" not in options.fields()["options"]
+    assert os.environ == before
 
 
 @pytest.mark.long
@@ -165,7 +177,9 @@ def test_a_kill_in_mid_login_loses_nothing_and_no_file_has_the_password(shell, s
     archive = gzip.decompress((shell.folder / "site.warc.gz").read_bytes())
     cached = [zstd.decompress(path.read_bytes()) for path in shell.folder.glob("cache/*/*/[!.]*")]
     data = [path.read_bytes() for path in shell.folder.glob("data/**/*") if path.is_file()]
-    assert cached and any(b"${LOGIN_pass}" in each for each in data) and b"Log in" not in archive
+    assert cached
+    assert any(b"${LOGIN_pass}" in each for each in data)
+    assert b"Log in" not in archive
     assert not any(b"ro0t" in each for each in (archive, *cached, *data, first.log.encode()))
 
 
@@ -174,7 +188,8 @@ def test_cookies_from_a_file_start_the_jar_and_their_end_is_warned_of(command, s
     members.logins, members.left = 1, 10
     Path("cookies.txt").write_text(f"#HttpOnly_{members.web.host}\tFALSE\t/\tFALSE\t0\tsession\t1\r\n")
     titles = command.crawl(members.url, "--cookies", "cookies.txt", "--name", name).titles
-    assert len(set(titles) - {"Log in"}) == 10 and "/logout" not in members.web.paths
+    assert len(set(titles) - {"Log in"}) == 10
+    assert "/logout" not in members.web.paths
     assert [warning["kind"] for warning in command.status(name)["warnings"]] == ["logged-out"]
 
 

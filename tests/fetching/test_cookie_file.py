@@ -46,4 +46,5 @@ def test_a_broken_file_is_named_and_not_quoted(text, said, tmp_path):
     (path := tmp_path / "cookies.txt").write_text(text)
     with pytest.raises(celeriac.BadInput, match=said) as caught:
         load_cookies(str(path))
-    assert "cookies.txt" in str(caught.value) and "s3cret" not in str(caught.value)
+    assert "cookies.txt" in str(caught.value)
+    assert "s3cret" not in str(caught.value)

@@ -60,14 +60,16 @@ def test_a_button_may_overrule_its_form_and_another_origin_learns_no_path():
 
 def test_a_multipart_form_is_the_same_request_each_time():
     first, second = (sent("<input name=a value=1>", attributes="method=post enctype=multipart/form-data") for _ in "12")
-    assert first.body == second.body and b'name="a"\r\n\r\n1\r\n' in first.body
+    assert first.body == second.body
+    assert b'name="a"\r\n\r\n1\r\n' in first.body
     assert first.headers["Content-Type"].startswith("multipart/form-data; boundary=")
 
 
 def test_which_form():
     page = response(URL, "<form action=/0></form><div><form action=/1 id=f></form></div><input form=f name=q>")
     chosen = [page.submit(form=form).url[20:] for form in (None, 1, "div", page.css("#f")[0])]
-    assert chosen == ["/0", "/1?q=", "/1?q=", "/1?q="] and page.submit({"q": 1}).url.endswith("/1?q=1")
+    assert chosen == ["/0", "/1?q=", "/1?q=", "/1?q="]
+    assert page.submit({"q": 1}).url.endswith("/1?q=1")
 
 
 @pytest.mark.parametrize(

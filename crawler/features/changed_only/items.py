@@ -104,8 +104,8 @@ class ItemJudge:
             groups.append(_Group(None, hashlib.blake2b(b"".join(digests), digest_size=8).digest(), keyless))
         ids = {_id(group.key): group.key for group in groups if group.key and group.key not in self._anywhere}
         found = self._home.get(_EARLIER, list(ids))
-        for key_id, key in ids.items():
-            self._anywhere[key] = [HeldItem(*each) for each in msgpack.unpackb(found.get(key_id, b"\x90"))]
+        for key_id, packed in ids.items():
+            self._anywhere[packed] = [HeldItem(*each) for each in msgpack.unpackb(found.get(key_id, b"\x90"))]
         return groups
 
     def _earlier(self, key: bytes | None) -> list[HeldItem]:

@@ -1,4 +1,4 @@
-"""Performs a page's actions in the renderer. None has a time limit here: the worker gives up when the page's is over."""
+"""Performs a page's actions in the renderer. They have no time limit, since the worker keeps the page's."""
 
 import asyncio
 import contextlib
@@ -19,7 +19,8 @@ _MEASURE = """() => {
 _SCROLL = """() => {
     const boxes = [...document.querySelectorAll("body, body *")].filter(
         each => each.scrollHeight > each.clientHeight && /auto|scroll/.test(getComputedStyle(each).overflowY));
-    for (const box of [document.scrollingElement, ...boxes]) box?.scrollTo({top: box.scrollHeight, behavior: "instant"});
+    for (const box of [document.scrollingElement, ...boxes])
+        box?.scrollTo({top: box.scrollHeight, behavior: "instant"});
     if (document.scrollingElement?.scrollTop === 0) document.dispatchEvent(new Event("scroll", {bubbles: true}));
 }"""
 

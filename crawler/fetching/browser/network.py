@@ -113,7 +113,8 @@ class Network:
 
     async def _ask(self, request: dict[str, Any], kind: str) -> Message:
         self.requests += 1
-        answer = self._awaited[self.requests] = asyncio.get_running_loop().create_future()
+        answer: asyncio.Future[Message] = asyncio.get_running_loop().create_future()
+        self._awaited[self.requests] = answer
         body = b"".join(b64decode(entry.get("bytes", "")) for entry in request.get("postDataEntries", ()))
         asked = {name: request[name] for name in ("url", "method", "headers")}
         self._send(asked | {"id": self.requests, "kind": kind, "body": body or None})

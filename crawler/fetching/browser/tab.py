@@ -5,6 +5,7 @@ import contextlib
 import socket
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
+from typing import Any
 
 from playwright.async_api import Browser, Error, Page
 
@@ -86,8 +87,9 @@ class Tab:
 
     async def _draw_or_leave(self) -> Message:
         drawing, location = asyncio.create_task(self._draw()), self._network.location
+        either: list[asyncio.Future[Any]] = [drawing, location]
         try:
-            await asyncio.wait([drawing, location], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         finally:
             if not drawing.cancel():
                 drawing.exception()  # or asyncio would log the error of a page that has left

@@ -1,6 +1,7 @@
 #!lua flags=allow-oom
 -- Moves a schedule on to its next due time, unless it has been moved on, changed or removed since the caller read it.
--- Arguments: name, due, old, next_due, new. `old` and `new` are its packed record.
+-- `old` and `new` are its packed record.
+-- Arguments: name, due, old, next_due, new.
 -- Reply: 1 if it was moved on, or else 0.
 
 if tonumber(call('ZSCORE', keys.TIMETABLE, args.name)) ~= args.due then return 0 end

@@ -1,6 +1,6 @@
 #!lua
 -- Gives a turn to a request that a page makes of its own domain while a browser draws it. Such a request obeys a
--- Retry-After and the adapted pace, but not the delay. It may also report `quiet`, a pause that the domain has asked for.
+-- Retry-After and the adapted pace, but not the delay. It may also report `quiet`, a pause that the domain asks for.
 -- Arguments: domain, adapts, reserves, quiet.
 -- Reply: {the wait, 1 if that start is reserved, 1 if the pace caps the requests in flight}.
 

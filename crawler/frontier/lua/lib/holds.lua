@@ -1,7 +1,7 @@
 -- A hold keeps one crawl off one origin, for a cause that a worker has reported. Unlike a circuit, it binds no other
 -- crawl. It begins as a doubt, under which untried entries are still leased. If the reports keep coming, or an entry is
 -- due to be tried again, one request tests it. If that fails the hold stands, and is tested once in each cooldown.
--- A hold with a `wait` is in no doubt. It is tested after that time, and ends with the first test that does not renew it.
+-- A hold with a `wait` is in no doubt. It is tested after that time, and ends unless the test renews it.
 
 local function end_hold(crawl, claim, origin_record)
   if origin_record.hold.test_at then load_domain(crawl, claim.domain).held = nil end

@@ -44,7 +44,8 @@ def read_items(board: Board, crawl: Crawl, query: ItemQuery, read_only: bool) ->
         raise BadInput(f"after: {crawl.name} has only {record['items']:,} items; is the cursor another crawl's?")
     reader = Subscriber(board.redis, crawl.id, f"http {secrets.token_hex(8)}", Position())
     reader.seek(query.after)
-    items, size = [], 0
+    items: list[dict[str, Any]] = []
+    size = 0
     try:
         # The page itself does not count as read yet, so a request whose answer was lost can be made again.
         if not read_only:

@@ -38,7 +38,7 @@ def document(url_prefix: str | None) -> dict[str, Any]:
 
 @cache
 def _paths_and_components() -> dict[str, Any]:
-    used = {route.types.get(part) for route in ROUTES for part in ("body", "return")} - {None, CsvFile}
+    used: set[Any] = {route.types.get(part) for route in ROUTES for part in ("body", "return")} - {None, CsvFile}
     adapters = {kind: TypeAdapter[Any](new_crawl_model() if kind is NewCrawl else kind) for kind in [*used, Refusal]}
     references, definitions = TypeAdapter.json_schemas(
         [(kind, "validation", adapter) for kind, adapter in adapters.items()],
