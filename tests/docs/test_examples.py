@@ -1,13 +1,16 @@
+import tomllib
 from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
 
+from celeriac.settings.spec import Spec
 from tests.docs.examples import DOCS, PROXY_PORT, REDIS_PORT, SHOP_PORT, examples_in, run_page, unprinted
 from tests.support.ports import free_port
 from tests.support.proxies import ProxyServer
 
 PAGES = ["tutorial", "spiders", "recipes", "scrapy", "rules", "seeds", "outputs", "fetchers"]
+PAGES += ["indexing", "watching", "archiving", "links", "browser"]
 
 
 @pytest.fixture
@@ -47,6 +50,12 @@ def test_a_broken_example_is_not_passed_over(blocks, complaint, shell, ports):
     page = shell.write("page.md", f"```sh\n# celeriac demo --serve\n```\n{blocks}\n")
     with pytest.raises((AssertionError, ValueError), match=complaint):
         run_page(page, shell, {SHOP_PORT: ports[PROXY_PORT]})
+
+
+def test_the_spec_of_the_login_page_is_valid():
+    example = examples_in((DOCS / "logins.md").read_text())[0]
+    options = {name: value for name, value in tomllib.loads(example.code).items() if name != "seeds"}
+    assert Spec.check(options).login.written_secrets == []
 
 
 def test_shown_lines_must_come_whole_and_in_order():

@@ -16,7 +16,7 @@ from celeriac.settings.spec import Spec
 from tests.docs.examples import DOCS
 
 ROWS = dict(re.findall(r"^\| (.*?) \| (\S.*?) \|.*\|$", (DOCS / "limits.md").read_text(), re.MULTILINE))
-UNITS = {"ms": 0.001, "hour": 3600, "day": 86400, "days": 86400, "KiB": 2**10, "MiB": 2**20}
+UNITS = {"ms": 0.001, "hour": 3600, "day": 86400, "days": 86400, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30}
 SITE = "https://shop.example/"
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from tests.docs.examples import DOCS, FENCE, ROOT
 
-PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(DOCS.glob("*.md"))]
 
 
 def prose(page):

@@ -17,7 +17,8 @@ from celeriac.settings.spec import FailureReason, SkipReason
 from tests.docs.examples import DOCS
 from tests.docs.reference import PAGE, parameters, refreshed
 
-OWN_PAGES = ["tutorial", "spiders", "recipes", "scrapy", "rules", "seeds", "outputs", "fetchers", "limits", "reference"]
+# These name the options of other programs too.
+OWN_PAGES = sorted({page.stem for page in DOCS.glob("*.md")} - {"operations", "scaling", "performance", "django"})
 
 
 def listed(heading, page=PAGE):
@@ -54,6 +55,7 @@ def test_option_tables_are_those_of_the_command_line():
         "Why a URL fails": get_args(FailureReason),
         "Why a URL is skipped": get_args(SkipReason),
         "Python names": celeriac.__all__,
+        "Signals": celeriac.signals.__all__,
     }.items(),
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -72,7 +74,6 @@ def test_every_fleet_setting_has_its_variable():
         "The crawl handle": public(celeriac.Crawl),
         "Spiders": public(celeriac.Spider),
         "Requests and responses": set(inspect.signature(celeriac.Request).parameters),
-        "Signals": set(celeriac.signals.__all__),
     }.items(),
     ids=lambda value: value if isinstance(value, str) else "",
 )
