@@ -14,6 +14,8 @@ from . import keys
 from .client import RedisClient
 from .packing import Record
 
+LAST_MEMBER = b"\xff" * 8
+"""No member of a set sorts after this, since each is text or a hash of eight bytes."""
 _BUCKET_LEVELS = 6
 
 
@@ -107,7 +109,7 @@ class Tables:
 
     def members(self, table: str, key: bytes) -> list[bytes]:
         """Returns what was added to the key's set."""
-        rows = self._holder(table).members(keys.part(self.crawl_id, table), b"[" + key, b"(" + key + b"\xff")
+        rows = self._holder(table).members(keys.part(self.crawl_id, table), b"[" + key, b"[" + key + LAST_MEMBER)
         return [row[len(key) :] for row in rows]
 
     def write_now(self, writes: Writes) -> None:

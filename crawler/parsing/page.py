@@ -105,7 +105,8 @@ class ParsedPage:
         if self._selector is None:
             from .selectors import selector_for
 
-            self._selector = selector_for(self.text, self.content_type, self.url)
+            page = self._document or self
+            self._selector = selector_for(page.text, page.content_type, self.url)
         return self._selector
 
     def css(self, query: str) -> SelectorList[Selector]:
@@ -142,10 +143,10 @@ def scanned_from(response: ParsedPage, tree: Document | None) -> Scan:
 
 
 def set_document(response: ParsedPage, html: str) -> None:
-    """Has the response's title, links, metadata and content come from this HTML, which was made of its body."""
+    """Has the response's selectors, links, metadata and content come from this HTML, which was made of its body."""
     page = ParsedPage(response.url, response.headers.copy(), html.encode())
     page.headers["Content-Type"] = "text/html; charset=utf-8"
-    response._document, response._scanned, response._metadata = page, page.scanned, None
+    response._document, response._scanned, response._metadata, response._selector = page, page.scanned, None, None
 
 
 def is_document(response: ParsedPage) -> bool:

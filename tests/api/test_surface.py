@@ -12,10 +12,10 @@ from celeriac.settings.keywords import Keywords
 from celeriac.settings.spec import Spec
 
 MODULES = {
-    "celeriac": """BadInput Client Crawl CrawlWarning DomainStatus Error Explanation Failure FetchError Fetcher
-        FetcherSetup Fleet Guard Items LimitedAdapter Limiter LogObserver NotFound RateLimited Request Response Retry
-        Schedule Send Sink Snapshot Spider Status Terms Timeout Trimmed Unavailable __version__ app connect crawl_task
-        local pipelines register_fetcher register_sink signals testing""",
+    "celeriac": """BadInput Client Crawl CrawlWarning DomainStatus DropItem Error Explanation Failure FetchError
+        Fetcher FetcherSetup Fleet Guard Items LimitedAdapter Limiter LogObserver NotFound RateLimited Request Response
+        Retry Schedule Send Sink Snapshot Spider Status Terms Timeout Trimmed Unavailable __version__ app connect
+        crawl_task local pipelines register_fetcher register_sink signals testing""",
     "pipelines": "Pipeline drop_repeats require validate",
     "signals": """engine_started engine_stopped item_dropped item_error item_scraped request_dropped request_error
         request_scheduled response_received spider_closed spider_error spider_idle spider_opened""",
@@ -25,8 +25,10 @@ MEMBERS = {
     celeriac.Client: "close crawl fleet get limiter list restore schedules unschedule",
     celeriac.Crawl: """add delete domains explain export failures items pause resume retry status stop telemetry wait
         watch""",
-    celeriac.Request: "body callback fetcher headers jar meta method priority proxy unique url",
-    celeriac.Response: "content_type css encoding follow json meta scanned selector text urljoin xpath",
+    celeriac.Request: """actions body callback cb_kwargs cookies errback fetcher headers jar meta method priority
+        proxy unique url""",
+    celeriac.Response: """cb_kwargs content content_type cookies css download encoding follow follow_all json links
+        meta metadata scanned selector submit text title urljoin xpath""",
     celeriac.Spider: """args check_headers check_url close crawl extract find_links first_time logger middlewares name
         on_error open options parse pipelines seeds session state store""",
     celeriac.Items: "close",
@@ -150,4 +152,5 @@ def test_strict_mypy_objects_to_the_wrong_lines_of_a_users_program_and_no_others
     options = "--strict", "--follow-imports", "silent", "--cache-dir", cache
     ran = shell.run("-m", "mypy", *options, "user.py", command=sys.executable, status=1, timeout=230)
     marked = [(f"user.py:{n}", line.split("# ")[1]) for n, line in enumerate(USER.split("\n"), 1) if "# " in line]
-    assert re.findall(r"^(\S+): error: .*\[([\w-]+)\]$", ran.out, re.MULTILINE) == marked, ran.out
+    errors = re.findall(r"^(\S+): error: .*\[([\w-]+)\]$", ran.out, re.MULTILINE)
+    assert list(dict.fromkeys(errors)) == marked, ran.out

@@ -41,7 +41,7 @@ def test_forms_headers_and_a_larger_cap_are_told_apart(bare, site):
     web = site({"/": lambda visit: html(f"{visit.body.decode()}{visit.headers['Accept-Language']}", extra="x" * 2000)})
     code = "for n in 'aba': print(fetch(Request(response.url, method='POST', data=n)).title)"
     shell = "shell", web.url, "--cache", "cache", "-c", code, "--header"
-    assert "--max-bytes" in bare(*shell, "Accept-Language: de", "--max-bytes", 1000, status=1).err
+    assert "larger than 1,000" in bare(*shell, "Accept-Language: de", "--max-bytes", 1000, status=1).err
     assert bare(*shell, "Accept-Language: de").out.split() == ["ade", "bde", "ade"]
     assert bare(*shell, "Accept-Language: fr").out.split() == ["afr", "bfr", "afr"]
     assert len(web.visits) == 7

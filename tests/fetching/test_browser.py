@@ -112,7 +112,7 @@ def test_the_users_headers_stay_with_the_pages_host(browser, site):
     get(browser, Request(web.url, headers={"Authorization": "hush", "Cookie": "old=1", "User-Agent": "celeriac/1"}))
     sent = [[visit.headers[name] for name in ("Authorization", "Cookie", "User-Agent")] for visit in web.visits[1:]]
     assert sent == [["hush", "new=2; old=1", "celeriac/1"]]
-    assert sorted(other.paths) == ["/code.js", "/code.js", "/frame"]
+    assert sorted(other.paths) == ["/code.js", "/frame"]
     assert {(visit.headers["Authorization"], visit.headers["Cookie"]) for visit in other.visits} == {(None, None)}
 
 

@@ -39,7 +39,7 @@ def test_each_cookie_goes_where_a_browser_would_send_it(saved, tmp_path):
         ("Cookie: a=s3cret", "line 1: this is a Cookie header"),
         ("# heading\nshop.example\tTRUE\t/\ts3cret", "line 2: a cookie is seven fields"),
         ("shop.example\tTRUE\t/\tFALSE\t1\ta\ts3cret", "no cookie that has not expired"),
-        ("", "no cookie"),
+        ("", "is empty"),
     ],
 )
 def test_a_broken_file_is_named_and_not_quoted(text, said, tmp_path):

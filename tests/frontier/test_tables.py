@@ -21,6 +21,15 @@ def some_writes():
     return writes
 
 
+def test_a_set_counts_and_lists_members_that_start_with_the_highest_byte(rig):
+    job = rig.open(*urls(A, 1))
+    tables, writes, members = Tables(rig.store, job.id, job.name), Writes(), [b"\xff" * n for n in (1, 8, 2)]
+    for member in members:
+        writes.add("sets", b"key", member, most=2)
+    tables.write_now(writes)
+    assert tables.members("sets", b"key") == members[:2]
+
+
 def test_a_repeated_commit_writes_nothing_again(rig):
     job = rig.open(*urls(A, 2))
     flight, tables = job.lease(), Tables(rig.store, job.id, job.name)

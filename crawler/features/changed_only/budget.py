@@ -13,7 +13,7 @@ from ....settings.spec import Spec
 from ...frontier import keys
 from ...frontier.entries import Entry
 from ...frontier.remembered import Memory, Remembered, all_records
-from ...frontier.tables import Tables, Writes, shared
+from ...frontier.tables import LAST_MEMBER, Tables, Writes, shared
 from ...urls.domains import domain_of
 from ...urls.resolve import host_of
 from ..base import Feature
@@ -64,7 +64,7 @@ class HeldPagesBudget(Feature):
     def _count(self, start: bytes) -> int:
         """Counts the added pages whose budget and fingerprint start with these bytes."""
         table = keys.part(self._home.crawl_id, _ADDED)
-        return int(self._home.redis.call("ZLEXCOUNT", table, b"[" + start, b"[" + start + b"\xff" * 8))
+        return int(self._home.redis.call("ZLEXCOUNT", table, b"[" + start, b"[" + start + LAST_MEMBER))
 
     def before_request(self, fetch: Fetch) -> None:
         if not fetch.entry.is_page or fetch.result.ending:

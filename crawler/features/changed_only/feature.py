@@ -156,11 +156,11 @@ class ChangedOnly(Feature):
 
     def _note_missing(self, page: Page, known: Remembered, key: bytes) -> Remembered:
         self._note_gone(page, known, key)
+        notes = {"soft-404": True} if page.reason == "soft-404" else None
         if known.digest or known.gone:
             page.finish()
         # It is still asked for, since the page that links to it may never change again.
         was_stored, links = known.gone or bool(known.digest), b"" if self.crawl.spec.key else None
-        notes = {"soft-404": True} if page.reason == "soft-404" else None
         return Remembered(known.entry, misses=known.misses + 1, gone=was_stored, links=links, notes=notes)
 
     def _note_gone(self, page: Page, known: Remembered, key: bytes) -> None:

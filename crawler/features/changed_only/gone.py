@@ -85,7 +85,8 @@ class Review:
     def __init__(self, old: Records, found: Records, crawl: Circumstances) -> None:
         self._old, self._crawl = old, crawl
         found = {page: _as_moved(old.get(page), record, found) or record for page, record in found.items()}
-        found |= _behind_notices(old, found, crawl.key)
+        self._behind_notices = _behind_notices(old, found, crawl.key)
+        found |= self._behind_notices
         self.records = dict(old) | {page: self._merged(page, record) for page, record in found.items()}
         """What the name is to remember, but for the pages in `unlinked`."""
         self._answered = {page for page, record in found.items() if record.links is not None}
@@ -168,6 +169,7 @@ class Review:
             elif self._leads_on(page, record.next_pages):
                 yield page, "goes on beyond --max-depth"
         yield from ((home, "is missing like all other pages") for home in self._vanished.values())
+        yield from ((page, "shows the same notice as all other pages") for page in self._behind_notices)
         yield from self._find_walls()
 
     def _find_walls(self) -> Iterator[tuple[bytes, str]]:

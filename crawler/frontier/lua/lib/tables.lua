@@ -2,6 +2,7 @@
 
 local COMMANDS = {set = 'HSET', claim = 'HSETNX'}
 local BUCKET_BYTES = 1024
+local LAST_MEMBER = '\255\255\255\255\255\255\255\255' -- a member is text, or a hash of eight bytes
 
 -- A record goes to the first bucket that has room, of those that are named by ever longer starts of `name`.
 local function pack_record(key, name, record)
@@ -25,7 +26,7 @@ local function write_table(crawl, write)
     pack_record(key, write.key, write.value)
   elseif write.op ~= 'add' then
     call(COMMANDS[write.op], key, write.key, write.value or '')
-  elseif call('ZLEXCOUNT', key, '[' .. write.key, '(' .. write.key .. '\255') < write.number then
+  elseif call('ZLEXCOUNT', key, '[' .. write.key, '[' .. write.key .. LAST_MEMBER) < write.number then
     call('ZADD', key, '0', write.key .. (write.value or ''))
   end
 end
