@@ -16,7 +16,7 @@ from celery.utils.text import str_to_list
 from celery.worker.control import control_command, nok, ok
 
 from ..crawler import signals
-from ..crawler.autoscale.load import Limits
+from ..crawler.autoscale.load import Limits, run_as_batch_job
 from ..crawler.common.log import log
 from ..crawler.spiders.discovery import SpiderRef, registry
 from ..crawler.urls.domains import domain_of
@@ -104,6 +104,7 @@ def _resizable(pool: type) -> type:
 class CrawlWorker(Worker):  # type: ignore[misc]
     def __init__(self, *, spiders: Sequence[SpiderRef] = (), queues: Any = None, pool_cls: Any = None, **options: Any):
         app = self.app
+        run_as_batch_job()
         self._check_redis()
         app.spiders.update(registry([*app.settings.spiders, *spiders]))
         # Celery makes a worker's app the current one. A spider that sends the host's tasks needs the host's.

@@ -3,6 +3,7 @@
 import math
 import os
 import time
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 import psutil
@@ -75,6 +76,16 @@ class Limits:
 
 def allowed_cores() -> set[int]:
     return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
+
+
+def run_as_batch_job() -> None:
+    """Keeps a thread that wakes from pushing a running one off its core, which costs a busy worker a tenth or more.
+
+    It holds for the threads and processes that are started afterwards. A policy that an operator has set is kept.
+    """
+    with suppress(AttributeError, OSError):  # only Linux has it
+        if os.sched_getscheduler(0) == os.SCHED_OTHER:
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 def _machine_cpu() -> float:

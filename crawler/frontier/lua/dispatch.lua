@@ -159,7 +159,7 @@ local function update_standing(crawl)
   if old.held > 0 then add_held(old, -old.held) end
   local standing = {id = crawl.id, tenant = crawl.limits.tenant or '', held = 0, text = old.text}
   -- Whoever stops a crawl is waiting for it, and it has little left to do.
-  standing.place = record.state == 'stopping' and 0 or record.place or record.started
+  standing.place = record.state == 'stopping' and 0 or math.max(record.place or record.started, record.served_at or 0)
   local parked = call('ZCARD', crawl.prefix .. 'parked')
   add_held(standing, record.batches - parked - (stalled[crawl.id] or 0) + (live[crawl.id] or 0))
   local equal_share = fleet().slots / math.max(tenant_count, 1) / math.max(tenant_of(standing).holders, 1)
@@ -257,6 +257,8 @@ local function send_ticket(visit, want)
   call('ZADD', keys.TICKETS, now + UNANSWERED, ticket)
   send(visit, {stage = 'fetch', ticket = ticket}, want.domain)
   count_ticket(visit.crawl.id, want.domain)
+  -- Going first cannot hurry a crawl through its delay. The last in line would only begin their own delays late.
+  if has_small_batches(visit.crawl) and visit.crawl.limits.delay > AHEAD then visit.crawl.record.served_at = now end
   want.n, visit.room = want.n - 1, visit.room - 1
 end
 

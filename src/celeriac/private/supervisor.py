@@ -14,7 +14,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from ..crawler.autoscale.load import allowed_cores
+from ..crawler.autoscale.load import allowed_cores, run_as_batch_job
 from ..crawler.common.log import log
 from ..crawler.frontier.client import RedisClient
 from ..crawler.spider import Spider
@@ -48,10 +48,7 @@ def _detach() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # standard output is for data, whatever a spider prints
     sys.stdout = sys.stderr = sys.__stderr__
-    if hasattr(os, "SCHED_BATCH"):
-        # A thread that wakes then no longer pushes a running one off its core, which costs a busy fleet a tenth.
-        with suppress(OSError):
-            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    run_as_batch_job()
     logging.getLogger().handlers.clear()
     logging.raiseExceptions = False  # on a full disk, each line for the log would put a traceback on the terminal
 
