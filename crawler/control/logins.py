@@ -8,13 +8,14 @@ from contextlib import contextmanager
 from ...settings.errors import BadInput
 from ...settings.login import Login
 from ...settings.spec import Spec
-from ..extraction.queries import check_css
 from ..frontier.options import StoredOptions
 from ..urls.resolve import without_login
 from ..urls.seed import parse_seed
 
 
 def check_login(login: Login) -> None:
+    from ..extraction.queries import check_css
+
     try:
         url = parse_seed(login.url)
     except BadInput:

@@ -10,7 +10,6 @@ from ..parsing.pdf import require_pdf_extra
 from ..response import Response, is_document
 from ..urls.resolve import resolve, split
 from .content import content_fields
-from .rules import Rules
 
 
 class Extractor:
@@ -20,7 +19,11 @@ class Extractor:
     """
 
     def __init__(self, spec: Spec, agent_for: Callable[[str], str] | None = None) -> None:
-        self._rules = Rules(spec.rules) if spec.rules else None
+        self._rules = None
+        if spec.rules:
+            from .rules import Rules  # it imports lxml, which a crawl without selectors never needs
+
+            self._rules = Rules(spec.rules)
         self.has_rules = bool(spec.rules)
         self._extract = [field for field in spec.extract if field != "screenshot"]  # a feature adds that one
         self._main_content = spec.main_content
