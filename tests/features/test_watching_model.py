@@ -11,9 +11,8 @@ from .test_watching import RULES, changes, shop, with_tokens
 TROUBLES = [Answer(status=500), Answer(status=403), moved("/login")]
 
 
-@pytest.mark.long
 @pytest.mark.timeout(300)
-@pytest.mark.parametrize("seed", range(14))
+@pytest.mark.parametrize("seed", [pytest.param(n, marks=() if n == 7 else pytest.mark.long) for n in range(40)])
 def test_an_index_loses_nothing_that_is_there_and_is_right_after_each_whole_crawl(command, site, name, tmp_path, seed):
     chance, web = random.Random(seed), site()
     (tmp_path / "shop.toml").write_text(RULES)

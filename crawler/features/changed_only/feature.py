@@ -20,7 +20,7 @@ from ..points import Fetch, Links, Opening, Page
 from . import budget
 from .closing import BROKEN_SITEMAP, CHANGES, GONE, LISTED, Closing, is_gone_as_page
 from .items import OWNERS, ItemJudge, publish
-from .links import with_links
+from .links import leaves_its_list, with_links
 
 MAX_MISSES = 30
 """A URL is forgotten once this many crawls in a row have found it missing."""
@@ -209,7 +209,7 @@ class ChangedOnly(Feature):
             self._note_gone(page, known, key)
             return bare._replace(links=target)
         # Logins, challenges and notices of an outage are reached in this way, so what was known stands.
-        if known.digest:
+        if known.digest or leaves_its_list(page):
             return bare._replace(failures=1, detour=target)
         earlier = known.links or b""
         return bare._replace(links=earlier if target in earlier else (target + earlier)[: 8 * _MOST_TARGETS])

@@ -9,6 +9,7 @@ from ...urls.resolve import resolve
 from ..points import Page
 
 _PAGE_NUMBER = re.compile(r"(?:[/_-](?:page|p))?[/_-]*\d*(?:\.\w+)?/?$")
+_NUMBERED = re.compile(r"[?&/_-](?:page|paged|pg|p|offset|start)[=/_-]?\d|/\d+/?$", re.IGNORECASE)
 
 
 def with_links(learnt: Remembered, page: Page, crawl: CrawlView) -> Remembered:
@@ -33,6 +34,13 @@ def fingerprints_in(links: bytes | None) -> list[bytes]:
 def is_same_list(url: str, other: str) -> bool:
     """Tells whether two URLs look like pages of one list."""
     return _list_of(url) == _list_of(other)
+
+
+def leaves_its_list(page: Page) -> bool:
+    """Tells whether a further page of a list redirects out of it. Even if it is new, keys may have moved there."""
+    url, parent = page.entry.request.url, page.entry.parent
+    is_further_page = parent and is_same_list(url, parent) and _NUMBERED.search(url)
+    return bool(is_further_page and page.target and not is_same_list(url, page.target.request.url))
 
 
 def _list_of(url: str) -> str:
