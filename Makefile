@@ -73,7 +73,7 @@ programs:
 	@scripts/install $(PROGRAMS)
 
 test-cluster: .venv/installed-dev programs
-	ON_A_CLUSTER=1 $(BIN)/pytest tests/features --numprocesses 4 --dist loadfile
+	ON_A_CLUSTER=1 $(BIN)/pytest tests/features -m "not long" --numprocesses 4 --dist loadfile
 
 test-long: .venv/installed-dev programs
 	$(BIN)/pytest -m long --numprocesses 2

@@ -304,7 +304,8 @@ class Spec(Options):
 
     @property
     def obeys_nofollow(self) -> bool:
-        return not (self.ignore_robots or self.has_session)
+        """A member's crawl obeys it only if it has asked to be treated as a search engine, with `--skip noindex`."""
+        return not self.ignore_robots and (not self.has_session or self.skips("noindex"))
 
     def skips(self, kind: Junk) -> bool:
         return kind in self.skip or "junk" in self.skip

@@ -72,6 +72,17 @@ def test_pages_without_the_mark_fail_alone_and_nofollow_is_not_for_members(comma
     assert command.status(name)["warnings"] == []
 
 
+def test_a_member_follows_no_link_that_acts_and_obeys_nofollow_under_skip_noindex(command, site):
+    members = Members(site, count=1)
+    links = "/1?action=trash&_wpnonce=1f", "/2?action=view&token=1f", "/3?token=1f", "/history"
+    members.pages |= {path: html(path[:2], extra=MARK) for path in (*links, "/old")} | {
+        "/": html("Home", *links, extra=MARK),
+        "/history": html("History", "/old", extra=f'<meta name="robots" content="noindex,nofollow">{MARK}'),
+    }
+    assert command.crawl(members.url, *spec(members.login()), "--skip", "noindex").titles == ["/2", "/3", "Home"]
+    assert not {links[0], "/old"} & set(members.web.paths)
+
+
 def test_a_site_that_hardly_has_the_mark_is_not_logged_in_to_for_each_page(command, site, name):
     members = Members(site, count=20)
     members.pages = dict.fromkeys(members.pages, html("Bare")) | {"/": html("Home", *members.pages, extra=MARK)}

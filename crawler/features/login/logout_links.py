@@ -1,4 +1,4 @@
-"""Leaves alone the links that would end the session of a crawl with `[login]` or `--cookies`."""
+"""Leaves alone the links that would end the session of a crawl with `[login]` or `--cookies`, or act in its name."""
 
 import re
 
@@ -17,12 +17,19 @@ _LOGOUT = (
 # The patterns are compiled when they are first used, since most crawls never need them.
 _IN_URL = rf"(?i)(?:(?<![a-z])|user|do)(?:{_LOGOUT}|end[-_]?session|sessions?/(?:destroy|end))(?![a-z])"
 _AS_LABEL = rf"(?i)\W*(?:{_LOGOUT})\W*(?:[(\[].*)?"
+_ACTION = r"(?i)[?&](?:action|do|op|cmd|task)=(?!view|show|list|download|export)"
+_FORGERY_TOKEN = r"(?i)[?&](?:token|\w*nonce|\w*[cx]srf\w*|authenticity_token|sectok|sesskey)="
 _REASON, _DETAIL = "login", "it would log the crawl out"
 
 
 def is_logout_url(url: str) -> bool:
     """Tells whether a URL's path or query says that it logs out. An article such as /how-to-log-out-safely does not."""
     return bool(re.search(_IN_URL, without_slugs(split(url)[1])))
+
+
+def is_action_url(url: str) -> bool:
+    """Tells whether a URL names an action and has a token against forgery, as a link that deletes or reverts does."""
+    return bool(re.search(_FORGERY_TOKEN, url) and re.search(_ACTION, url))
 
 
 class LogoutLinks(Feature):
@@ -35,6 +42,8 @@ class LogoutLinks(Feature):
         request = fetch.entry.request
         if request.method == "GET" and is_logout_url(request.url):
             fetch.result.end("skipped", _REASON, _DETAIL)
+        elif request.method == "GET" and fetch.entry.parent and not request.callback and is_action_url(request.url):
+            fetch.result.end("skipped", _REASON, "it has an action and a token, so it would change something as you")
 
     def after_parse(self, page: Page) -> None:
         """Goes by what a link says, since its URL may say nothing."""
