@@ -173,6 +173,8 @@ function end_batch(crawl, batch, worker_died)
   if crawl.record.job == batch.id then crawl.record.job = nil end
   set_stage(crawl, batch, nil)
   batch.gone, crawl.record.batches = true, crawl.record.batches - 1
+  -- This is news to a relay even if the shard looks as it did before the batch, as after a closing's last items.
+  if crawl.record.batches == 0 and not is_alone(crawl) then load_relay(crawl).news = nil end
   call('UNLINK', keys.DATA .. batch.id)
   call('ZREM', keys.LEASES, batch.id)
   call('ZREM', crawl.prefix .. 'parked', batch.id)
