@@ -2,7 +2,9 @@
 
 import gzip
 import hashlib
+import sqlite3
 import threading
+from contextlib import closing
 from pathlib import Path, PurePosixPath
 
 import psutil
@@ -115,7 +117,10 @@ def test_a_file_is_fetched_again_only_if_it_changed_there_or_here(command, site)
 
 def test_a_seed_may_be_a_file_and_a_page_that_matches_is_still_crawled(command, site):
     web = site({"/files/a": file("a"), "/files/list": html("List", "/files/b"), "/files/b": file("b")})
-    records = command.crawl(web.url + "files/a", web.url + "files/list", "--files", "f", "--download", "files").records
+    options = "--files", "f", "--download", "files", "-o", "-", "-o", "sqlite:///items.db"
+    records = command.crawl(web.url + "files/a", web.url + "files/list", *options).records
+    with closing(sqlite3.connect("items.db")) as database:
+        assert database.execute("select count(*) from items").fetchone() == (4,)
     assert sorted(saved(records, "f")) == ["a", "b", "list"]
     assert [record["title"] for record in records if "title" in record] == ["List"]
 

@@ -25,6 +25,7 @@ def parse_page(context: CrawlContext, page: Page, links: LinkCollector) -> Resul
     """Returns all that comes of the page. An exception fails this page alone."""
     page_id = context.seen.of_entry(page.entry).hex()
     page_id += "" if page.entry.request.unique else page.entry.head[7:12].hex()
+    page_id += "" if page.entry.is_page else f"-{page.entry.kind}"  # one URL may be both a page and a download
     with asking_as(page_id, once=True):
         try:
             process_page(context, page, links)
