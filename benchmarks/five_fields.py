@@ -7,7 +7,7 @@ import celeriac
 
 
 class FiveFields(celeriac.Spider):
-    def parse(self, response: celeriac.Response) -> Iterator[Any]:
+    def extract(self, response: celeriac.Response) -> Iterator[Any]:
         yield {
             "url": response.url,
             "title": response.css("title::text").get(),
@@ -16,4 +16,3 @@ class FiveFields(celeriac.Spider):
             "first": response.css("p::text").get(),
             "code": response.css("pre::text").get(),
         }
-        yield from response.links

@@ -17,7 +17,6 @@ _MOUNTS = "main, section, div[id], ul[id]"
 _IS_WAITING = re.compile(r"load|wait|javascript|\.\.\.|…", re.IGNORECASE)
 _SCRIPTS = "script:not([type]), script[type=''], script[type*=script i], script[type=module i]"
 _HOLDS_TEXT, _MOST_BLOCKS = re.compile(r"<(?:p|pre|td|dt)[\s>]"), 10
-"""A page with more such blocks is no shell, which spares parsing it."""
 _MAX_SHELL_TEXT = 60
 _MAX_LOGIN_TEXT, _MAX_TITLED_LOGIN_TEXT = 300, 2000
 _LOGIN_TITLE = re.compile(r"\b(log|sign) ?[io]n\b|\b(anmeld|connexion|iniciar sesi)", re.IGNORECASE)
@@ -35,10 +34,14 @@ def _letters(tree: Document) -> str:
     return "".join(word for body in tree.select("body") for word in body.text.split())
 
 
+def has_much_text(html: str) -> bool:
+    """Tells, without parsing it, whether a page has too many blocks of text to be a shell."""
+    return any(islice(_HOLDS_TEXT.finditer(html), _MOST_BLOCKS, None))
+
+
 def is_shell(html: str) -> bool:
     """Tells whether the page runs scripts, and has next to nothing else to show."""
-    has_much_text = next(islice(_HOLDS_TEXT.finditer(html), _MOST_BLOCKS, None), None)
-    if has_much_text or html.count("<") > _MAX_TAGS or not (tree := parse(html)).select(_SCRIPTS):
+    if has_much_text(html) or html.count("<") > _MAX_TAGS or not (tree := parse(html)).select(_SCRIPTS):
         return False
     if _without_frame(tree).select(_CONTENT) or len(text := _letters(tree)) > _MAX_SHELL_TEXT:
         return False

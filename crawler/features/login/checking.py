@@ -6,16 +6,13 @@ is asked for: if that still works, the page fails. An answer that is only doubtf
 
 from functools import cached_property
 
-from ....settings.login import Login
-from ....settings.spec import Spec
 from ...fetching.protocol import FetchError
 from ...frontier.jars import DraftJars
 from ...middlewares.retries import Retry
 from ...request import Request
 from ...response import Response
-from ..base import Feature
 from ..points import Fetch, Page
-from .session import NOTE, Session, SessionStore
+from .session import NOTE, Session, SessionFeature
 from .signs import Sign, is_markup, page_of, redirect_target, sign_of
 
 MAX_CATCHES = 8
@@ -26,24 +23,11 @@ _CAUGHT = "caught logged out"
 _FAILED = "logged-out"
 
 
-class SessionCheck(Feature):
-    @staticmethod
-    def is_on(spec: Spec) -> bool:
-        return spec.login is not None
-
-    @cached_property
-    def _sessions(self) -> SessionStore:
-        return SessionStore(self.tables)
-
+class SessionCheck(SessionFeature):
     @cached_property
     def _reported(self) -> dict[tuple[str, Sign], int]:
         """By domain and sign, the last session in which this process has reported a page that works."""
         return {}
-
-    @property
-    def _login(self) -> Login:
-        assert self.crawl.spec.login
-        return self.crawl.spec.login
 
     def after_response(self, fetch: Fetch) -> None:
         number, response = fetch.result.notes.pop(NOTE, None), fetch.response

@@ -11,12 +11,10 @@ import secrets
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
 
 from ....settings.errors import Error
 from ....settings.login import Login
 from ....settings.secrets import redact
-from ....settings.spec import Spec
 from ...common.exceptions import describe, is_page_error, traceback_if_new
 from ...common.log import log
 from ...fetching.protocol import FetchError
@@ -29,11 +27,10 @@ from ...response import Response
 from ...urls.domains import domain_of
 from ...urls.resolve import host_of, host_port, split
 from ...urls.seed import parse_seed
-from ..base import Feature
 from ..points import Fetch, FetcherCall, Opening
 from .attempt import Attempt, LoginFailed
 from .logout_links import is_logout_url
-from .session import NOTE, Session, SessionStore
+from .session import NOTE, Session, SessionFeature
 from .signs import page_of
 
 _KIND = _CAUSE = "login"
@@ -43,22 +40,9 @@ _POLL_MS = 250
 _LOCK_MS, _RENEW_SECONDS = 10_000, 2
 
 
-class LogIn(Feature):
+class LogIn(SessionFeature):
     kinds = (_KIND,)
     must_close = True
-
-    @staticmethod
-    def is_on(spec: Spec) -> bool:
-        return spec.login is not None
-
-    @cached_property
-    def _sessions(self) -> SessionStore:
-        return SessionStore(self.tables)
-
-    @property
-    def _login(self) -> Login:
-        assert self.crawl.spec.login
-        return self.crawl.spec.login
 
     def on_open(self, opening: Opening) -> None:
         if opening.is_trusted:

@@ -1,12 +1,16 @@
 """What the fleet knows of a crawl's session. It changes by compare-and-set, so of all who notice a thing, one acts."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 from msgspec.structs import replace
 
+from ....settings.login import Login
+from ....settings.spec import Spec
 from ...frontier.packing import Record, decode, encode
 from ...frontier.tables import Tables, shared
+from ..base import Feature
 
 NOTE = "session"
 """Names the note in which a request takes along the session that it was sent in."""
@@ -55,6 +59,23 @@ class SessionStore:
             if redis.run("swap", crawl=crawl, table=_TABLE, key=_KEY, old=stored, new=encode(changed)):
                 return changed
         return session
+
+
+class SessionFeature(Feature):
+    """A feature that works with the fleet's session."""
+
+    @staticmethod
+    def is_on(spec: Spec) -> bool:
+        return spec.login is not None
+
+    @cached_property
+    def _sessions(self) -> SessionStore:
+        return SessionStore(self.tables)
+
+    @property
+    def _login(self) -> Login:
+        assert self.crawl.spec.login
+        return self.crawl.spec.login
 
 
 def _decoded(stored: bytes) -> Session:

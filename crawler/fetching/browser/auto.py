@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...parsing.main_part import is_shell
+from ...parsing.main_part import has_much_text, is_shell
 from ...parsing.tags import new_tree
 from ...request import Request
 from ...response import Response
@@ -14,8 +14,6 @@ from ..protocol import FetcherSetup, Terms
 from .fetcher import BrowserFetcher, actions_for, can_draw
 
 _SCRIPT = re.compile(r"<script|<SCRIPT")
-_BLOCK, _MOST_BLOCKS = re.compile(r"<(?:p|pre|td|dt)[\s>]"), 10
-"""A page with more such blocks has its content, which spares parsing it."""
 _MOUNTS = "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, app-root, [ng-view], [ui-view], router-outlet"
 _SIGNS = re.compile(r"id=.?(?:root|app|svelte|__)|app-root|-view|router-|<noscript|document\.write|innerHTML|fetch\(")
 _WRITES = re.compile(r"document\.write|\.innerHTML\s*\+?=|fetch\(")
@@ -53,9 +51,7 @@ def _needs_browser(source: Response, terms: Terms) -> bool:
 
 def is_filled_by_scripts(html: str) -> bool:
     """Tells whether a page is an empty shell, or has little text and a sign that its scripts bring more."""
-    if not _SCRIPT.search(html):
-        return False
-    if len(_BLOCK.split(html, _MOST_BLOCKS + 1)) > _MOST_BLOCKS + 1:
+    if not _SCRIPT.search(html) or has_much_text(html):
         return False
     if is_shell(html):
         return True
