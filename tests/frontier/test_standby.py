@@ -68,3 +68,14 @@ def test_a_kept_batch_is_held_from_stage_to_stage_and_lapses_like_any_other(rig)
     assert Batch.hold(rig.store, new, "store") is None
     assert [message["stage"] for message in rig.after(LEASE + 1)["messages"]] == ["store"]
     assert Batch.hold(rig.store, new, "store").load_parsed() == kept[1].load_parsed()
+
+
+def test_small_crawls_that_wait_on_a_delay_take_turns_after_each_request(rig):
+    rig.staff(slots=1)
+    jobs, served = {job.id: job for job in small_crawls(rig, 12, pages=3, delay=0.5)}, []
+    for _ in jobs:
+        rig.wait(0.6)
+        (ticket,) = rig.tickets()
+        jobs[ticket.crawl].lease(ticket=ticket).store()
+        served.append(ticket.crawl)
+    assert sorted(served) == sorted(jobs)
