@@ -87,10 +87,11 @@ benchmarks: .venv/installed .tools/peers/installed .tools/release/bin/celeriac
 	@$(COMPILE)
 	$(BIN)/python -m benchmarks $(ARGS)
 
+# soupsieve comes with type stubs and stays unpinned: its newest version refuses Python 3.11.2, which Debian 12 has.
 constraints:
 	$(PYTHON) -m venv --clear .tools/newest
 	.tools/newest/bin/pip install --quiet --editable '.[dev]'
-	{ head -n 1 constraints.txt; .tools/newest/bin/pip freeze --all --exclude pip --exclude-editable; } > .tools/constraints.txt
+	{ head -n 1 constraints.txt; .tools/newest/bin/pip freeze --all --exclude pip --exclude soupsieve --exclude-editable; } > .tools/constraints.txt
 	mv .tools/constraints.txt constraints.txt
 
 $(BIN)/pip:
