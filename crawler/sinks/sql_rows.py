@@ -4,8 +4,11 @@ A column's type never changes, since that would rewrite the table under the othe
 exactly, or what can have no column, is kept in the JSON of the row's `_extra`.
 """
 
+import sqlite3
 from collections.abc import Iterable, Mapping
+from contextlib import closing
 from decimal import Decimal
+from functools import cache
 from typing import Any
 
 from sqlalchemy import types
@@ -36,7 +39,7 @@ def new_columns(items: Iterable[Item], columns: Columns, dialect: str) -> dict[s
     added: dict[str, ColumnType] = {}
     for item in items:
         for name, value in item.items():
-            if name.casefold() in taken or len(taken) >= _MAX_COLUMNS or not _can_name_a_column(name):
+            if name.casefold() in taken or len(taken) >= _MAX_COLUMNS or not _can_name_a_column(name, dialect):
                 continue
             if value is not None or dialect == "sqlite" or name in _TEXT_WHEN_NULL:
                 added[name] = _type_for("" if value is None else value, dialect)
@@ -59,16 +62,28 @@ def row_for(item_id: str, item: Item, columns: Columns) -> dict[str, object]:
     return row
 
 
-def _can_name_a_column(name: str) -> bool:
+def _can_name_a_column(name: str, dialect: str) -> bool:
     return (
         0 < len(name.encode()) <= _MAX_NAME_BYTES
         and name.isprintable()
         and name == name.strip()
         and name.casefold() not in _RESERVED
+        and not (dialect == "sqlite" and name.casefold() in _reserved_by_sqlite())
         # SQLAlchemy looks for these marks of its parameters in the whole statement, quoted names included.
         and "%(" not in name
         and "__[" not in name
     )
+
+
+@cache
+def _reserved_by_sqlite() -> tuple[str, ...]:
+    """Returns the names of a row's id if this SQLite refuses to add such a column. Older versions allow it."""
+    with closing(sqlite3.connect(":memory:")) as database:
+        try:
+            database.executescript("CREATE TABLE probe (a); ALTER TABLE probe ADD rowid")
+        except sqlite3.OperationalError:
+            return "rowid", "oid", "_rowid_"
+    return ()
 
 
 def _type_for(value: object, dialect: str) -> ColumnType:

@@ -214,6 +214,7 @@ def test_any_text_can_name_a_field(database):
         "c2",
     ]
     names += ["é" * 40 + "1", "é" * 40 + "2", "__[POSTCOMPILE_c0]", "a\\", "[a]", "`a`", "É", "é", "_id_1"]
+    names += ["OID", "_rowid_"]
     item = {name: f"value {n}" for n, name in enumerate(names)}
     store(database.url, {"a": item})
     store(database.url, {"b": dict(reversed(item.items()))})
