@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -68,6 +69,9 @@ def check_path(text: str) -> Path:
 
 
 def _problem_with(path: Path) -> str | None:
+    # From Python 3.14 on, the tests below hide every error, such as that of a name that is too long.
+    with suppress(FileNotFoundError, NotADirectoryError):
+        path.stat()
     if path.is_dir():
         return "it is a folder; name a file in it, such as items.jsonl"
     if path.exists() and not os.access(path, os.W_OK):
