@@ -66,7 +66,7 @@ class Example:
 
     def urls(self):
         """Returns the stored pages' URLs, once SQLite has found that the index agrees with them."""
-        with closing(sqlite3.connect(self.shell.folder / "search.sqlite3", PATIENCE)) as database:
+        with closing(sqlite3.connect(self.shell.folder / "search.sqlite3", timeout=PATIENCE)) as database:
             database.execute("insert into search_index (search_index, rank) values ('integrity-check', 1)")
             return sorted(url for (url,) in database.execute("select url from search_page"))
 

@@ -103,7 +103,7 @@ def test_work_goes_on_when_open_connections_stay_silent_for_ever(fleet, first, w
     first.relay.silenced.update(first.relay.links)
     release.set()
     assert_whole(fleet, crawl, web)
-    assert "dispatch-failed" in actions(worker)
+    until(lambda: "dispatch-failed" in actions(worker), "the dispatcher to notice its silent connection")
     assert "Traceback" not in worker.log
 
 
