@@ -39,4 +39,4 @@ def installed(server, monkeypatch):
         yield
     from_host.clear()
     discovered.clear()
-    signals.worker_init.disconnect(_on_worker_init)
+    signals.celeryd_init.disconnect(_on_worker_init)

@@ -13,11 +13,12 @@ _inherited: list[object] = []
 
 
 def manage_connections() -> None:
-    signals.worker_init.connect(_on_worker_init)
+    # This signal comes before `worker_init`, at which Celery 5.5 closes Django's connections, inherited ones too.
+    signals.celeryd_init.connect(_on_worker_init)
 
 
-def _on_worker_init(sender: Any, **_: Any) -> None:
-    if sender.app.main == "celeriac":
+def _on_worker_init(instance: Any, **_: Any) -> None:
+    if instance.app.main == "celeriac":
         # A private fleet's worker is itself a fork of the program that started it.
         _forget_inherited()
         signals.worker_process_init.connect(_forget_inherited)
