@@ -54,8 +54,10 @@ def dispatch(shard: RedisClient, worker: str, others: Iterable[Pass] = ()) -> Pa
 
 def take_from_standby(shard: RedisClient) -> Message | None:
     """Returns the next small batch for a slot that has ended one. If it is lost, it expires as any message does."""
-    taken = shard.call("ZPOPMIN", keys.STANDBY)
-    return read_reply(taken[0][0], Message) if taken else None
+    if not (taken := shard.call("ZPOPMIN", keys.STANDBY)):
+        return None
+    # Newer versions of redis-py pair the member with its score, and older ones leave the reply flat.
+    return read_reply(taken[0] if isinstance(taken[0], bytes) else taken[0][0], Message)
 
 
 def slots_beside(others: list[Pass]) -> int | None:

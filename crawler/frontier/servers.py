@@ -72,6 +72,9 @@ class Cluster:
 
     def _pool(self, host: str, port: int, **_: Any) -> ConnectionPool:
         options = {"max_connections": self._max_connections, **self._address.options, "host": host, "port": port}
+        # In redis-py 5, only this parser knows a cluster's errors, such as MOVED. Later, every parser does.
+        if parser := getattr(redis.cluster, "ClusterParser", None):
+            options["parser_class"] = parser
         return ConnectionPool(on_reconnect=self._count_failover, checks_role=False, **options)
 
     def _cluster(self) -> RedisCluster:
