@@ -10,6 +10,7 @@ import redis
 
 from celeriac.crawler.frontier import connections
 from celeriac.crawler.frontier.client import RedisClient
+from celeriac.crawler.frontier.wakeups import Wakeups
 from celeriac.settings.fleet import FleetSettings
 from celeriac.tasks.app import App
 from tests.fleet.checks import actions, assert_whole, await_visits, held
@@ -103,8 +104,25 @@ def test_work_goes_on_when_open_connections_stay_silent_for_ever(fleet, first, w
     first.relay.silenced.update(first.relay.links)
     release.set()
     assert_whole(fleet, crawl, web)
-    until(lambda: "dispatch-failed" in actions(worker), "the dispatcher to notice its silent connection")
+    # The line depends on which of the worker's connections meets the silence first.
+    assert {"dispatch-failed", "redis-unavailable"} & set(actions(worker))
     assert "Traceback" not in worker.log
+
+
+def test_a_dispatcher_notices_that_its_subscription_is_silent(first, quick_checks, monkeypatch):
+    with closing(RedisClient(first.url)) as client, closing(Wakeups(client)) as wakeups:
+
+        def sleep_for(seconds):
+            deadline = time.monotonic() + seconds
+            while time.monotonic() < deadline:
+                wakeups.listen(True)
+                wakeups.wait(0.05)
+
+        sleep_for(0.5)
+        monkeypatch.setattr(connections, "REPLY_TIMEOUT", 0.3)
+        first.relay.silenced.update(first.relay.links)
+        with pytest.raises(redis.ConnectionError, match="silent"):
+            sleep_for(PATIENCE)
 
 
 @pytest.mark.parametrize("kind", ["direct", "fanout"])
