@@ -5,6 +5,7 @@ import pytest
 from celeriac.crawler.frontier.entries import Entry
 from celeriac.crawler.frontier.tables import Write
 from celeriac.crawler.request import Request
+from celeriac.crawler.urls.resolve import split
 from tests.frontier.rig import A, B, C, urls
 
 
@@ -81,6 +82,18 @@ def test_two_queued_urls_that_redirect_to_each_other_are_a_loop(rig):
     first.redirect(second.url)
     second.redirect(first.url)
     assert job.status().failed == {"redirect-loop": 1}
+
+
+def test_a_url_that_is_stored_at_its_second_visit_is_no_loop(rig):
+    job = rig.open(*urls(A, 2))
+    check, page = job.lease_all()
+    check.redirect(page.url)
+    found = job.found([], 1)
+    found.revisit(page.entry, *split(page.url))
+    loop = page.outcome(redirect=job.seen.fingerprint(check.url) + b"url", loop=page.listing("redirect-loop"))
+    job.commit(page.to_store(), [loop], found, ())
+    job.lease().store()
+    assert (job.status().pages, job.status().failed) == (1, {})
 
 
 def test_a_page_that_links_to_a_redirect_to_a_broken_url_is_its_referrer(rig):

@@ -31,7 +31,12 @@ local function record_outcome(outcome)
   end
   if outcome.failure then add_failure(crawl, key, outcome.failure) end
   if outcome.skip then call('HSET', crawl.prefix .. 'skips', key, outcome.skip) end
-  if outcome.page then record.pages = record.pages + 1 end
+  if outcome.page then
+    record.pages = record.pages + 1
+    -- A page that a cookie check sends back to looks like a loop, until its second visit succeeds.
+    local failure = call('HGET', crawl.prefix .. 'failures', key)
+    if failure and failure:match('^%S+') == 'redirect-loop' then remove_failure(crawl, key) end
+  end
   if outcome.spelling then
     remove_failure(crawl, outcome.spelling.key) -- it may be listed already, if another spelling redirected back to it
     give_up_claim(crawl, key, outcome.spelling)
