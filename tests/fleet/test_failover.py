@@ -104,6 +104,8 @@ def test_work_goes_on_when_open_connections_stay_silent_for_ever(fleet, first, w
     first.relay.silenced.update(first.relay.links)
     release.set()
     assert_whole(fleet, crawl, web)
+    # Busy slots find their own work, but only a live dispatcher opens a crawl.
+    assert_whole(fleet, fleet.crawl(web.url, name="later"), web)
     # The line depends on which of the worker's connections meets the silence first.
     assert {"dispatch-failed", "redis-unavailable"} & set(actions(worker))
     assert "Traceback" not in worker.log

@@ -33,7 +33,7 @@ def test_workers_and_beat_outlive_a_restart(fleet, shell, web, release):
     until(lambda: fleet.redis.client.keys("celeriac:tick:autoscale"), "beat to tick")
     fleet.redis.process.kill()
     release.set()
-    until(lambda: "dispatch-failed" in actions(worker) or "broker lost" in worker.log, "the worker to miss Redis")
+    until(lambda: "redis-unavailable" in actions(worker), "the worker to miss Redis")
     time.sleep(2)
     fleet.redis.stop()
     fleet.redis.start()
