@@ -4,7 +4,6 @@ An entry's bytes are "<origin> " + order (7) + arrival (5) + tried (1) + strikes
 into the order in which an origin's URLs are fetched. The details are MessagePack, and hold only what is not default.
 """
 
-import os
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -32,6 +31,12 @@ _REQUEST_DEFAULTS: dict[str, object] = {
     "errback": None,
     "cookies": {},
 }
+
+
+def _shared_length(paths: list[str]) -> int:
+    """Returns the length of the start that all of the paths have in common."""
+    first, last = min(paths), max(paths)
+    return next((at for at, character in enumerate(first) if character != last[at]), len(first))
 
 
 @dataclass(slots=True)
@@ -102,7 +107,7 @@ class Entry:
         parent: str | tuple[int, str] | None = self.parent
         if self.parent and self.parent.startswith(origin + "/"):
             path = self.parent[len(origin) :]
-            shared = len(os.path.commonprefix([path, *paths])) if paths else 0  # noqa: RUF071
+            shared = _shared_length([path, *paths]) if paths else 0
             parent = shared, path[shared:]
         # The usual buffer, of 256 KiB, takes longer to get than these few bytes do to pack.
         packed: bytes = msgpack.packb([self.depth, parent, rare] if rare else [self.depth, parent], buf_size=256)

@@ -26,12 +26,6 @@ def _fields(record: Record) -> Any:
     return msgspec.to_builtins(record, builtin_types=(bytes,))
 
 
-if TYPE_CHECKING:
-    from _typeshed import DataclassInstance
-
-_Record = TypeVar("_Record", bound="DataclassInstance")
-
-
 def pack(value: Any) -> bytes:
     """Packs a value for Redis's Lua, which has one type for both text and bytes."""
     packed: bytes = msgpack.packb(value, default=_fields, use_bin_type=False, buf_size=512)
