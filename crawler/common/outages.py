@@ -21,6 +21,11 @@ _SQLITE_OUTAGES = {5, 6, 7, 10, 13, 15}
 _SQLSTATE_OUTAGES = re.compile(r"08|40(?!002)|53(?!400)|55P03|57|580")
 # Hosts that are unreachable, shutting down or no longer primary; locks, conflicts and time-outs; a full disk or quota.
 _MONGODB_OUTAGES = {6, 7, 24, 46, 50, 64, 89, 91, 112, 189, 262, 9001, 10107, 11600, 11602, 12501, 13435, 13436, 14031}
+_MYSQL_DRIVERS = ("pymysql", "MySQLdb", "mysql")
+# A full disk, too many connections, a shutdown, a lock, a deadlock, a killed query, and failed or lost connections.
+_MYSQL_OUTAGES = {1021, 1040, 1053, 1114, 1203, 1205, 1213, 1317, 1927, 2002, 2003, 2005, 2006, 2013, 4031}
+# A closed connection, and a server or a transaction that is read-only.
+_MYSQL_DOUBTFUL = {0, 2055, 1290, 1792, 1836}
 
 # A connection that was refused has no code, only words. PgBouncer gives all its errors this one code.
 _POOLER_SQLSTATE = "08P01"
@@ -30,7 +35,7 @@ _REFUSED = re.compile(
     r"|does not support SSL|SSL required|unknown (database|column)|login (failed|rejected)",
     re.IGNORECASE,
 )
-_CLOSED = re.compile(r"connection (is|already) closed")
+_CLOSED = re.compile(r"(connection|cursor) (is|already) closed")
 # How pymongo reports that DNS gave no answer for a +srv URL.
 _NO_DNS = re.compile(r"resolution lifetime expired|nameservers failed")
 
@@ -71,10 +76,14 @@ def classify(error: BaseException) -> type[Error]:
         error = error.__cause__
     names, text = _class_names(error), str(error) if is_database_error(error) else ""
     sqlstate = getattr(error, "sqlstate", None) or getattr(error, "pgcode", None)
-    if sqlstate == "25006" or "NotPrimaryError" in names or _CLOSED.search(text):
+    driver = type(error).__module__.partition(".")[0]
+    mysql_code = error.args[0] if driver in _MYSQL_DRIVERS and error.args else None
+    if sqlstate == "25006" or "NotPrimaryError" in names or mysql_code in _MYSQL_DOUBTFUL or _CLOSED.search(text):
         return Doubtful
-    if type(error).__module__ == "sqlite3":
+    if driver == "sqlite3":
         may_pass = getattr(error, "sqlite_errorcode", 0) & 0xFF in _SQLITE_OUTAGES
+    elif isinstance(mysql_code, int):
+        may_pass = mysql_code in _MYSQL_OUTAGES and "certificate" not in text
     elif sqlstate and sqlstate != _POOLER_SQLSTATE:
         may_pass = bool(_SQLSTATE_OUTAGES.match(str(sqlstate)))
     elif "PyMongoError" in names and "ConnectionFailure" not in names:

@@ -384,6 +384,25 @@ def test_a_read_only_database_is_waited_for_only_as_long_as_a_failover_takes(pos
     assert items_in(postgres) == {"a": {"n": 1}}
 
 
+@pytest.mark.parametrize("module", ["pymysql.err", "MySQLdb", "mysql.connector.errors"])
+@pytest.mark.parametrize(
+    ("code", "message", "at_first", "for_ever"),
+    [
+        (1364, "Field 'x' doesn't have a default value", False, False),
+        (3819, "Check constraint 't_chk_1' is violated.", False, False),
+        (1045, "Access denied for user", False, False),
+        (1205, "Lock wait timeout exceeded", True, True),
+        (2003, "Can't connect to MySQL server", True, True),
+        (2003, "Can't connect to MySQL server: certificate verify failed", False, False),
+        (1290, "The MySQL server is running with the --read-only option", True, False),
+        (0, "", True, False),
+    ],
+)
+def test_mysqls_errors_are_told_from_outages_by_their_codes(module, code, message, at_first, for_ever):
+    error = type("OperationalError", (Exception,), {"__module__": module})(code, message)
+    assert (is_outage(error), is_outage(error, DOUBTFUL_TRIES)) == (at_first, for_ever)
+
+
 def test_a_spiders_own_database_errors_are_told_from_outages(postgres, mongo, sqlite):
     def with_psycopg(url, statement=""):
         with psycopg.connect(url) as connection:
@@ -420,6 +439,9 @@ def test_a_spiders_own_database_errors_are_told_from_outages(postgres, mongo, sq
         assert is_waited_for(write, postgres.url, "select pg_terminate_backend(pg_backend_pid())")
         assert is_waited_for(write, f"postgresql://127.0.0.1:{free_port()}/down")
     assert not is_waited_for(closed.execute, "table own")
+    with psycopg.connect(postgres.url) as connection:
+        (cursor := connection.cursor()).close()
+        assert not is_waited_for(cursor.execute, "table own")
     assert not is_waited_for(sqlite.run, "insert into own values (null)")
     assert not is_waited_for(sqlite3.connect, sqlite.path / "below")
     assert not is_waited_for(with_sqlalchemy, f"sqlite:///file:{sqlite.path}?mode=ro&uri=true", "delete from own")
