@@ -194,6 +194,7 @@ def test_bodies_as_servers_send_them(fetcher, wire, answer):
     [
         pytest.param(b"", "connection", None, id="nothing"),
         pytest.param(b"SSH-2.0-OpenSSH\r\n", "bad-response", None, id="not-http"),
+        pytest.param(b"HTTP/2 2x0\r\n\r\n", "bad-response", None, id="no-status"),
         pytest.param(OK + b"Server: cu", "connection", None, id="short-head"),
         pytest.param(OK + b"Content-Length: 50\r\n\r\nhalf", "connection", 200, id="short"),
         pytest.param(framed("gzip", gzip.compress(TEXT))[:-8], "connection", 200, id="short-gzip"),

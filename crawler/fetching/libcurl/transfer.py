@@ -19,6 +19,7 @@ from .errors import explain, is_sent
 _DRAIN_BYTES = 16 << 10
 _DRAIN_SECONDS = 0.02
 _NO_CLOSE_NOTIFY = re.compile(r"close_notify|closed abruptly|unexpected eof")
+_STATUS_LINE = re.compile(r"\s*(\S+)\s+([0-9]{3})\S*(.*)")
 _HEAD_END = re.compile(rb"\n\r?\n")
 
 
@@ -101,8 +102,11 @@ class Transfer:
     def _read_head(self, head: bytes) -> bool:
         """Takes in a head that libcurl has checked. Returns False for an interim response, such as 103."""
         start, *lines = head.decode("latin-1").split("\n")
-        version, status, *reason = start.split(maxsplit=2)
-        self.status, self.reason, self.headers = int(status[:3]), "".join(reason).strip(), header_dict(lines)
+        # libcurl lets anything pass that starts with HTTP/2.
+        if not (parts := _STATUS_LINE.match(start)):
+            raise FetchError("bad-response", "the response has no status code")
+        version, status, reason = parts.groups()
+        self.status, self.reason, self.headers = int(status), reason.strip(), header_dict(lines)
         length = self._connection.getinfo(pycurl.CONTENT_LENGTH_DOWNLOAD_T)
         self._length = None if length < 0 else length
         chunked = "Transfer-Encoding" in self.headers and "chunked" in self.headers["Transfer-Encoding"].lower()
