@@ -10,7 +10,7 @@ from typing import Any
 from celery.apps.worker import Worker
 from celery.beat import Scheduler, SchedulingError, Service
 
-from ..crawler.common.exceptions import describe
+from ..crawler.common.exceptions import log_error
 from ..crawler.common.log import log
 from ..crawler.control.timetable import start_due_crawls
 from ..crawler.frontier.client import RedisClient
@@ -45,7 +45,7 @@ def _run_schedules(redis: RedisClient) -> None:
             is_failing = False
         except Exception as error:
             if not is_failing:
-                log("tick-failed", WARNING, task="schedules", error=describe(error))
+                log_error("tick-failed", WARNING, error, task="schedules")
             is_failing = True
         time.sleep(_SCHEDULES_INTERVAL)
 

@@ -8,6 +8,7 @@ from contextlib import closing
 from typing import Any
 
 from ..crawler.cluster.relay import relay
+from ..crawler.common.exceptions import log_error
 from ..crawler.common.log import log
 from ..crawler.frontier.client import RedisClient
 from ..crawler.frontier.dispatch import Pass, dispatch
@@ -49,10 +50,9 @@ class Dispatcher:
                 self._serve(shard)
             except Exception as error:  # Redis's or the broker's; whatever was not sent is dispatched again
                 self._passes.pop(shard.number, None)
-                text = f"{type(error).__name__}: {error}"
-                if text not in self._errors.values() and not self._stopping.is_set():
-                    log("dispatch-failed", logging.WARNING, error=text)
-                self._errors[shard.number] = text
+                if repr(error) not in self._errors.values() and not self._stopping.is_set():
+                    log_error("dispatch-failed", logging.WARNING, error)
+                self._errors[shard.number] = repr(error)
                 self._stopping.wait(0.5)
 
     def _serve(self, shard: RedisClient) -> None:
@@ -93,4 +93,4 @@ class Dispatcher:
         except Unavailable:
             pass  # the dispatchers meet the same, and say so
         except Exception as error:
-            log("dispatch-failed", logging.ERROR, crawl=crawl_id, error=f"{type(error).__name__}: {error}")
+            log_error("dispatch-failed", logging.ERROR, error, crawl=crawl_id)

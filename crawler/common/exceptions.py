@@ -12,16 +12,24 @@ from typing import Any, TypeVar
 
 from ...settings.errors import Error, Unavailable
 from ...settings.secrets import redact
+from .log import log
+from .outages import is_database_error
 from .runners import Abandoned
 
 TRACEBACKS_OF_A_KIND = 3
+OUR_BUG = "a bug in celeriac, please report it: "
 _MAX_MESSAGE = 600
 _MAX_TRACEBACK = 20_000
 _KINDS_COUNTED = 10_000
+_CLIENT_LIBRARIES = ("redis", "kombu", "amqp")
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _callers: set[CodeType] = set()
 _kinds_seen: Counter[tuple[str, type, str]] = Counter()
+
+
+class ScriptError(Error):
+    """One of the Lua scripts has failed in Redis."""
 
 
 def calls_user_code(function: _Function) -> _Function:
@@ -48,7 +56,8 @@ def _is_installed(frame: FrameType) -> bool:
 def is_our_bug(error: BaseException) -> bool:
     """Tells whether celeriac failed by itself: it did not raise the error on purpose, and no user's code ran."""
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    if isinstance(error, Error) or any(_is_foreign(frame) and not _is_installed(frame) for frame in frames):
+    is_on_purpose = isinstance(error, Error) and not isinstance(error, ScriptError)
+    if is_on_purpose or any(_is_foreign(frame) and not _is_installed(frame) for frame in frames):
         return False
     # A spider may be installed among the libraries. A hook with the wrong signature fails before it has a frame.
     return not any(
@@ -110,6 +119,23 @@ def traceback_if_new(crawl_id: str, error: BaseException) -> str | None:
         _kinds_seen.clear()
     _kinds_seen[kind := (crawl_id, type(error), _where(error))] += 1
     return traceback_of(error) if _kinds_seen[kind] <= TRACEBACKS_OF_A_KIND else None
+
+
+def diagnose(error: BaseException, crawl_id: str = "") -> tuple[str, str | None]:
+    """Returns the message to log for an error and, if some code is at fault, the traceback of the first few."""
+    if is_our_bug(error):
+        library = type(error).__module__.partition(".")[0]
+        if isinstance(error, OSError) or is_database_error(error) or library in _CLIENT_LIBRARIES:
+            return describe(error), None  # a server or the system is in trouble
+        return OUR_BUG + describe(error), traceback_if_new(crawl_id, error)
+    is_plain = isinstance(error, Unavailable) or (isinstance(error, Error) and not _where(error))
+    return describe(error), None if is_plain else traceback_if_new(crawl_id, error)
+
+
+def log_error(action: str, level: int, error: BaseException, **fields: object) -> None:
+    """Logs an error that no page answers for."""
+    said, trace = diagnose(error)
+    log(action, level, trace, **fields, error=said)
 
 
 def defined_at(hook: Callable[..., Any]) -> str:

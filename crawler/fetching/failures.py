@@ -1,5 +1,6 @@
 """The errors that every fetcher raises in the same words."""
 
+from ...settings.errors import Error
 from ...settings.secrets import redact
 from .protocol import FetchError
 
@@ -8,12 +9,20 @@ class SiteForbidden(FetchError):
     """A proxy that works will not connect to this one site."""
 
 
+class UnexpectedError(FetchError):
+    """Wraps an exception that is not the site's doing. It comes from a hook of the spider's session, or from a bug."""
+
+    def __init__(self, error: Exception) -> None:
+        super().__init__("internal-error", f"{type(error).__name__}: {one_line(error)}")
+        self.error = error
+
+
 def failure(error: Exception, status: int | None = None) -> FetchError:
     """Returns `error` as a FetchError, with the status of the response if that had come."""
     if isinstance(error, OSError):
         error = FetchError("timeout" if isinstance(error, TimeoutError) else "connection", one_line(error))
     elif not isinstance(error, FetchError):
-        error = FetchError("bad-response", f"{type(error).__name__}: {one_line(error)}")
+        error = FetchError("bad-response", one_line(error)) if isinstance(error, Error) else UnexpectedError(error)
     error.status = error.status or status
     return error
 

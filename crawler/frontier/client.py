@@ -3,10 +3,11 @@
 import copy
 import hashlib
 import logging
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
 import redis
 from redis.exceptions import (
@@ -22,6 +23,7 @@ from redis.exceptions import (
 from ...settings.errors import Error, NotFound, Unavailable
 from ...settings.redis_url import read_address
 from ...settings.secrets import redact
+from ..common.exceptions import ScriptError
 from ..common.hook_timer import end_if_abandoned
 from ..common.log import log
 from ..urls.domains import domain_of
@@ -32,6 +34,7 @@ from .packing import pack, unpack
 from .servers import Cluster, SingleServer
 
 _TRANSIENT = ("MISCONF", "BUSY", "NOREPLICAS", "MASTERDOWN")
+_NOT_PERMITTED = re.compile(r"NOPERM|ACL|The user executing")
 _ERRORS = RedisError, RedisClusterException
 _MOVING = AskError, TryAgainError  # a MovedError is an AskError too
 _OF_A_CLUSTER = ClusterError, *_MOVING
@@ -53,13 +56,6 @@ def wrong_format(crawl_id: str) -> Error:
 
 def wrong_shards(shards: int) -> Error:
     return Error(f"the crawl is spread over {shards} shards; end the cluster's URL with ?shards={shards}")
-
-
-class MemoryUse(NamedTuple):
-    """Redis's `used_memory` and `maxmemory`, in bytes. A limit of 0 means that there is none."""
-
-    used: int
-    limit: int
 
 
 class _Shared:
@@ -179,7 +175,8 @@ class RedisClient:
         if "Cluster mode is not enabled" in f"{error} {error.__cause__}":
             return Error(f"{where} is no cluster; name it with redis://")
         if isinstance(error, ResponseError) and word not in _TRANSIENT and not isinstance(error, _OF_A_CLUSTER):
-            return Error(f"{where} refused a command: {scripts.locate(str(error))}")
+            kind = ScriptError if "user_script:" in str(error) and not _NOT_PERMITTED.search(str(error)) else Error
+            return kind(f"{where} refused a command: {scripts.locate(str(error))}")
         return Unavailable(f"cannot use {where}: {redact(str(error))}")
 
     def call(self, *command: Any) -> Any:
@@ -274,19 +271,14 @@ class RedisClient:
         seconds, microseconds = self.call("TIME")
         return int(seconds * 1000 + microseconds // 1000)
 
-    def _info(self, *sections: str) -> dict[str, Any]:
+    def _info(self) -> dict[str, Any]:
         """Returns what INFO says, or nothing if it is refused, as it is to a user with `-@dangerous`."""
         try:
-            return dict(self.call("INFO", *sections))
+            return dict(self.call("INFO"))
         except Unavailable:
             raise
         except Error:
             return {}
-
-    def memory_use(self) -> MemoryUse | None:
-        """Returns how full Redis is, or None if this user may not ask."""
-        info = self._info("memory")
-        return MemoryUse(info["used_memory"], info.get("maxmemory", 0)) if "used_memory" in info else None
 
     def check_server(self) -> None:
         """Refuses a server that cannot keep a crawl whole, as far as this user may find out."""

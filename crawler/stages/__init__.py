@@ -1,1 +1,1 @@
-"""What a worker does with a ticket or a batch. `engine` is the way in."""
+"""What a worker does with a ticket or a batch. `worker/engine.py` calls each stage."""

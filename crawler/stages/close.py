@@ -8,7 +8,7 @@ from typing import Any
 from .. import signals
 from ..cluster.relay import settle
 from ..common.clock import timestamp
-from ..common.exceptions import calls_user_code, describe, is_page_error, traceback_if_new
+from ..common.exceptions import calls_user_code, describe, diagnose, is_page_error
 from ..common.hook_timer import timed
 from ..common.log import log
 from ..common.outages import is_outage
@@ -77,7 +77,8 @@ def close_crawl(redis: RedisClient, batch: Batch, get_context: Callable[[], Flee
 def _described(error: BaseException, batch: Batch) -> tuple[str, str | None]:
     if isinstance(error, MissingCode | LeaseExpired) or not is_page_error(error):
         raise error
-    return f"close: {describe(error)}", traceback_if_new(batch.crawl, error)
+    said, trace = diagnose(error, batch.crawl)
+    return f"close: {said}", trace
 
 
 def _store_final_items(context: FleetContext, batch: Batch) -> bool:

@@ -6,7 +6,7 @@ from functools import partial
 
 from ...settings.spec import Spec
 from .. import signals
-from ..common.exceptions import describe, is_our_bug, traceback_if_new
+from ..common.exceptions import OUR_BUG, describe, is_our_bug, traceback_if_new
 from ..common.hook_timer import OPENING_FACTOR, set_hook_timeout, timed
 from ..common.log import log
 from ..extraction.extractor import Extractor
@@ -83,7 +83,7 @@ class CrawlContext(CrawlView):
     def report_error(self, error: BaseException, request: Request, response: Response | None = None) -> tuple[str, str]:
         """Logs an exception that costs one page, and returns the reason and the message for that page's failure."""
         if is_our_bug(error):
-            reason, said = "internal-error", f"a bug in celeriac, please report it: {describe(error)}"
+            reason, said = "internal-error", OUR_BUG + describe(error)
         else:
             reason, said = "spider-error", f"spider {self.spec.spider}: " * bool(self.spec.spider) + describe(error)
         log(reason, logging.ERROR, traceback_if_new(self.id, error), crawl=self.name, url=request.url, error=said)

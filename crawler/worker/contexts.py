@@ -6,8 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from ..common.exceptions import describe
-from ..common.log import log
+from ..common.exceptions import log_error
 from ..control.crawl import Crawl
 from ..frontier import keys
 from ..frontier.client import RedisClient
@@ -93,4 +92,4 @@ def _close(crawl: _OpenCrawl) -> None:
         try:
             context.close()
         except Exception as error:
-            log("clean-up-failed", logging.WARNING, crawl=crawl.name, error=describe(error))
+            log_error("clean-up-failed", logging.WARNING, error, crawl=crawl.name)

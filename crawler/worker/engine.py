@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from functools import partial
 
 from ...settings.errors import BadInput, Error, NotFound, Unavailable
-from ..common.exceptions import describe, is_our_bug, is_page_error, traceback_if_new
+from ..common.exceptions import diagnose, is_page_error
 from ..common.hook_timer import HookInterrupted, HookTimeout, set_hook_timeout
 from ..common.log import log
-from ..common.outages import is_database_error, is_outage
+from ..common.outages import is_outage
 from ..frontier.batches import Batch, FetchBatch, Keep, LeaseExpired
 from ..frontier.client import RedisClient
 from ..frontier.dispatch import take_from_standby
@@ -231,8 +231,6 @@ class Engine:
         if isinstance(error, LeaseExpired) or not (is_page_error(error) or isinstance(error, Unavailable)):
             raise error
         self._redis.crawl_record(crawl_id)  # raises if the crawl is gone, or Redis is
-        is_expected = isinstance(error, Error) or is_outage(error) or is_database_error(error)
-        whose = "a bug in celeriac, please report it: " * (not is_expected and is_our_bug(error))
-        said, trace = f"{stage}: {whose}{describe(error)}", None if is_expected else traceback_if_new(crawl_id, error)
-        log("stage-failed", logging.ERROR, trace, crawl=self._contexts.name(crawl_id), error=said)
-        return said
+        said, trace = diagnose(error, crawl_id)
+        log("stage-failed", logging.ERROR, trace, crawl=self._contexts.name(crawl_id), error=f"{stage}: {said}")
+        return f"{stage}: {said}"

@@ -9,8 +9,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from ...settings.errors import NotFound, Unavailable
-from ..common.exceptions import describe
-from ..common.log import log
+from ..common.exceptions import log_error
 from ..frontier.batches import Batch, FetchBatch
 from ..frontier.client import RedisClient
 from ..stages.fetch.send_times import LOOK_EVERY, SendTimeReporter
@@ -20,9 +19,9 @@ _CHECK_EVERY = 0.25
 
 
 class LeaseRenewer:
-    """Runs a process's background threads. They start with the first batch, and so after any fork.
+    """Renews the leases of the batches that a process holds, and calls each of the `other_jobs` every second.
 
-    Each of the `other_jobs` is called every second.
+    Its threads start with the first batch, and so after any fork.
     """
 
     def __init__(self, *other_jobs: Callable[[], None]) -> None:
@@ -75,4 +74,4 @@ def _try(job: Callable[[], object]) -> None:
     except (Unavailable, NotFound):
         pass  # the slots meet the same, and say so
     except Exception as error:
-        log("keeper-failed", logging.ERROR, error=describe(error))
+        log_error("keeper-failed", logging.ERROR, error)

@@ -13,7 +13,7 @@ from ...settings import VERSION
 from ...settings.errors import BadInput, Error, Unavailable
 from ...settings.secrets import fill, redact
 from ...settings.webhook import signing_key
-from ..common.exceptions import describe
+from ..common.exceptions import describe, log_error
 from ..common.log import log
 from ..fetching.guard import Guard
 from ..fetching.protocol import FetchError, FetcherSetup, Terms
@@ -110,7 +110,7 @@ class WebhookSender:
         except Unavailable:
             pass  # the dispatcher meets the same, and says so
         except Exception as error:
-            log("webhook-failed", logging.ERROR, error=describe(error))
+            log_error("webhook-failed", logging.ERROR, error)
             self._stopping.wait(_LEASE)
         return None
 

@@ -1,5 +1,9 @@
 """An exception is logged with its traceback, and as the fault of whoever raised it."""
 
+import time
+
+import requests
+
 import celeriac
 from celeriac.crawler.common.exceptions import TRACEBACKS_OF_A_KIND
 from celeriac.crawler.extraction import extractor
@@ -37,6 +41,18 @@ class Limited(celeriac.Spider):
     middlewares = [refuse]
 
 
+class BadAuth(celeriac.Spider):
+    def session(self):
+        session = requests.Session()
+        session.auth = lambda request: self.args["token"]
+        return session
+
+
+class SlowToOpen(celeriac.Spider):
+    def open(self):
+        time.sleep(60)  # where it stood
+
+
 def test_the_first_few_tracebacks_of_a_kind_are_logged_without_secrets(crew, site):
     assert crew.crawl(site(pages(9)).url, spider=Deep).wait(PATIENCE).failed == {"spider-error": 9}
     log = crew.workers[0].log
@@ -54,6 +70,18 @@ def test_a_bug_of_ours_is_not_the_spiders(crew, site):
     assert crawl.wait(PATIENCE).failed == {"internal-error": 1}
     assert "a bug in celeriac" in crawl.failures()[0].error
     assert "action=internal-error" in crew.workers[0].log
+
+
+def test_a_sessions_hook_that_raises_is_the_spiders_error_and_not_the_sites(crew, site):
+    crawl = crew.crawl(site().url, spider=BadAuth, ignore_robots=True)
+    assert crawl.wait(PATIENCE).failed == {"spider-error": 1}
+    assert "KeyError: 'token' (test_debugging.py" in crawl.failures()[0].error
+    assert 'session.auth = lambda request: self.args["token"]' in crew.workers[0].log
+
+
+def test_a_hook_that_hangs_in_open_is_logged_with_where_it_stood(crew, site):
+    assert crew.crawl(site().url, spider=SlowToOpen, hook_timeout=0.1).wait(PATIENCE).reason == "error"
+    assert "time.sleep(60)  # where it stood" in crew.workers[0].log
 
 
 def test_a_reason_of_several_words_is_listed_counted_and_retried(crew, site):

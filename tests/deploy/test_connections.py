@@ -8,7 +8,6 @@ import pytest
 import redis
 import trustme
 
-from celeriac.crawler.frontier.client import RedisClient
 from celeriac.settings.redis_url import read_address
 from tests.fleet.checks import assert_whole, held
 from tests.support.fleets import Fleet, Redis, until
@@ -55,13 +54,6 @@ def test_celerys_spelling_of_a_socket_means_the_same(server):
     assert read_address(server.urls["celery's socket"]).options == read_address(server.urls["socket"]).options | {
         "db": 5
     }
-
-
-def test_memory_use_is_known_where_info_is_allowed(server):
-    with closing(RedisClient(server.urls["password"])) as admin, closing(RedisClient(server.urls["acl"])) as user:
-        admin.call("CONFIG", "SET", "maxmemory", 10**9)
-        assert 0 < admin.memory_use().used < admin.memory_use().limit == 10**9
-        assert user.memory_use() is None
 
 
 @pytest.mark.parametrize(

@@ -21,13 +21,13 @@ class Room:
     """Gives Redis a limit, and fills it as an application would."""
 
     def __init__(self, rig):
-        self.rig, self.limit = rig, 2 * rig.store.memory_use().used + 16 * MB
+        self.rig, self.limit = rig, 2 * rig.redis.info("memory")["used_memory"] + 16 * MB
         rig.redis.config_set("maxmemory", self.limit)
         self.look()
 
     @property
     def share(self):
-        return self.rig.store.memory_use().used / self.limit
+        return self.rig.redis.info("memory")["used_memory"] / self.limit
 
     def look(self):
         self.rig.wait(1)
@@ -178,7 +178,7 @@ def test_a_user_who_may_not_run_info_can_state_the_limit(rig, server, caplog):
         guest.clock = rig.store.clock + 100
         memory.MemoryWatch(guest, None).check()
         assert "CELERIAC_REDIS_MAXMEMORY" in caplog.text
-        memory.MemoryWatch(guest, rig.store.memory_use().used).check()
+        memory.MemoryWatch(guest, rig.redis.info("memory")["used_memory"]).check()
         guest.run("dispatch")
     assert job.status().waiting_on == "redis-full"
 

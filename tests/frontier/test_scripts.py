@@ -3,7 +3,9 @@ import re
 import pytest
 
 from celeriac import Error
+from celeriac.crawler.common.exceptions import OUR_BUG, diagnose
 from celeriac.crawler.frontier import keys, scripts
+from celeriac.crawler.frontier.client import RedisClient
 
 NAMES = sorted(path.stem for path in scripts.LUA.glob("*.lua"))
 
@@ -41,6 +43,23 @@ def test_an_error_names_the_line_of_the_script(rig):
         rig.store.run("renew")
     [place] = set(re.findall(r"lua/\S+\.lua:\d+", str(caught.value)))
     assert "pairs(args.batches)" in line_named(place)
+
+
+def test_a_script_that_fails_is_a_bug_of_ours_but_one_that_is_not_permitted_is_not(rig):
+    def as_a_worker_sees_it(script, **args):
+        with pytest.raises(Error) as caught:
+            RedisClient.run(rig.store, script, **args)
+        return diagnose(caught.value.with_traceback(caught.value.__traceback__.tb_next))
+
+    said, trace = as_a_worker_sees_it("renew")
+    assert said.startswith(OUR_BUG)
+    assert "lua/renew.lua" in trace
+    rig.redis.execute_command("ACL", "SETUSER", "default", "-get")
+    try:
+        said, trace = as_a_worker_sees_it("pause", crawl="x")
+    finally:
+        rig.redis.execute_command("ACL", "SETUSER", "default", "+get")
+    assert (said.startswith("Redis at"), trace) == (True, None)
 
 
 def test_an_error_names_the_line_of_the_library_and_the_script_that_ran_it(rig):

@@ -8,6 +8,7 @@ from typing import Literal
 from ....settings.errors import BadInput
 from ...common.exceptions import calls_user_code
 from ...features.points import FetcherCall
+from ...fetching.failures import UnexpectedError
 from ...fetching.protocol import FetchError, Terms
 from ...fetching.retry_after import retry_after
 from ...frontier.entries import Entry
@@ -91,6 +92,9 @@ class Download:
                 send = partial(around_fetcher, call, send)
         try:
             self.response = send()
+        except UnexpectedError as wrapped:
+            self.error = FetchError(*context.report_error(wrapped.error, request), wrapped.status)
+            raise self.error from None
         except FetchError as error:
             self.error = error
             raise
