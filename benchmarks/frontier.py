@@ -31,7 +31,7 @@ class _Frontier:
         stored = StoredOptions({"persistent": True, "ignore_robots": True, "delay": 0, **options})
         self.crawl = start(self.store, "large", stored, [], "error")[0]
         self.keys = SeenKeys(stored.spec())
-        self.batch = Batch.hold(self.store, self.store.crawl_record(self.crawl.id)["job"], "open")
+        self.batch = Batch.take(self.store, self.store.crawl_record(self.crawl.id)["job"], "open")
         self.batch.admit(Part())
         self._empty = self.server.info("memory")["used_memory"]
 

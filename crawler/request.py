@@ -129,6 +129,15 @@ class FileRequest(Request):
     __slots__ = ()
 
 
+def copy_of(request: Request) -> Request:
+    """Returns a request that can be given other fields and headers. It is several times as fast as `copy.copy`."""
+    twin = Request.__new__(type(request))
+    for name in Request.__slots__:
+        setattr(twin, name, getattr(request, name))
+    twin.headers = request.headers.copy()
+    return twin
+
+
 def _name_of(callback: Callback) -> str:
     name: str = getattr(callback, "__name__", str(callback))
     if inspect.ismethod(callback) and getattr(callback.__self__, name, None) != callback:

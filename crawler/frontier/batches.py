@@ -40,14 +40,14 @@ def _blobs_for(redis: RedisClient, draft_id: str, data: bytes) -> list[bytes]:
     return []
 
 
-Keep = Callable[["Batch"], None]
+KeepBatch = Callable[["Batch"], None]
 """Is given a batch that is already held for its next stage, by a slot that will run that stage itself."""
 
 
 class FetchBatch:
     """The entries that one slot leases, one after another."""
 
-    def __init__(self, redis: RedisClient, ticket: Ticket, pinned: bool, keep: Keep | None = None) -> None:
+    def __init__(self, redis: RedisClient, ticket: Ticket, pinned: bool, keep: KeepBatch | None = None) -> None:
         self.redis = redis
         self._keep = keep
         self._ticket: str | None = str(ticket)
@@ -100,7 +100,7 @@ class FetchBatch:
 
 
 class BatchState(Record):
-    """What `hold.lua` tells of a batch and its crawl."""
+    """What `take_batch.lua` tells of a batch and its crawl."""
 
     crawl: str
     revision: int
@@ -131,7 +131,7 @@ class Batch:
         batch_id: str,
         owner: str,
         state: BatchState,
-        keep: Keep | None = None,
+        keep: KeepBatch | None = None,
         data: bytes | None = None,
     ) -> None:
         self.redis = redis
@@ -143,10 +143,10 @@ class Batch:
         self.byte_limit = batch_bytes(redis)
 
     @classmethod
-    def hold(cls, redis: RedisClient, batch_id: str, stage: str) -> Self | None:
+    def take(cls, redis: RedisClient, batch_id: str, stage: str) -> Self | None:
         """Takes the batch's lease. Returns None if another worker has it, or if it has left that stage."""
         owner = _new_id()
-        state = redis.run("hold", batch=batch_id, stage=stage, owner=owner)
+        state = redis.run("take_batch", batch=batch_id, stage=stage, owner=owner)
         return cls(redis, batch_id, owner, read_reply(state, BatchState)) if state else None
 
     def _run(self, script: str, *blobs: bytes, **args: Any) -> Any:
@@ -197,16 +197,16 @@ class Batch:
             self._must("mark_page")
 
     def advance(self, parsed: Parsed) -> None:
-        """Leaves the batch for the store stage."""
+        """Saves what the parse stage has made of the batch, and passes it on to the store stage."""
         data = encode(parsed)
         reply = self._must("advance", *_blobs_for(self.redis, self.owner, data), keeps=bool(self._keep))
         if self._keep and isinstance(reply, bytes):
             self._keep(Batch(self.redis, self.id, self.owner, read_reply(reply, BatchState), data=data))
 
     def admit(self, part: Part) -> tuple[bytes, int]:
-        """Queues URLs ahead of the commit. Returns a verdict for each, and the version of the crawl's grants."""
-        verdicts, _, grants = self._must("admit", found=self._with_grants_at_home(part))
-        return verdicts, grants
+        """Queues URLs ahead of the commit. Returns a "1" or "0" for each, and the version of the crawl's grants."""
+        queued_flags, grants = self._must("admit", found=self._with_grants_at_home(part))
+        return queued_flags, grants
 
     def _with_grants_at_home(self, part: Part) -> Part:
         """Grants are read from the home shard, where they must be before any of the URLs that they let in is parsed."""
@@ -215,9 +215,9 @@ class Batch:
         return part
 
     def commit(self, parsed: Parsed, items: Items, inbox_read: int = 0) -> tuple[bytes, str]:
-        """Commits the batch with the last of its parts. Returns a verdict for each URL, and the crawl's state."""
+        """Commits the batch with its last part. Returns a "1" for each new URL or else "0", and the crawl's state."""
         found, overflow = split_overflow(parsed.parts[-1] if parsed.parts else Part())
-        verdicts, state, _ = self._must(
+        queued_flags, state = self._must(
             "commit",
             msgpack.packb(items) if items else b"",
             parsed.exchanges,
@@ -230,7 +230,7 @@ class Batch:
             domains=parsed.domains,
             inbox_read=inbox_read,
         )
-        return verdicts, state.decode()
+        return queued_flags, state.decode()
 
     def is_called_off(self) -> bool:
         """Tells whether new seeds have come to a closing crawl, which then runs on."""

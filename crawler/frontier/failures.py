@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -64,7 +65,8 @@ def write(failure: Failure, entry: Entry | None = None) -> bytes:
 
 
 def read(listing: bytes) -> tuple[Failure, bytes | None]:
-    fields, entry = msgpack.unpackb(listing[listing.index(b" \x92") + 1 :])  # where the packed pair starts
+    # A reason of format 1 may have spaces in it, so the packed array is known by its first byte.
+    fields, entry, *_ = msgpack.unpackb(re.split(rb" (?=[\x92-\x9f])", listing, maxsplit=1)[1])
     return from_fields(Failure, fields | {"meta": Entry.from_bytes(entry).request.meta if entry else {}}), entry
 
 

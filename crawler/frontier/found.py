@@ -159,9 +159,9 @@ def split_overflow(last: Part) -> tuple[Part, list[Overflow]]:
     return msgspec.structs.replace(last, groups=shares[0]), overflow
 
 
-def admitted(part: Part, verdicts: bytes) -> Iterator[tuple[Entry, bool]]:
-    """Yields each entry of a part, and whether the script's `verdicts` say that it was new."""
-    answers = iter(verdicts)
+def admitted(part: Part, queued_flags: bytes) -> Iterator[tuple[Entry, bool]]:
+    """Yields each entry of a part, and whether the script's `queued_flags` say that it was new."""
+    answers = iter(queued_flags)
     for group in part.groups:
         for path in group.paths:
             yield Entry.from_details(group.origin, path, group.rest), next(answers) == ord("1")

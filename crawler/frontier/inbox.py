@@ -36,7 +36,7 @@ def chunks(seeds: Iterable[str | Request], trusted: bool) -> list[bytes]:
 
 
 def packed(rows: Sequence[str | tuple[str, bytes]], trusted: bool) -> list[bytes]:
-    """For seeds that have been checked."""
+    """Packs seeds that have already been checked into chunks for the inbox."""
     return [msgpack.packb([trusted, rows[start : start + _CHUNK]]) for start in range(0, len(rows), _CHUNK)]
 
 
@@ -44,7 +44,7 @@ def read(redis: RedisClient, crawl_id: str) -> Iterator[Delivery]:
     key = keys.part(crawl_id, "inbox")
     for index in range(redis.call("LLEN", key)):
         chunk = redis.call("LINDEX", key, index)
-        trusted, rows = msgpack.unpackb(chunk) if chunk else (False, [])
+        trusted, rows, *_ = msgpack.unpackb(chunk) if chunk else (False, [])
         seeds = [row for row in rows if isinstance(row, str)]
         requests = [Entry.from_details(row[0], "", row[1]).request for row in rows if not isinstance(row, str)]
         yield Delivery(seeds, requests, trusted)

@@ -1,7 +1,8 @@
 """Links that this process knows to be in a crawl's seen set. Most links on a page are, and so never reach Redis."""
 
 _GENERATION = 32_000
-_UNKNOWN = 1 << 30
+UNKNOWN = 1 << 30
+"""The level of a link that has not been met. It is deeper than any."""
 
 
 class KnownLinks:
@@ -12,10 +13,10 @@ class KnownLinks:
         self._old: dict[str, int] = {}
 
     def unknown(self, urls: list[str], level: int) -> list[str]:
-        """Those that have not been committed at `level` or nearer to the seeds."""
+        """Returns the URLs that have not been committed at `level` or nearer to the seeds."""
         young, old = self._young, self._old
-        rest = [url for url in urls if young.get(url, _UNKNOWN) > level]
-        if old and (met_again := {url: old[url] for url in rest if old.get(url, _UNKNOWN) <= level}):
+        rest = [url for url in urls if young.get(url, UNKNOWN) > level]
+        if old and (met_again := {url: old[url] for url in rest if old.get(url, UNKNOWN) <= level}):
             self.learn(met_again)
             return [url for url in rest if url not in met_again]
         return rest

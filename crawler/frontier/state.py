@@ -18,7 +18,7 @@ class State(MutableMapping[str, Any]):
 
     @abstractmethod
     def _add(self, name: str, by: int) -> int | None:
-        """None if the value is no whole number."""
+        """Adds to the value and returns the sum, or returns None if the value is no whole number."""
 
     def increment(self, name: str, by: int = 1) -> int:
         """Adds to a whole number that starts at 0, and returns it. Unlike `state[name] += 1`, it is atomic."""

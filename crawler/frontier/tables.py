@@ -117,6 +117,10 @@ class Tables:
         if writes:
             self.redis.run("write_tables", crawl=self.crawl_id, writes=list(writes))
 
+    def swap(self, table: str, key: bytes, old: bytes, new: bytes) -> bool:
+        """Sets the key at once if its value is still `old`, which is empty for none. Returns whether it did."""
+        return bool(self._holder(table).run("swap", crawl=self.crawl_id, table=table, key=key, old=old, new=new))
+
     def claim_now(self, table: str, claims: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
         """Claims each key at once, and returns who holds it. A repeated batch gets the same answers."""
         return self._claim_and_read(table, claims, {})[0]

@@ -12,7 +12,10 @@ from .chain import Send
 
 
 class Cookies:
-    """For one request to `domain`, whose jars are at `version`. A response's cookies are dropped unless `may_keep`."""
+    """Adds the jar's cookies to one request, and puts those of its response in the jar if `may_keep` allows that.
+
+    The jars of `domain` must be read at `version` or later.
+    """
 
     def __init__(
         self, jars: Jars | LocalJars, domain: str, version: int, may_keep: Callable[[], bool] | None = None

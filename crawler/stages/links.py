@@ -12,15 +12,13 @@ from ..frontier.entries import Entry
 from ..frontier.failures import Failure
 from ..frontier.found import Found
 from ..frontier.grants import seed_grants
-from ..request import Request
+from ..frontier.known import UNKNOWN
+from ..request import Request, copy_of
 from ..spider import overrides
 from ..spiders.hooks import accepts_url
 from ..urls.resolve import split
 from ..urls.traps import trap
 from .context import CrawlContext
-from .fetch.download import copy_of
-
-_UNKNOWN = 1 << 30
 
 
 class LinkCollector:
@@ -60,7 +58,7 @@ class LinkCollector:
         is_link = request.unique and request.method == "GET" and not request.body and not request.actions
         level = template.depth if context.levelled else 0
         if is_link:
-            fresh = [url for url in context.known.unknown(urls, level) if self.levels.get(url, _UNKNOWN) > level]
+            fresh = [url for url in context.known.unknown(urls, level) if self.levels.get(url, UNKNOWN) > level]
             self._announce_dropped(request, set(urls) - set(fresh) if signals.request_dropped.receivers else (), "seen")
         links = Links(template, urls, [], {}, self, self._batch)
         # The spider is asked about all of them in one timed call, since a call costs more than most answers.

@@ -6,24 +6,23 @@ from ...settings.errors import BadInput
 from ...settings.spec import Spec
 from ..frontier.grants import trust_grant
 from ..middlewares.cookies import attach_jar
-from ..request import Request, check
+from ..request import Request, check, copy_of
 from ..response import Response
 from ..spider import Spider
 from ..urls.resolve import host_port, split, without_login
 from ..urls.seed import parse_seed
-from .fetch.download import copy_of
 from .trial import Trial, TrialFailed, why_not
 
 
 class ShellSession(Trial):
-    """Its requests share their cookies and connections."""
+    """Makes the requests of one shell, which share their cookies and connections."""
 
     def __init__(self, spec: Spec, kind: type[Spider], warn: Callable[[str], None]) -> None:
         super().__init__(spec)
         self._warn = warn
         self.set_spider(type(kind.__name__, (kind,), {"check_headers": lambda *_: True}))
         self.response: Response | None = None
-        """The last one."""
+        """The response to the last request."""
 
     def fetch(self, wanted: str | Request) -> Response:
         """Fetches a URL, a link of the last page or a request, and follows its redirects."""

@@ -118,7 +118,7 @@ class Trial(CrawlContext):
     def result_of(self, page: Page) -> Tried:
         """Passes a page's items through the pipelines, and judges its requests as a crawl would."""
         numbered = with_fields([(str(n), item) for n, item in enumerate(page.items)], page.fields)
-        kept = run_pipelines(self.spider, numbered)
+        kept = with_fields(run_pipelines(self.spider, numbered), page.fields)
         requests = [(request, self._refusal(request, page)) for request in (*map(Request, page.urls), *page.requests)]
         items = [orjson.loads(item) for _, item in kept]
         return Tried(page.response.url, page.response.status, items, requests, len(page.items) - len(kept))

@@ -12,7 +12,7 @@ from ..common.exceptions import diagnose, is_page_error
 from ..common.hook_timer import HookInterrupted, HookTimeout, set_hook_timeout
 from ..common.log import log
 from ..common.outages import is_outage
-from ..frontier.batches import Batch, FetchBatch, Keep, LeaseExpired
+from ..frontier.batches import Batch, FetchBatch, KeepBatch, LeaseExpired
 from ..frontier.client import RedisClient
 from ..frontier.dispatch import take_from_standby
 from ..frontier.leases import Lease, Ticket
@@ -88,7 +88,7 @@ class Engine:
         jobs = self._close_idle, self._stalls.check, replacement.show_life, self._replace_if_needed
         self._renewer = LeaseRenewer(*jobs)
 
-    def fetch(self, labelled: str, pins: Collection[str], keep: Keep | None = None) -> str | None:
+    def fetch(self, labelled: str, pins: Collection[str], keep: KeepBatch | None = None) -> str | None:
         """Returns the batch to parse, if there is one. `pins` are the domains that are pinned to this worker."""
         shard, ticket_text = self._redis.unlabel(labelled)
         ticket = Ticket.read(ticket_text)
@@ -206,7 +206,7 @@ class Engine:
         shard, own_id = self._redis.unlabel(batch_id)
         with _dropping_errors(stage):
             batch = self._kept.pop(own_id, None)
-            if batch or (not self._is_ending and (batch := Batch.hold(shard, own_id, stage))):
+            if batch or (not self._is_ending and (batch := Batch.take(shard, own_id, stage))):
                 hold = partial(self._work_on, batch, stage, work)
                 return bool(self._stalls.run(batch, stage, hold, lambda _: self._go_on_after(stage, batch_id)))
         return False

@@ -108,3 +108,10 @@ def test_try_refuses_what_a_crawl_would_and_warns_of_options_that_do_nothing(she
     assert "/shut skipped=robots" in ran.out
     assert "extract will do nothing unless Own.extract calls super().extract" in ran.err
     assert "would not parse" in shell.run("try", f"{web.origin}/logo", status=1).err
+
+
+def test_what_a_feature_adds_to_an_item_outlasts_a_pipeline_as_in_a_crawl(shell, site):
+    source = "import celeriac\nclass Own(celeriac.Spider):\n    pipelines = [lambda item, spider: {'own': 1}]\n"
+    options = "--fetcher", "browser", "--extract", "screenshot", "--files", "shots", "--json"
+    ran = shell.run("try", site({"/": html("Home")}).url, "--spider", shell.write("own.py", source), *options)
+    assert [sorted(item) for item in ran.records[0]["items"]] == [["own", "screenshot"]]

@@ -126,7 +126,7 @@ class Job:
         return found
 
     def hold(self, stage):
-        return Batch.hold(self.store, self.record["job"], stage)
+        return Batch.take(self.store, self.record["job"], stage)
 
     def open(self):
         batch, deliveries = self.hold("open"), list(inbox.read(self.store, self.id))
@@ -137,7 +137,7 @@ class Job:
         self.hold("close").close(error)
 
     def commit(self, batch, outcomes, found=None, items=(), inbox_read=0, **more):
-        """Returns the verdicts."""
+        """Returns a "1" or a "0" for each URL."""
         parsed = Parsed([Result(b"", outcome) for outcome in outcomes], (found or self.found([])).finish(), **more)
         early = b"".join(batch.admit(part)[0] for part in parsed.parts[:-1])
         return early + batch.commit(parsed, [(str(item), orjson.dumps(item)) for item in items], inbox_read)[0]
@@ -162,7 +162,7 @@ class Flight:
         self.entry = lease.entry and Entry.from_bytes(lease.entry)
         self.url = self.entry and self.entry.request.url
         self.start = job.store.now() + lease.wait
-        self.parse_id = self.verdicts = None
+        self.parse_id = self.queued_flags = None
 
     def land(self, health="up", **report):
         """Ends the request and the fetch stage."""
@@ -171,7 +171,7 @@ class Flight:
         return self
 
     def hold(self, stage):
-        return Batch.hold(self.job.store, self.parse_id, stage)
+        return Batch.take(self.job.store, self.parse_id, stage)
 
     def to_store(self):
         if not self.parse_id:
@@ -184,7 +184,7 @@ class Flight:
 
     def end(self, links=(), items=(), **outcome):
         found = self.job.found(links, self.entry.depth + 1)
-        self.verdicts = self.job.commit(self.to_store(), [self.outcome(**outcome)], found, items)
+        self.queued_flags = self.job.commit(self.to_store(), [self.outcome(**outcome)], found, items)
         return self
 
     def store(self, *links, items=()):

@@ -121,11 +121,11 @@ def test_only_the_page_that_keeps_killing_parsers_is_given_up(rig):
         flight.batch.lease(Report())
     batch_id = flight.batch.hand_on(fetched(1, 2, 3), Report())
     for _ in range(3):
-        turns = Batch.hold(rig.store, batch_id, "parse").in_turn("abc")
+        turns = Batch.take(rig.store, batch_id, "parse").in_turn("abc")
         assert [next(turns), next(turns)] == ["a", "b"]
         turns.close()
         rig.after(LEASE)
-    assert list(map(Batch.hold(rig.store, batch_id, "parse").is_deadly, range(3))) == [False, True, False]
+    assert list(map(Batch.take(rig.store, batch_id, "parse").is_deadly, range(3))) == [False, True, False]
 
 
 def test_pages_that_redis_lost_are_fetched_again(rig):

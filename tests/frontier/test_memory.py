@@ -192,7 +192,7 @@ def test_a_batch_is_not_parsed_while_too_many_bytes_wait_to_be_stored(rig):
     rig.dispatch()
     job.commit(large[0].hold("store"), [large[0].outcome()])
     assert {"stage": "parse", "batch": last.parse_id} in rig.dispatch()["messages"]
-    assert Batch.hold(rig.store, last.parse_id, "parse")
+    assert Batch.take(rig.store, last.parse_id, "parse")
 
 
 def test_reads_of_the_log_are_bounded_in_bytes(rig):

@@ -65,7 +65,7 @@ def work_through(job):
     """Plays a fleet whose earlier workers have gone, and returns the URLs that it stores."""
     for message in job.rig.after(LEASE + 1)["messages"]:
         if message["stage"] != "fetch":
-            assert Batch.hold(job.store, message["batch"], message["stage"]) is None
+            assert Batch.take(job.store, message["batch"], message["stage"]) is None
     job.rig.after(3)
     return sorted(job.drain())
 
@@ -131,7 +131,7 @@ def test_a_retry_keeps_an_older_crawls_table_until_the_crawl_ends_again(rig):
     [
         pytest.param(lambda job: job.rig.dispatch(), id="dispatch"),
         pytest.param(lambda job: job.lease(), id="lease"),
-        pytest.param(lambda job: Batch.hold(job.store, batches(job)["parse"], "parse"), id="hold"),
+        pytest.param(lambda job: Batch.take(job.store, batches(job)["parse"], "parse"), id="hold"),
     ],
 )
 def test_a_worker_migrates_the_crawl_that_it_meets_and_loses_no_page(rig, meet):

@@ -72,7 +72,7 @@ class World:
             ticket = Ticket.read(message["ticket"])
             if flight := self.models[ticket.crawl].job.lease(ticket=ticket):
                 self.take_off(flight)
-        elif batch := Batch.hold(self.rig.store, message["batch"], message["stage"]):
+        elif batch := Batch.take(self.rig.store, message["batch"], message["stage"]):
             self.chores.append((getattr(self, message["stage"]), batch))
 
     def take_off(self, flight):

@@ -7,7 +7,7 @@ import orjson
 
 from celeriac import Request
 from celeriac.crawler.control.configuring import write_options
-from celeriac.crawler.frontier import failures, keys, log, workers
+from celeriac.crawler.frontier import failures, inbox, keys, log, workers
 from celeriac.crawler.frontier.entries import Entry
 from celeriac.crawler.frontier.options import StoredOptions
 from celeriac.crawler.frontier.packing import pack, unpack
@@ -45,6 +45,12 @@ def test_heartbeats_and_decisions(rig):
 def test_failures():
     failure = failures.Failure(f"{A}/", "timeout")
     assert failures.read(b"timeout " + msgpack.packb([dataclasses.asdict(failure) | NEW, None])) == (failure, None)
+    assert failures.read(b"two words " + msgpack.packb([dataclasses.asdict(failure), None, NEW])) == (failure, None)
+
+
+def test_seeds(rig):
+    rig.redis.rpush(keys.part("x", "inbox"), msgpack.packb([True, [f"{A}/"], NEW]))
+    assert list(inbox.read(rig.store, "x")) == [inbox.Delivery([f"{A}/"], [], True)]
 
 
 def test_entries():

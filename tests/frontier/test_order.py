@@ -17,7 +17,7 @@ def test_racing_commits_claim_each_url_once(rig):
     links = urls(B, 50)
     with ThreadPoolExecutor(4) as pool:
         flights = list(pool.map(lambda flight: flight.store(*links), job.lease_all()))
-    assert sum(flight.verdicts.count(b"1") for flight in flights) == 50
+    assert sum(flight.queued_flags.count(b"1") for flight in flights) == 50
     assert job.drain() == links
 
 
@@ -95,7 +95,7 @@ def test_a_url_found_by_a_shorter_path_moves_to_that_depth(rig):
 def test_more_repeatable_requests_than_one_script_takes_are_each_queued_once(rig, stopped):
     job = rig.open(f"{A}/")
     many = [Request(f"{A}/{n}", unique=False, priority=n) for n in range(400)]
-    assert job.lease().store(*many).verdicts == b"1" * 400
+    assert job.lease().store(*many).queued_flags == b"1" * 400
     assert rig.redis.zcard(job.key("queue")) < 400
     assert (job.state, job.status().queued, job.lease()) == ("running", 400, None)
     if stopped:

@@ -5,7 +5,6 @@ import pytest
 from celeriac import Error
 from celeriac.crawler.common.exceptions import OUR_BUG, diagnose
 from celeriac.crawler.frontier import keys, scripts
-from celeriac.crawler.frontier.client import RedisClient
 
 NAMES = sorted(path.stem for path in scripts.LUA.glob("*.lua"))
 
@@ -48,8 +47,8 @@ def test_an_error_names_the_line_of_the_script(rig):
 def test_a_script_that_fails_is_a_bug_of_ours_but_one_that_is_not_permitted_is_not(rig):
     def as_a_worker_sees_it(script, **args):
         with pytest.raises(Error) as caught:
-            RedisClient.run(rig.store, script, **args)
-        return diagnose(caught.value.with_traceback(caught.value.__traceback__.tb_next))
+            rig.store.run(script, **args)
+        return diagnose(caught.value.with_traceback(None))  # the frames of a test would count as a user's
 
     said, trace = as_a_worker_sees_it("renew")
     assert said.startswith(OUR_BUG)
@@ -59,7 +58,8 @@ def test_a_script_that_fails_is_a_bug_of_ours_but_one_that_is_not_permitted_is_n
         said, trace = as_a_worker_sees_it("pause", crawl="x")
     finally:
         rig.redis.execute_command("ACL", "SETUSER", "default", "+get")
-    assert (said.startswith("Redis at"), trace) == (True, None)
+    assert re.match(r"Redis at \S+ refused a command.*lua/pause\.lua", said)
+    assert trace is None
 
 
 def test_an_error_names_the_line_of_the_library_and_the_script_that_ran_it(rig):

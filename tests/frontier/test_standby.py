@@ -63,11 +63,11 @@ def test_a_kept_batch_is_held_from_stage_to_stage_and_lapses_like_any_other(rig)
     batch = FetchBatch(rig.store, Ticket(job.id, "", "0"), False, kept.append)
     lease = batch.lease(Report())
     new = batch.hand_on(fetched(lease.index), Report(serial=lease.serial))
-    assert (len(kept[0].load_fetched()), Batch.hold(rig.store, new, "parse")) == (1, None)
+    assert (len(kept[0].load_fetched()), Batch.take(rig.store, new, "parse")) == (1, None)
     kept[0].advance(Parsed(stats={"seen": 1}))
-    assert Batch.hold(rig.store, new, "store") is None
+    assert Batch.take(rig.store, new, "store") is None
     assert [message["stage"] for message in rig.after(LEASE + 1)["messages"]] == ["store"]
-    assert Batch.hold(rig.store, new, "store").load_parsed() == kept[1].load_parsed()
+    assert Batch.take(rig.store, new, "store").load_parsed() == kept[1].load_parsed()
 
 
 def test_small_crawls_that_wait_on_a_delay_take_turns_after_each_request(rig):

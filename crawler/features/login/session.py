@@ -53,10 +53,9 @@ class SessionStore:
 
     def change(self, only_if: Callable[[Session], object], **fields: Any) -> Session:
         """Sets these fields unless the condition fails, and returns the session as it then is."""
-        redis, crawl = self._tables.redis.home, self._tables.crawl_id
         while only_if(session := _decoded(stored := self._stored())):
             changed = replace(session, **fields)
-            if redis.run("swap", crawl=crawl, table=_TABLE, key=_KEY, old=stored, new=encode(changed)):
+            if self._tables.swap(_TABLE, _KEY, stored, encode(changed)):
                 return changed
         return session
 

@@ -4,16 +4,17 @@ from collections.abc import Collection
 from typing import Literal
 
 from ....settings.login import Login
+from ...middlewares.redirects import redirect_target as redirect_target
 from ...parsing.main_part import is_login_form
 from ...parsing.media import is_html, looks_like_html
 from ...response import Response
-from ...urls.resolve import location, split
+from ...urls.resolve import split
 from ..logged_out import names_login
 
 Sign = Literal["logged-in", "logged-out", "doubtful", "works", "none"]
 """`works` is content that cannot have the mark. `doubtful` is what some sites give to a visitor who is logged out."""
 
-_REDIRECTS, _TEMPORARY = (301, 302, 303, 307, 308), (302, 303, 307)
+_TEMPORARY = (302, 303, 307)
 _REFUSALS = (401, 403, 419, 440)
 
 
@@ -29,11 +30,6 @@ def is_marked(login: Login, response: Response) -> bool:
 
 def asks_for_password(response: Response) -> bool:
     return is_markup(response) and bool(response.css("input[type=password i]"))
-
-
-def redirect_target(response: Response) -> str | None:
-    written = response.headers.getlist("Location") if response.status in _REDIRECTS else []
-    return location(written[0], response.url) if written else None
 
 
 def page_of(url: str) -> str:

@@ -3,7 +3,7 @@
 -- If the batch is then repeated, the seen set turns them away. If Redis has no room for them, the worker loses the
 -- batch, which waits until there is some.
 -- Arguments: batch, owner, found.
--- Reply: {a '1' or '0' for each URL, the crawl's state, its number of grants}, or nil if the batch is lost.
+-- Reply: {a '1' or '0' for each URL, the crawl's number of grants}, or nil if the batch is lost.
 
 local batch, crawl = owned_batch()
 if not batch then return nil end
@@ -14,4 +14,4 @@ if lacks_room_for_urls(crawl, batch, 0) then
 end
 local queued_flags = admit(crawl, args.found)
 dispatch_by(crawl, now)
-return save_and_reply({queued_flags, crawl.record.state, crawl.record.marks})
+return save_and_reply({queued_flags, crawl.record.marks})

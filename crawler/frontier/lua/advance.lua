@@ -2,7 +2,7 @@
 -- Replaces a parsed batch's pages with their results, and leaves it for `store`. The results are ARGV[2], or already
 -- stored under the owner's id.
 -- Arguments: batch, owner, keeps.
--- Reply: 1, or 0 if the batch or its results are lost. An owner that `keeps` it gets what hold.lua replies, or 1.
+-- Reply: 1, or 0 if the batch or its results are lost. An owner that `keeps` it gets what take_batch.lua replies, or 1.
 
 local batch, crawl = owned_batch()
 local draft = keys.DATA .. args.owner

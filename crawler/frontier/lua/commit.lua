@@ -2,7 +2,7 @@
 -- Commits a batch: its items, the URLs that it found, each entry's outcome and its counters, all or nothing.
 -- ARGV[2] is the items and ARGV[3] the exchanges to archive. A stale or repeated commit does nothing.
 -- Arguments: batch, owner, outcomes, found, overflow, writes, count, stats, domains, inbox_read.
--- Reply: {a '1' or '0' for each URL, the crawl's state or 'idle', its number of grants}, or nil if the batch is lost.
+-- Reply: {a '1' or '0' for each URL, the crawl's state or 'idle'}, or nil if the batch is lost.
 
 local batch, crawl = owned_batch()
 if not batch then return nil end
@@ -89,4 +89,4 @@ update_room(crawl)
 update_state(crawl)
 local is_idle = record.state == 'running' and record.open == 0 and record.batches == 0
   and (is_alone(crawl) or batch.announces_idle)
-return save_and_reply({queued_flags, is_idle and 'idle' or record.state, record.marks})
+return save_and_reply({queued_flags, is_idle and 'idle' or record.state})

@@ -65,13 +65,13 @@ for _, ticket in ipairs(call('ZRANGE', keys.TICKETS, 0, -1)) do count_ticket(tic
 
 -- A stalled batch has a lease but no slot. These are their counts, by crawl.
 local stalled = {}
-local marks = call('HGETALL', keys.STALLED)
-for i = 1, #marks, 2 do
-  local batch = find_batch(marks[i])
-  if batch and batch.owner == marks[i + 1] then
+local owners = call('HGETALL', keys.STALLED)
+for i = 1, #owners, 2 do
+  local batch = find_batch(owners[i])
+  if batch and batch.owner == owners[i + 1] then
     stalled[batch.crawl], free = (stalled[batch.crawl] or 0) + 1, free + 1
   else
-    call('HDEL', keys.STALLED, marks[i])
+    call('HDEL', keys.STALLED, owners[i])
   end
 end
 

@@ -2,7 +2,8 @@
 -- Moves fetched entries into a new batch, for `parse`. Their pages are ARGV[2], or already stored under its id.
 -- With `last` the fetch batch ends. Without, it is waiting for a slow server, and must not keep finished pages back.
 -- Arguments: batch, owner, new, indexes, serial, last, report, next_owner.
--- Reply: 1 if there is a new batch, or 0 if there is none or it must wait. A `next_owner` gets what hold.lua replies.
+-- Reply: 1 if there is a new batch, or 0 if there is none or it must wait.
+-- A `next_owner` gets what take_batch.lua replies.
 
 if find_batch(args.new) then return 1 end
 local batch, crawl = owned_batch()

@@ -5,10 +5,7 @@
 -- Reply: {the wait, 1 if that start is reserved, 1 if the pace caps the requests in flight}.
 
 local gate = load_gate(args.domain)
-if args.quiet then
-  gate.quiet = math.max(gate.quiet or 0, now + args.quiet)
-  keep_gate_until(gate, gate.quiet)
-end
+obey_retry_after(gate, args.quiet)
 local pace = args.adapts and gate.pace or NOTHING
 local paused_until, is_capped = math.max(gate.quiet or 0, pace.opens or 0), pace.cap and 1 or 0
 if paused_until > now or not args.reserves or (pace.delay or 0) == 0 then

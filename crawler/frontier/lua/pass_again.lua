@@ -8,10 +8,7 @@ local RESERVED_AHEAD = 1000 -- further ahead than any lease, or a busy crawl wou
 
 local gate = load_gate(args.domain)
 if args.last then confirm_sent(gate, {start = args.last}, args.sent_ago) end
-if args.quiet then
-  gate.quiet = math.max(gate.quiet or 0, now + args.quiet)
-  keep_gate_until(gate, gate.quiet)
-end
+obey_retry_after(gate, args.quiet)
 if not args.delay then
   wake_other_crawls(gate, args.domain, nil)
   return save_and_reply({0, 0})

@@ -6,7 +6,7 @@
 local batch, crawl = owned_batch()
 if not batch then return 0 end
 local record = crawl.record
-batch.stuck, batch.at = args.error and 'error' or 'no-worker', nil
+batch.stuck, batch.at = true, nil
 if args.error then record.error, record.erring, batch.errors = args.error, batch.id, (batch.errors or 0) + 1 end
 if batch.stage == 'fetch' then end_batch(crawl, batch) else schedule_batch(crawl, batch, now + args.wait) end
 if args.fatal then begin_stop(crawl, 'error') end

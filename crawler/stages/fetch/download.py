@@ -15,22 +15,13 @@ from ...frontier.entries import Entry
 from ...frontier.leases import Lease, Report
 from ...middlewares.chain import Middleware, Send, through
 from ...middlewares.proxies import ProxyDown
-from ...request import Request
+from ...request import Request, copy_of
 from ...response import Response
 from ...urls.domains import domain_of
 from ...urls.resolve import host_of, resolve, split
 from ..context import CrawlContext
 
-REDIRECTS = frozenset({301, 302, 303, 307, 308})
 _HOST_TROUBLE = frozenset({"timeout", "connection", "dns", "tls"})
-
-
-def copy_of(request: Request) -> Request:
-    twin = Request.__new__(Request)
-    for name in Request.__slots__:
-        setattr(twin, name, getattr(request, name))
-    twin.headers = request.headers.copy()
-    return twin
 
 
 class Download:

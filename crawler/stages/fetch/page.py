@@ -16,14 +16,16 @@ from ...frontier.leases import Lease, Report
 from ...frontier.payloads import Fetched
 from ...middlewares.chain import Middleware
 from ...middlewares.cookies import Cookies
+from ...middlewares.redirects import REDIRECTS, redirect_target
 from ...middlewares.retries import Retry, RetryTransient, backoff
 from ...parsing.robots import Robots
+from ...request import copy_of
 from ...response import Response
 from ...spider import overrides
 from ...spiders.hooks import accepts_headers, is_no_page
-from ...urls.resolve import host_of, location, resolve, split, without_login
+from ...urls.resolve import host_of, resolve, split, without_login
 from ..context import CrawlContext
-from .download import REDIRECTS, Download, copy_of
+from .download import Download
 from .side_requests import SideChannel
 
 _SKIP_REASONS = ("private-address", "robots")
@@ -168,13 +170,13 @@ class _Attempt:
             result.end("skipped", "content-type", f"{status} {response.content_type or 'with no content type'}")
 
     def _read_redirect(self, response: Response) -> None:
-        result, written = self._fetch.result, next(iter(response.headers.getlist("Location")), None)
-        if written is None:
-            _fail(result, "bad-response", f"a {response.status} redirect with no Location")
-        elif (target := location(written, response.url)) is None:
-            _fail(result, "bad-response", f"a redirect to {written!r:.200}, which is no http or https URL")
-        else:
+        result = self._fetch.result
+        if target := redirect_target(response):
             result.ending, result.url = "redirect", without_login(target)[0]
+        elif written := response.headers.getlist("Location"):
+            _fail(result, "bad-response", f"a redirect to {written[0]!r:.200}, which is no http or https URL")
+        else:
+            _fail(result, "bad-response", f"a {response.status} redirect with no Location")
 
     def _retry(self, retry: Retry) -> None:
         result, download, tries = self._fetch.result, self._download, self._fetch.entry.tries

@@ -4,14 +4,15 @@ from msgspec.structs import replace
 
 from ...fetching.protocol import FetchError, Terms
 from ...frontier.leases import Lease, Report, RobotsRequest, RobotsResult, Verdict
+from ...middlewares.redirects import redirect_target
 from ...middlewares.retries import TRANSIENT_REASONS, backoff, is_transient
 from ...parsing.robots import MAX_ROBOTS_BYTES
 from ...request import Request
 from ...response import Response
 from ...urls.domains import domain_of
-from ...urls.resolve import host_of, location, without_login
+from ...urls.resolve import host_of, without_login
 from ..context import CrawlContext
-from .download import REDIRECTS, Download
+from .download import Download
 
 MAX_ROBOTS_HOPS = 5
 # These say more about the host than that its robots.txt could not be read.
@@ -41,8 +42,7 @@ def fetch_robots(context: CrawlContext, lease: Lease, step: RobotsRequest) -> Re
 
 def _read(context: CrawlContext, lease: Lease, step: RobotsRequest, response: Response) -> RobotsResult:
     status = response.status
-    target = status in REDIRECTS and location(response.headers.get("Location", ""), response.url)
-    if target and step.hops < MAX_ROBOTS_HOPS:
+    if (target := redirect_target(response)) and step.hops < MAX_ROBOTS_HOPS:
         url = without_login(target)[0]
         return RobotsResult(next=RobotsRequest(step.tries, step.hops + 1, 0, url, domain_of(host_of(url))))
     # A busy server has not said that there are no rules.

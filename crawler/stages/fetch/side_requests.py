@@ -12,6 +12,7 @@ from ...frontier.jars import Jars, LocalJars
 from ...frontier.leases import Lease, Report
 from ...frontier.options import milliseconds
 from ...middlewares.cookies import Cookies
+from ...middlewares.redirects import REDIRECTS
 from ...request import Request
 from ...response import Response
 from ...spider import check_callback
@@ -19,7 +20,7 @@ from ...spiders.outputs import Outputs
 from ...urls.domains import domain_of
 from ...urls.resolve import host_of, split
 from ..context import CrawlContext
-from .download import REDIRECTS, Download
+from .download import Download
 
 _LONG_WAIT_MS = 2000
 _NO_TIME_LIMIT = 10**9

@@ -32,9 +32,9 @@ def save_items(context: FleetContext, items: Items) -> None:
 def admit_ahead(context: FleetContext, batch: Batch, parts: list[Part]) -> None:
     """Queues URLs before the batch's commit, a part at a time."""
     for part in parts:
-        verdicts, grants = batch.admit(part)
+        queued_flags, grants = batch.admit(part)
         context.catch_up(grants)
-        _announce(context, part, verdicts)
+        _announce(context, part, queued_flags)
 
 
 def commit(context: FleetContext, batch: Batch, parsed: Parsed, items: Items, inbox_read: int = 0) -> None:
@@ -42,18 +42,18 @@ def commit(context: FleetContext, batch: Batch, parsed: Parsed, items: Items, in
     admit_ahead(context, batch, parsed.parts[:-1])
     parsed.stats["items_scraped"] = len(items)
     parsed.writes += itemless_writes(parsed.results)
-    verdicts, state = batch.commit(parsed, items, inbox_read)
+    queued_flags, state = batch.commit(parsed, items, inbox_read)
     for last in parsed.parts[-1:]:
-        _announce(context, last, verdicts)
+        _announce(context, last, queued_flags)
     for item in _decoded(items).values() if signals.item_scraped.receivers else ():
         signals.item_scraped.emit(context.spider, item=item)
     if state == "idle":
         signals.spider_idle.emit(context.spider)
 
 
-def _announce(context: FleetContext, part: Part, verdicts: bytes) -> None:
+def _announce(context: FleetContext, part: Part, queued_flags: bytes) -> None:
     if signals.request_scheduled.receivers or signals.request_dropped.receivers:
-        for entry, is_new in admitted(part, verdicts):
+        for entry, is_new in admitted(part, queued_flags):
             if is_new:
                 signals.request_scheduled.emit(context.spider, request=entry.request)
             else:

@@ -133,10 +133,7 @@ function end_request(crawl, batch, report)
     end
     if report.serial then confirm_sent(gate, claim, report.sent_ago) end
     if is_unconfirmed(gate, claim) then confirm_sent(gate, claim, 0) end -- it may have been sent only just now
-    if report.quiet then
-      gate.quiet = math.max(gate.quiet or 0, now + report.quiet)
-      keep_gate_until(gate, gate.quiet)
-    end
+    obey_retry_after(gate, report.quiet)
     if report.pace then set_pace(gate, report.pace) end
     if claim.counted and report.health == 'up' then gate.answered = (gate.answered or 0) + 1 end
     if report.hold or claim.reports then update_hold(crawl, claim, report) end

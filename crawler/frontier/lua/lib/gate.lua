@@ -29,6 +29,13 @@ function keep_gate_until(gate, past)
   gate.expires = math.max(gate.expires or now + GATE_IDLE, past + GATE_IDLE)
 end
 
+-- Lets no request start for the milliseconds that a Retry-After has asked for, if it has.
+function obey_retry_after(gate, wait)
+  if not wait then return end
+  gate.quiet = math.max(gate.quiet or 0, now + wait)
+  keep_gate_until(gate, gate.quiet)
+end
+
 function has_work_on(id, domain)
   local crawl = find_crawl(id)
   local domain_record = crawl and crawl.record.state == 'running' and find_domain(crawl, domain)

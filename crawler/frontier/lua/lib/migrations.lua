@@ -3,7 +3,7 @@
 
 local steps = {
   [1] = function(crawl)
-    -- The batches' pages are in a form that is no longer read. hold.lua has them fetched again.
+    -- The batches' pages are in a form that is no longer read. take_batch.lua has them fetched again.
     for _, id in ipairs(call('SMEMBERS', crawl.prefix .. 'batches')) do call('UNLINK', keys.DATA .. id) end
     for _, name in ipairs(keys.FORMAT_1_TABLES) do
       if call('EXISTS', crawl.prefix .. name) == 0 then crawl.record.tables[name] = nil end

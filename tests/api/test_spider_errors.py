@@ -18,7 +18,7 @@ LINES = Path(__file__).read_text().splitlines()
 
 def line_of(mark):
     (number,) = (number for number, line in enumerate(LINES, 1) if line.endswith(f"# {mark}"))
-    return f"(test_mistakes.py, line {number},"
+    return f"(test_spider_errors.py, line {number},"
 
 
 def is_due(spider, mistake, url):
