@@ -114,4 +114,4 @@ def test_what_a_feature_adds_to_an_item_outlasts_a_pipeline_as_in_a_crawl(shell,
     source = "import celeriac\nclass Own(celeriac.Spider):\n    pipelines = [lambda item, spider: {'own': 1}]\n"
     options = "--fetcher", "browser", "--extract", "screenshot", "--files", "shots", "--json"
     ran = shell.run("try", site({"/": html("Home")}).url, "--spider", shell.write("own.py", source), *options)
-    assert [sorted(item) for item in ran.records[0]["items"]] == [["own", "screenshot"]]
+    assert [sorted(record["item"]) for record in ran.records] == [["own", "screenshot"]]
