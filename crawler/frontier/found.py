@@ -104,10 +104,7 @@ class Found:
     def revisit(self, entry: Entry, origin: str, path: str) -> None:
         """Adds a URL that has been fetched. It gets one more visit, however often that is asked for."""
         group = self._group(entry, origin, [path])
-        group.revisits, group.keys = (
-            group.keys[0],
-            [self._seen.key(group.keys[0], f"{entry.kind} again {origin}{path}")],
-        )
+        group.revisits, group.keys = group.keys[0], [self._seen.of_revisit(entry)]
         self._last.append(group)
 
     def revive(self, entry: Entry, origin: str, path: str) -> None:

@@ -74,6 +74,8 @@ class Outcome(Record):
     """The target's fingerprint and URL."""
     loop: bytes | None = None
     """The failure to list if that target leads back here."""
+    revisit: bytes | None = None
+    """If the seen set has this key, the URL has got a second visit, and that decides whether it is in a loop."""
     spelling: FailedSpelling | None = None
 
 

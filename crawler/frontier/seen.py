@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from ...settings.errors import BadInput
 from ...settings.spec import Spec
 from ..urls.canonical import Canonicalizer
+from ..urls.resolve import split
 from .entries import Entry
 
 _MAX_BITS = 2**32  # the length of a Redis string
@@ -50,6 +51,10 @@ class SeenKeys:
     def of_entry(self, entry: Entry) -> bytes:
         """Returns the fingerprint that an entry's outcome is listed under."""
         return self.fingerprint(entry.request.url, entry.request.method, entry.identity)
+
+    def of_revisit(self, entry: Entry) -> bytes:
+        """Returns the key that a URL's second visit claims."""
+        return self.key(self.of_entry(entry), f"{entry.kind} again {''.join(split(entry.request.url))}")
 
     def spelling(self, url: str) -> int:
         """Numbers the ways to write one URL: 1 for a trailing slash, plus 2 if it is not canonical in other ways."""

@@ -30,6 +30,7 @@ def outcome_of(seen: SeenKeys, page: Page) -> Outcome:
         said = f"it redirects to {page.target.request.url}, which leads back to it"
         outcome.redirect = onward + page.target.request.url.encode()
         outcome.loop = failures.write(Failure.of(entry, "redirect-loop", said, fetched.status, "failed"), entry)
+        outcome.revisit = None if url in entry.chain else seen.of_revisit(entry)
     if fetched.reason in ("http-status", "robots") and entry.is_page and entry.request.unique:
         outcome.spelling = FailedSpelling(seen.spelling(url), seen.of_spelling(url))
     return outcome

@@ -84,15 +84,22 @@ def test_two_queued_urls_that_redirect_to_each_other_are_a_loop(rig):
     assert job.status().failed == {"redirect-loop": 1}
 
 
-def test_a_url_that_is_stored_at_its_second_visit_is_no_loop(rig):
-    job = rig.open(*urls(A, 2))
-    check, page = job.lease_all()
+@pytest.mark.parametrize("dedup", ["exact", "bloom"])
+@pytest.mark.parametrize("order", ["first queue second", "queue first second", "queue second first"])
+def test_a_url_that_is_stored_at_its_second_visit_is_no_loop(rig, dedup, order):
+    job = rig.open(*urls(A, 3), dedup=dedup)
+    check, other, page = job.lease_all()
     check.redirect(page.url)
     found = job.found([], 1)
     found.revisit(page.entry, *split(page.url))
-    loop = page.outcome(redirect=job.seen.fingerprint(check.url) + b"url", loop=page.listing("redirect-loop"))
-    job.commit(page.to_store(), [loop], found, ())
-    job.lease().store()
+    back = {"redirect": job.seen.fingerprint(check.url) + b"url", "loop": page.listing("redirect-loop")}
+    steps = {
+        "first": lambda: page.end(**back, revisit=job.seen.of_revisit(page.entry)),
+        "queue": lambda: job.commit(other.to_store(), [other.outcome()], found),
+        "second": lambda: job.lease().store(),
+    }
+    for step in order.split():
+        steps[step]()
     assert (job.status().pages, job.status().failed) == (1, {})
 
 

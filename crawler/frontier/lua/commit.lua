@@ -25,18 +25,13 @@ end
 local function record_outcome(outcome)
   local key = outcome.fingerprint
   if outcome.redirect and leads_back(key, outcome.redirect:sub(1, 8)) then
-    add_failure(crawl, key, outcome.loop)
+    if not (outcome.revisit and is_seen(crawl, outcome.revisit)) then add_failure(crawl, key, outcome.loop) end
   elseif outcome.redirect then
     call('HSET', crawl.prefix .. 'redirects', key, outcome.redirect)
   end
   if outcome.failure then add_failure(crawl, key, outcome.failure) end
   if outcome.skip then call('HSET', crawl.prefix .. 'skips', key, outcome.skip) end
-  if outcome.page then
-    record.pages = record.pages + 1
-    -- A page that a cookie check sends back to looks like a loop, until its second visit succeeds.
-    local failure = call('HGET', crawl.prefix .. 'failures', key)
-    if failure and failure:match('^%S+') == 'redirect-loop' then remove_failure(crawl, key) end
-  end
+  if outcome.page then record.pages = record.pages + 1 end
   if outcome.spelling then
     remove_failure(crawl, outcome.spelling.key) -- it may be listed already, if another spelling redirected back to it
     give_up_claim(crawl, key, outcome.spelling)

@@ -28,6 +28,13 @@ local function take_from_deeper(crawl, group, fingerprint)
   return true
 end
 
+-- For a URL that is fetched again. One that a cookie check sends back to has looked like a loop until then.
+local function forget_redirect(crawl, fingerprint)
+  call('HDEL', crawl.prefix .. 'redirects', fingerprint)
+  local failure = call('HGET', crawl.prefix .. 'failures', fingerprint)
+  if failure and failure:match('^%S+') == 'redirect-loop' then remove_failure(crawl, fingerprint) end
+end
+
 local PATHS_IN_A_MEMBER = 16
 
 -- Returns whether the group's URL `i` is to be queued, and whether it is new to the crawl.
@@ -77,7 +84,7 @@ local function admit_group(crawl, group, queued_flags, members)
       if crawl.limits.levelled then
         call('HSET', crawl.prefix .. 'depths', key:sub(1, 8), group.order .. pack_arrival(record.arrivals))
       end
-      if group.revisits then call('HDEL', crawl.prefix .. 'redirects', group.revisits) end
+      if group.revisits then forget_redirect(crawl, group.revisits) end
       if group.revisits or record.skips_links then
         call('HDEL', crawl.prefix .. 'skips', group.revisits or key:sub(1, 8))
       end
