@@ -11,13 +11,17 @@ from typing import Any
 from cssselect import SelectorError
 from lxml.html import HtmlElement
 from parsel import Selector
+from turbohtml import TokenType
 
 from ...settings.errors import BadInput
+from .selectors import SOURCES
+from .tags import all_tokens
 
 Pairs = list[tuple[str, str]]
 
 _CONTROLS = ("input", "select", "textarea", "button")
 _BUTTONS = ("submit", "image", "reset", "button")
+_BOXES = ("checkbox", "radio")
 _WHITE_SPACE = re.compile(r"[\t\n\f\r ]+")
 
 
@@ -69,18 +73,22 @@ class HtmlForm:
     def values(self, fields: Mapping[str, Any], button: HtmlElement | None) -> Pairs:
         """Returns what is sent when `fields` are filled in and the button is pressed. Unknown fields come last."""
         pairs, left = [], dict(fields)
+        switched = {name for name in self.named(*_BOXES) if isinstance(fields.get(name), bool)}
         for control in self.controls:
-            if (name := control.get("name", "")) in left:
+            name, kind = control.get("name", ""), kind_of(control)
+            # True and False are meant for a box, and not for the hidden field that shares its name.
+            is_filled = name in fields and (name not in switched or kind in _BOXES)
+            if is_filled and name in left:
                 pairs += _filled(name, left.pop(name), control)
-            elif control is button and kind_of(control) == "image":
+            elif control is button and kind == "image":
                 pairs += [(f"{name}.{axis}" if name else axis, "0") for axis in "xy"]
-            elif name and name not in fields and (control is button or kind_of(control) not in _BUTTONS):
+            elif name and not is_filled and (control is button or kind not in _BUTTONS):
                 pairs += [(name, value) for value in _own_values(control)]
         return pairs + [pair for name, value in left.items() for pair in _filled(str(name), value, None)]
 
 
 def _filled(name: str, value: Any, control: HtmlElement | None) -> Pairs:
-    if isinstance(value, bool) and control is not None and kind_of(control) in ("checkbox", "radio"):
+    if isinstance(value, bool) and control is not None and kind_of(control) in _BOXES:
         return [(name, control.get("value", "on"))] if value else []
     values = value if isinstance(value, list | tuple | set) else [value]
     if any(isinstance(each, bytes | Mapping) or hasattr(each, "read") for each in values):
@@ -120,12 +128,28 @@ def forms_of(page: Selector) -> list[HtmlForm]:
         inert.update(each for child in fieldset if child is not legend for each in child.iter(*_CONTROLS))
     forms = {element: HtmlForm(element) for element in root.iter("form") if element not in inert}
     by_id = {element.get("id"): element for element in reversed(forms)}
+    open_forms = _open_forms(root, SOURCES.get(page, ""))
     for control in root.iter(*_CONTROLS):
         named = control.get("form")
-        owner = next(control.iterancestors("form"), None) if named is None else by_id.get(named)
+        owner = next(control.iterancestors("form"), open_forms.get(control)) if named is None else by_id.get(named)
         if owner in forms and control not in inert and "disabled" not in control.attrib:
             forms[owner].controls.append(control)
     return list(forms.values())
+
+
+def _open_forms(root: HtmlElement, source: str) -> dict[HtmlElement, HtmlElement | None]:
+    """Returns the form whose end tag is still to come at each control. A stray `</div>` ends it only in the tree."""
+    if all(next(control.iterancestors("form"), None) is not None for control in root.iter(*_CONTROLS)):
+        return {}
+    elements, form, found = root.iter("form", *_CONTROLS), None, {}
+    for token in all_tokens(source):
+        if token.type is TokenType.END_TAG and token.tag == "form":
+            form = None
+        elif token.type is TokenType.START_TAG and token.tag in ("form", *_CONTROLS):
+            if (element := next(elements, None)) is None or element.get("name") != token.attr("name"):
+                break  # the two parsers disagree from here on
+            found[element] = form = element if token.tag == "form" else form
+    return found
 
 
 def find_form(page: Selector, wanted: str | int | Selector | None, names: Collection[str]) -> HtmlForm:

@@ -1,9 +1,13 @@
 """Makes a parsel selector of a body. Importing this loads lxml, which a plain crawl never needs."""
 
+from weakref import WeakKeyDictionary
+
 from lxml.etree import strip_tags
 from lxml.html import HtmlElement
 from parsel import Selector
 
+SOURCES: WeakKeyDictionary[Selector, str] = WeakKeyDictionary()
+"""The HTML that each page's selector was made of, for what the tree does not tell."""
 _WRAPPER = "celeriac-stray"
 
 
@@ -17,6 +21,7 @@ def selector_for(text: str, media_type: str | None, url: str) -> Selector:
         return Selector(text, type="xml", base_url=url, huge_tree=True)
     selector = Selector(text, type="html", base_url=url, huge_tree=True)
     _move_trailing_markup(selector.root)
+    SOURCES[selector] = text
     return selector
 
 

@@ -98,3 +98,26 @@ def test_links_are_followed_by_selector():
     for mistake in (lambda: page.follow(page.css("a")), lambda: page.follow(page.css("a")[1]), page.follow_all):
         with pytest.raises(celeriac.BadInput):
             mistake()
+
+
+HIDDEN, BOX = "<input type=hidden name=a value=0>", "<input type=checkbox name=a value=1 checked>"
+
+
+@pytest.mark.parametrize(
+    ("controls", "ticked", "body"),
+    [
+        (HIDDEN + BOX, True, b"a=0&a=1"),
+        (HIDDEN + BOX, False, b"a=0"),
+        (BOX + HIDDEN, True, b"a=1&a=0"),
+        (BOX + HIDDEN, False, b"a=0"),
+    ],
+)
+def test_a_box_leaves_the_hidden_field_of_its_name_alone(controls, ticked, body):
+    assert sent(controls, {"a": ticked}).body == body
+
+
+@pytest.mark.parametrize("before", ["", "<input name=x><script>'<input>'</script><noscript><input name=y></noscript>"])
+def test_a_misnested_form_goes_on_to_its_end_tag(before):
+    form = "<div><form method=post><input name=u></div><div><input type=hidden name=csrf value=T></div></form>"
+    page = response(URL, f"{before}{form}<input name=after><form><input name=other></form>")
+    assert page.submit({"u": "me"}).body == b"u=me&csrf=T"
