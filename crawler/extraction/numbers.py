@@ -1,14 +1,28 @@
 """Reads the number in a page's text, in any country's spelling, and refuses to guess."""
 
 import re
+import unicodedata
 from decimal import Decimal
 
+_DASH = r"[-\u2212\u2013]"
+_CURRENCY = r"(?:[A-Z]{0,3}[$£¥\u20a0-\u20c0]|(?:CHF|EUR|GBP|USD|[Kk]r|Fr|R[Mps]|Kč|zł)\.?)"
 _NUMBER = re.compile(
-    r"(?P<minus>^[-\u2212\u2013][A-Z]{3}\s?|(?<!\w)[-\u2212\u2013](?:[A-Z]{0,3}[$£€¥₹]\s?)?)?"
+    rf"(?P<minus>^{_DASH}[A-Z]{{3}}\s?|(?<!\w)(?:(?:\u2212\s|{_DASH})(?:{_CURRENCY}\s?)?|{_CURRENCY}{_DASH}))?"
     r"(?P<digits>(?:(?<![\w.,])\.)?\d+(?:[.,]\d+|[ '\u2019\xa0\u2009\u202f]\d{3}(?!\d))*)"
     r"(?P<exponent>[eE][-+]?\d{1,3}(?!\w))?"
+    r"(?:\s?(?P<fraction>[¼-¾⅐-⅞]))?"
 )
-_MAGNITUDE = re.compile(r"([kKMB]|\s[kM]|\s?(?i:bn|mn|mio|mrd|thousand|million|billion|lakh|crore))\b|\s?[万億亿]")
+_MAGNITUDE = re.compile(
+    r"(?:[kKMB]|\s[kM]|\s?(?i:bn|mn|mio|mrd|ml[nd]|bln|trn|tsd|tausend|тыс|млн|млрд|(?:thousand|lakh|crore)s?"
+    r"|(?:m|b|tr)il[lhj]?i?(?:[oó]n|ard|oen|ão|ões)(?:[eios]|e[nrs])?))\b|\s?[万萬億亿만억]"
+)
+# These are also kelvins, bytes, tonnes and metres, so they count only after a sum of money or a number such as 1.2.
+_MAGNITUDE_OR_UNIT = re.compile(rf"{_CURRENCY}\s?[\d.,]+(?:\s?[KBT]|m|tn)\b|(?<![\d.,])\d\d?[.,]\d\d?(?:\s[KB]|T)\b")
+_POWER = re.compile("⁻?[⁰¹²³⁴-⁹]")
+_NO_MORE_WORDS = rf"\s?(?:{_CURRENCY}|%|°.?)?\s*$"
+_MINUS_AFTER = re.compile(rf"(?<=[.,]\d\d){_DASH}{_NO_MORE_WORDS}")
+# Between words a dash sets things apart, and before a phrase it starts an item of a list.
+_LOOSE_DASH = re.compile(rf"(?:^|:)\s*[-\u2013]\s(?:{_CURRENCY}\s?)?\d[\d.,'\s]{{0,40}}{_NO_MORE_WORDS}")
 # In threes, or in India's twos and a last three.
 _GROUPED = re.compile(r"\d+|(?!0)\d{1,3}(_\d{3})+|(?!0)\d{1,2}(_\d{2})+_\d{3}")
 
@@ -21,17 +35,22 @@ def read_number(text: str, decimal: str | None = None, *, whole: bool = False) -
     found = _NUMBER.search(text)
     if found is None:
         return None
-    if _NUMBER.search(text, found.end()):
+    if _NUMBER.search(text, found.end()) or (found["digits"].isdigit() and _POWER.match(text, found.end())):
         raise ValueError("holds more than one number; pick one with regex")
-    if _MAGNITUDE.match(text, found.end()):
+    if _MAGNITUDE.match(text, found.end()) or _MAGNITUDE_OR_UNIT.search(text):
         raise ValueError("is an abbreviated number; keep it as text, or pick the digits with regex")
+    if _LOOSE_DASH.search(text):
+        raise ValueError("has a dash that may be a minus sign; keep it as text, or pick the digits with regex")
     digits = re.sub(r"[^\d.,]", "_", found["digits"])
     mark = decimal or _decimal_mark(digits, whole)
     before, _, after = digits.partition(mark) if mark else (digits, "", "")
     before = re.sub("[.,]", "_", before) or "0"
     if not _GROUPED.fullmatch(before) or not re.fullmatch(r"\d*", after):
         raise ValueError(f"is no number with decimal = {decimal!r}" if decimal else "is no number")
-    return Decimal(f"{'-' if found['minus'] else ''}{before}.{after or 0}{found['exponent'] or ''}")
+    number = Decimal(f"{before}.{after or 0}{found['exponent'] or ''}")
+    if found["fraction"]:
+        number += Decimal(unicodedata.numeric(found["fraction"]))
+    return number.copy_negate() if found["minus"] or _MINUS_AFTER.match(text, found.end()) else number
 
 
 def _decimal_mark(digits: str, whole: bool) -> str | None:
