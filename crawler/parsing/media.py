@@ -38,6 +38,13 @@ def is_html(headers: Mapping[str, str]) -> bool:
     return name is None or name in _HTML_TYPES
 
 
+def is_plain_text(headers: Mapping[str, str]) -> bool:
+    """Whether the body is text without tags, such as JSON or CSV, in which a `<` stands for itself."""
+    name = media_type(headers) or ""
+    is_text = name.startswith("text/") or name.endswith(("json", "javascript", "yaml"))
+    return is_text and not name.endswith(("html", "xml"))
+
+
 def looks_like_html(body: bytes) -> bool:
     """Whether a body that came with no content type starts as HTML does."""
     return _HTML_START.match(body, 0, _SNIFFED_BYTES) is not None

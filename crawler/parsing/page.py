@@ -17,7 +17,7 @@ from .content.rendering import parse_page, render
 from .directives import read_directives
 from .html import Scan, base_url, scan
 from .json_text import replace_lone_surrogates
-from .media import is_html, looks_like_pdf, media_type
+from .media import is_html, is_plain_text, looks_like_pdf, media_type
 
 if TYPE_CHECKING:
     from parsel import Selector, SelectorList
@@ -155,8 +155,9 @@ def is_document(response: ParsedPage) -> bool:
 
 def rendered(response: ParsedPage, formats: Collection[str], main: bool) -> dict[str, str]:
     """Returns the page in those of the formats that are `text` or `markdown`. A document is all main content."""
-    tree = _tree_of(response._document or response)
-    return render(tree, formats, response.scanned.base, main and not is_document(response))
+    if is_plain_text((page := response._document or response).headers):
+        return {name: page.text for name in formats if name in ("text", "markdown")}
+    return render(_tree_of(page), formats, response.scanned.base, main and not is_document(response))
 
 
 def _tree_of(response: ParsedPage) -> Document:
