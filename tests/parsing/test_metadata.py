@@ -73,6 +73,9 @@ def test_a_day_is_guessed_but_not_from_the_footer(source, day):
         ("<meta property=og:updated_time content='2024-03-05 10:00:00 EST'>", "2024-03-05"),
         ("<time itemprop=dateModified datetime=2024-03-05>Tuesday</time>", "2024-03-05"),
         ("<meta property=og:updated_time content=soon>", None),
+        ("<meta property=og:updated_time content=1709121234>", "2024-02-28T11:53:54+00:00"),
+        ("<meta property=og:updated_time content=1709121234000>", "2024-02-28T11:53:54+00:00"),
+        ("<meta property=og:updated_time content=20240305>", "2024-03-05"),
     ],
 )
 def test_a_time_is_stored_as_iso_8601_or_not_at_all(source, modified):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from email.utils import parsedate_to_datetime
 from html import unescape
 from typing import Any
@@ -16,6 +16,7 @@ from ..json_text import load_json
 
 _WRAPPING = re.compile(r"\A\s*(?:<!--|(?://|/\*)?\s*<!\[CDATA\[(?:\s*\*/)?)|(?:-->|(?://|/\*)? ?\]\]>(?: ?\*/)?|;)\Z")
 _ABOUT_THE_PAGE = re.compile(r"Article|Posting|Page|Recipe|Report|Review|HowTo|Question|Course|Book")
+_UNIX_TIME = re.compile(r"(1\d{9})(?:\d{3}|\.\d+)?|\d{9}")
 _AUTHOR = ("author", "article:author", "dc.creator", "citation_author")
 _BYLINE = "a[rel~=author], [itemprop=author], .author-name, .author, .byline"
 _BY = re.compile(r"\A(?:(?:written |posted )?by\b|author:)[: ]*", re.IGNORECASE)
@@ -114,12 +115,18 @@ def _url(hrefs: Iterable[str | None], base: str) -> str | None:
 def _time(texts: Iterable[str | None]) -> str | None:
     """Returns the first that is a day or a time, in ISO 8601. Sites write the years 1 and 1970 for none."""
     for text in filter(None, texts):
-        for read in (date.fromisoformat, datetime.fromisoformat, parsedate_to_datetime, _leading_day):
+        for read in (_unix_time, date.fromisoformat, datetime.fromisoformat, parsedate_to_datetime, _leading_day):
             with suppress(ValueError, OverflowError):
                 when = read(text.strip().replace("/", "-"))
                 if when.year > 1 and not when.isoformat().startswith("1970-01-01"):
                     return when.isoformat()
     return None
+
+
+def _unix_time(text: str) -> datetime:
+    if not (found := _UNIX_TIME.fullmatch(text)):
+        raise ValueError(text)
+    return datetime.fromtimestamp(int(found[1] or found[0]), UTC)
 
 
 def _leading_day(text: str) -> date:
