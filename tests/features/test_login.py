@@ -208,7 +208,8 @@ def test_cookies_from_a_file_start_the_jar_and_their_end_is_warned_of(command, s
     ("path", "logs_out"),
     [
         *[(path, True) for path in ("/logout", "/users/sign_out", "/wp-login.php?action=logout", "/Account/LogOff")],
-        ("/index.php?title=Special:UserLogout", True),
+        *[(path, True) for path in ("/index.php?title=Special:UserLogout", "/my_account_log_out")],
+        *[("/user-account-sign-out", True), ("/sign-out-of-my-account-on-a-phone", False)],
         *[(path, False) for path in ("/how-to-log-out-safely", "/catalog-outlet", "/blog-offers", "/design-outline")],
     ],
 )

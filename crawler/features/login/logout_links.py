@@ -16,6 +16,8 @@ _LOGOUT = (
 )
 # The patterns are compiled when they are first used, since most crawls never need them.
 _IN_URL = rf"(?i)(?:(?<![a-z])|user|do)(?:{_LOGOUT}|end[-_]?session|sessions?/(?:destroy|end))(?![a-z])"
+# These do not make a title of a name such as /my-account-log-out.
+_WHOSE = r"(?i)(?<![a-z])(?:my|(?:user|account|member|customer)s?)[-_+]"
 _AS_LABEL = rf"(?i)\W*(?:{_LOGOUT})\W*(?:[(\[].*)?"
 _ACTION = r"(?i)[?&](?:action|do|op|cmd|task)=(?!view|show|list|download|export)"
 _FORGERY_TOKEN = r"(?i)[?&](?:token|\w*nonce|\w*[cx]srf\w*|authenticity_token|sectok|sesskey)="
@@ -24,7 +26,7 @@ _REASON, _DETAIL = "login", "it would log the crawl out"
 
 def is_logout_url(url: str) -> bool:
     """Tells whether a URL's path or query says that it logs out. An article such as /how-to-log-out-safely does not."""
-    return bool(re.search(_IN_URL, without_slugs(split(url)[1])))
+    return bool(re.search(_IN_URL, without_slugs(re.sub(_WHOSE, "", split(url)[1]))))
 
 
 def is_action_url(url: str) -> bool:
