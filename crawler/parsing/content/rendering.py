@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection
 from functools import cache
 
-from turbohtml import Document, Element, Markdown, PlainText, Text, parse
+from turbohtml import Document, Element, Markdown, Node, PlainText, Text, parse
 
 from ...urls.resolve import resolve
 from .main import main_content
@@ -21,6 +21,8 @@ _FORMATTING_NAME = r"(?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=
 _FORMATTING = re.compile(rf"<(/?){_FORMATTING_NAME}([^<>]*)", re.IGNORECASE)
 _OPENS_FORMATTING = re.compile(rf"<{_FORMATTING_NAME}[^<>]*", re.IGNORECASE)
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|template|noscript|a)((?:\s[^<>]*)?)/>")
+_EXPONENT = re.compile(r"[-+\u2212\u2013]?\d")
+_TWO_NUMBERS = re.compile(r"\d\S{0,4}\0\S{0,4}\d")
 _MAX_REOPENED = 5_000_000
 
 Part = Document | Element
@@ -54,7 +56,7 @@ def _clean(page: Document) -> None:
         block.tag = "div"
     for power in page.select("sup"):
         before = power.previous_sibling
-        if isinstance(before, Text) and before.text[-1:].isdigit() and power.text[:1].isdigit():
+        if isinstance(before, Text) and before.text[-1:].isdigit() and _EXPONENT.match(power.text):
             power.insert_before(Text("^"))
 
 
@@ -99,6 +101,10 @@ def _absolute(href: str, resolved: Callable[[str], str | None]) -> str | None:
 
 def _dissolve_layout_tables(page: Part) -> None:
     """Turns tables that lay out the page into divs. A Markdown cell is one line, and would lose its paragraphs."""
+    for block in page.select("td pre"):
+        if "\n" not in block.text.strip() and not block.select_one("br, div") and _has_header(block.closest("table")):
+            block.set_text(block.text.strip())
+            block.tag = "code"
     layout = {
         table for sign in page.select(_SIGNS_OF_LAYOUT) if sign.parent and (table := sign.parent.closest("table"))
     }
@@ -106,10 +112,24 @@ def _dissolve_layout_tables(page: Part) -> None:
         part.tag = "div"
 
 
+def _has_header(table: Element | None) -> bool:
+    return bool(table and table.select_one("th"))
+
+
 def _text(page: Part) -> str:
+    # Without its line, a price that is struck out would run into the one beside it.
+    for struck in page.select("del, s, strike"):
+        if _joins_numbers(struck.previous_sibling, struck):
+            struck.insert_before(Text(" "))
+        if _joins_numbers(struck, struck.next_sibling):
+            struck.insert_after(Text(" "))
     # The library pads a table's cells to a grid, and drops what is in tables that are nested deeply.
     for part in page.select(_TABLE_PARTS):
         if part.tag in ("th", "td") and part.next_sibling is not None:
             part.insert_after(Text(" "))
         part.tag = "span" if part.tag in ("th", "td") else "div"
     return page.to_text(PlainText(layout="strict"))
+
+
+def _joins_numbers(left: Node | None, right: Node | None) -> bool:
+    return bool(left and right and _TWO_NUMBERS.search(f"{left.text[-5:]}\0{right.text[:5]}"))
