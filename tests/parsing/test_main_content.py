@@ -144,3 +144,27 @@ def test_a_response_has_a_title_and_links_and_refuses_other_formats():
     assert (response.title, response.links) == ("Tea", ["https://shop.example/catalog/a"])
     with pytest.raises(BadInput, match="'text' or 'markdown', not 'md'"):
         response.content("md")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"<main>{PROSE}<div class=tab style='display:none'><pre>Kept</pre></div></main>",
+        f"<header><h1>Kept</h1><p>Junk</header><div>{PROSE}</div>",
+        f"<header><h1><a href=/>Junk</a></h1></header><div>{PROSE}Kept</div>",
+        f"<main>{PROSE}<div id=cookies><h2>Cookies</h2><p>Kept</div><div id=comments><h2>Junk</h2></div></main>",
+        f"<main>{PROSE}<div id=ad-hoc-queries><p>Kept</div></main>",
+        f"<main><div class='post tag-social-media'><ul><li>Kept</ul></div><div class=post>{PROSE}</div></main>",
+        f"<main>{PROSE}<div class=share-price>Kept</div></main>",
+        f"<div role=main>{PROSE}</div><p>Junk</p><div role=main class=more><p>Kept</div>",
+        f"<main><h1>Leeks</h1></main><div hidden id='S:0'>{PROSE}Kept</div>",
+    ],
+)
+def test_content_is_told_from_the_furniture_beside_it(body):
+    assert ("Kept" in markdown(body), "Junk" in markdown(body)) == (True, False)
+
+
+def test_the_parts_of_a_streamed_page_take_their_places():
+    shell = "<main><p>One</p><!--$?--><template id='B:0'></template><p>Loading</p><!--/$--><p>Four</p></main>"
+    parts = "<div hidden id='S:0'><template id='P:1'></template><p>Three</div><div hidden id='S:1'><p>Two</div>"
+    assert markdown(shell + parts).split() == ["One", "Two", "Three", "Four"]

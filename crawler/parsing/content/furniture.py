@@ -9,7 +9,7 @@ MAIN = "main, [role=main]"
 _MAY_BE_HIDDEN = "[hidden], [style*=none i], [style*=hidden i], dialog:not([open])"
 _HIDING_STYLE = re.compile(r"(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
 # A reader opens a tab with a click, and manuals keep code in them. A formula is hidden behind its own picture.
-_FOLDED = "[role=tabpanel], [hidden=until-found], :has(> math)"
+_FOLDED = "[role=tabpanel], [hidden=until-found], :has(> math), :not(dialog):has(pre)"
 _FOR_SCREEN_READERS = ".sr-only, .visually-hidden, .visuallyhidden, .screen-reader-text, .skip-link"
 # A button that opens something is often the question of an FAQ.
 _CONTROLS = "select, textarea, button:not([aria-expanded], [aria-controls])"
@@ -34,6 +34,10 @@ _FURNITURE_WORDS = re.compile(
     "recommend(ed|ations)|ads?|advert(isement)?|promo|cta|comments|respond|reviews|author|byline|bio|tags|meta",
     re.IGNORECASE,
 )
+# A blog lists a post's tags among its classes, and these others only sound like furniture.
+_TOPICS = re.compile(r"(?<=\s)(?:tag|category)-\S+|\bad[-_]hoc|(?<!\S)\S*price\S*")
+_HEADED = "div[id]:has(> :is(h2, h3, h4):first-child)"
+_SECTION = f":is(p, h1, {_HEADED}) ~ {_HEADED}:not(#comments, #respond, #sidebar, #footer, [id*=related])"
 _MAX_NAME = 300
 
 
@@ -62,10 +66,18 @@ def _is_hidden(element: Element) -> bool:
 
 def drop_landmarks(body: Element) -> None:
     """Drops menus, sidebars, banners and footers, unless their tag is misused or they are part of the text."""
-    half = size_of(body) / 2
+    half, title = size_of(body) / 2, _only_title(body)
     for element in body.select(_LANDMARKS):
         if not _is_content(element, half):
+            if title and element.tag == "header" and element in title.ancestors:
+                element.insert_before(title.extract())
             element.extract()
+
+
+def _only_title(body: Element) -> Element | None:
+    """Returns the page's one h1, unless that is a link or a picture, as the name of a site is."""
+    titles = body.select("h1")
+    return titles[0] if len(titles) == 1 and not titles[0].matches("a *, :has(a, img)") else None
 
 
 def _is_content(landmark: Element, half: float) -> bool:
@@ -88,10 +100,11 @@ def drop_named(root: Element) -> None:
 
 
 def _name_of(box: Element) -> str:
-    """A section's id is made of its heading, so only that of a bare div says what the box is for."""
-    return box.attr("class") or (box.tag == "div" and box.attr("id")) or ""
+    """A section's id is made of its heading, so only that of another bare div says what the box is for."""
+    name = box.attr("class") or (box.tag == "div" and box.attr("id")) or ""
+    return "" if name and not box.attr("class") and box.matches(_SECTION) else name
 
 
 @lru_cache(maxsize=4096)
 def _is_furniture_name(name: str) -> bool:
-    return any(map(_FURNITURE_WORDS.fullmatch, _WORD.findall(name)))
+    return any(map(_FURNITURE_WORDS.fullmatch, _WORD.findall(_TOPICS.sub("", name))))

@@ -24,12 +24,13 @@ def main_content(page: Document) -> Element | Document:
         return page
     drop_hidden(root)
     drop_landmarks(root)
-    marked = max(root.select(MAIN), key=size_of, default=root)
-    if marked != root and size_of(marked) > _LEAST_IN_MAIN * size_of(root):
-        root = marked
+    marked = [each for each in root.select(f":is({MAIN}):not(:is({MAIN}) *)") if size_of(each)]
+    if sum(map(size_of, marked)) > _LEAST_IN_MAIN * size_of(root):
+        root = marked[0]
+        root.extend([each.extract() for each in marked[1:]])
     drop_named(root)
-    if root.tag != "body" and root.select_one("pre"):
-        return root  # a manual that marks its content is trusted
+    if root.tag != "body" and (len(marked) > 1 or root.select_one("pre")):
+        return root  # a manual that marks its content is trusted, and so is a page that marks several parts
     picked = root.main_content()
     part = picked and picked.closest(_BOXES)
     if part is None or not _is_whole(part, root):

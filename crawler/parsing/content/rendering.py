@@ -10,7 +10,7 @@ from turbohtml import Document, Element, Markdown, Node, PlainText, Text, parse
 from ...urls.resolve import resolve
 from .main import main_content
 from .spans import fill_short_rows, spread_spans
-from .tidying import load_lazy_images, tidy
+from .tidying import load_lazy_images, place_streamed_parts, tidy
 
 _NOT_CONTENT = "script, style, template, svg, iframe, noembed, noframes, datalist"
 # A browser draws these as boxes of their own. As inline elements, their words would run together.
@@ -36,6 +36,8 @@ def parse_page(html: str, is_xhtml: bool) -> Document:
 
 def render(page: Document, formats: Collection[str], base: str, main: bool) -> dict[str, str]:
     """Returns the page as `text`, as `markdown` or as both. The tree is changed."""
+    if main:
+        place_streamed_parts(page)
     _clean(page)
     part: Part = page
     if main:

@@ -1,9 +1,9 @@
 """Turns what sites do for their own scripts and styles back into plain HTML: lazy images, code and permalinks."""
 
 import re
-from itertools import islice
+from itertools import islice, takewhile
 
-from turbohtml import Document, Element, Text
+from turbohtml import Comment, Document, Element, Text
 
 from ..html import srcset_urls
 
@@ -16,6 +16,22 @@ _LINES = "pre div, pre .line, pre .token-line, pre [data-line], pre > code"
 _LANGUAGE = re.compile(r"(?:^|\s)(?:language-|lang-|highlight-(?:source-)?|brush:\s*|sourceCode\s+)([\w+#-]+)")
 _LANGUAGE_NAME = re.compile(r"[\w+#-]{1,30}")
 _NO_LANGUAGE = frozenset({"default", "none", "plain", "plaintext", "text", "undefined"})
+
+
+def place_streamed_parts(page: Document) -> None:
+    """Shows the parts that React sends late and hidden, such as `S:0`, in the place of their `B:0` or `P:0`."""
+    parts = page.select("div[hidden][id^='S:']")
+    places = {each.attr("id"): each for each in page.select("template[id]")} if parts else {}
+    for part in parts:
+        del part.attrs["hidden"]
+        number = (part.attr("id") or "")[2:]
+        if (place := places.pop(f"B:{number}", None) or places.pop(f"P:{number}", None)) is None:
+            continue
+        if place.attr("id") == f"B:{number}":  # up to the next comment, a notice says that the part is on its way
+            for notice in list(takewhile(lambda each: not isinstance(each, Comment), place.next_siblings)):
+                notice.extract()
+        if part not in place.ancestors:
+            place.insert_before(part.extract())
 
 
 def load_lazy_images(page: Document) -> None:
