@@ -63,3 +63,36 @@ def test_a_cache_that_is_no_folder_is_named_before_any_request(command, site):
     for word, status in {"crawl": 1, "try": 1, "shell": 2}.items():
         assert "taken cannot be used as a folder" in command(word, web.url, "--cache", "taken", status=status).err
     assert not web.everything
+
+
+def test_a_requests_own_cookies_tokens_and_proxy_are_told_apart(bare, site):
+    web = site({"/": html("Home"), "/a": lambda visit: html(visit.headers["X-Page-Token"] or visit.headers["Cookie"])})
+    proxy = site()
+    proxy.otherwise = html("Abroad")
+    options = [{"headers": {"X-Page-Token": n}} for n in "12"] + [{"cookies": {"n": n}} for n in "34"]
+    options += [{}, {"proxy": proxy.origin}]
+    code = f"for each in {options}: print(fetch(Request('{web.url}a', **each)).title)"
+    shell = "shell", web.url, "--cache", "cache", "--allow-network", "127.0.0.0/8", "-c", code
+    assert bare(*shell).out.split() == bare(*shell).out.split() == ["1", "2", "n=3", "n=4", "n=4", "Abroad"]
+    assert web.paths.count("/a") == 5
+
+
+def test_each_account_has_its_own_pages(bare, command, site, name):
+    web = site({"/": lambda visit: html(visit.headers["Cookie"], extra="<p id=in>")})
+    form = "<form method=post><input name=user><input type=password name=pass></form>"
+    web.routes["/login"] = lambda visit: (
+        moved("/", headers={"Set-Cookie": visit.body.decode().partition("&")[0]}) if visit.body else Answer(form)
+    )
+    shell = "shell", web.url, "--cache", "cache", "-c", "print(response.title)"
+    for user in "ab":
+        Path("cookies.txt").write_text(f"{web.host}\tFALSE\t/\tFALSE\t0\tsession\t{user}\n")
+        assert bare(*shell, "--cookies", "cookies.txt").out == f"session={user}\n"
+        assert bare(*shell, "--header", f"Cookie: own={user}").out == f"own={user}\n"
+        fields = f'fields = {{ user = "{user}", pass = "x" }}'
+        Path("login.toml").write_text(f'[login]\nurl = "{web.url}login"\nlogged_in = "#in"\n{fields}')
+        assert bare(*shell, "--spec", "login.toml").out == f"user={user}\n"
+    web.everything.clear()
+    assert command.crawl(web.url, "--cache", "cache", "--cookies", "cookies.txt", "--name", name).titles == [
+        "session=b"
+    ]
+    assert not web.everything

@@ -3,11 +3,14 @@
 import hashlib
 import re
 from collections.abc import Callable
+from functools import cached_property
 
 import orjson
 from urllib3 import HTTPHeaderDict
 
+from ....settings.secrets import fill
 from ....settings.spec import Spec
+from ...fetching.cookie_file import starting_cookies
 from ...fetching.failures import failure, too_large
 from ...fetching.protocol import FetchError, RenderedResponse, Terms
 from ...frontier.tables import Tables
@@ -29,8 +32,7 @@ _KINDS = ("page", "sitemap", "robots", "check", "asset", "frame", "probe", "prev
 """The kinds of entry that are kept. A login must be live, and a download has a folder of its own."""
 _PASSING = REFUSALS | {304, 407, 409, 423, 425}
 """Besides the transient ones: a block or a wrong key may be mended, and a 304 answers only the request's validator."""
-_NOT_IN_KEY = re.compile(r"auth|cookie|token|key|secret|session|passw|credential|signature|[cx]srf|jwt|referer|^if-")
-"""Credentials, and headers that change from run to run."""
+_PASSWORD = re.compile("pass|pw|secret", re.IGNORECASE)
 
 
 class Cache(Feature):
@@ -62,6 +64,14 @@ class Cache(Feature):
             call.is_sent = True
         return self._record(call, send, place)
 
+    @cached_property
+    def _account(self) -> list[object]:
+        """What tells one member from another. A password is left out, so that no file's name can confirm a guess."""
+        spec, login = self.crawl.spec, self.crawl.spec.login
+        given = {} if not login else spec.arg if login.callback else {k: fill(v) for k, v in login.texts.items()}
+        names = sorted((name, value) for name, value in given.items() if not _PASSWORD.search(name))
+        return [login and login.url, names, starting_cookies(spec.cookies)]
+
     def _key(self, call: FetcherCall) -> str:
         request, entry, drawing = call.request, call.entry, call.terms.drawing
         # What middlewares add is left out, since it is mostly about who asks, or when.
@@ -74,7 +84,9 @@ class Cache(Feature):
             drawing.screenshot,
         ]
         if self.crawl.spec.has_session:
-            parts.append("as a member")
+            parts.append(self._account)
+        if entry and (entry.request.cookies or entry.request.proxy):
+            parts += [sorted(entry.request.cookies.items()), entry.request.proxy]
         if entry:
             # One URL may answer differently when a redirect comes back to it, after another form, or when polled.
             parts += [entry.chain.count(entry.request.url), entry.form.hex(), entry.request.unique or entry.depth]
@@ -107,8 +119,8 @@ class Cache(Feature):
 
 
 def _tells_apart(name: str, value: str) -> bool:
-    # The default user agent changes with each release.
-    return not (_NOT_IN_KEY.search(name) or (name == "user-agent" and value.startswith("celeriac/")))
+    # These change from run to run, and the default user agent with each release.
+    return not (name.startswith(("referer", "if-")) or (name == "user-agent" and value.startswith("celeriac/")))
 
 
 def _may_pass(response: Response, has_session: bool) -> bool:
