@@ -22,7 +22,7 @@ from .duplicates import SkipDuplicates
 from .empty_fields import EmptyFields
 from .fewer_items import FewerItems
 from .hash_routes import HashRoutes
-from .item_keys import MissingKeys
+from .item_keys import KeyWarnings
 from .link_checking import AcceptedStatuses, LinkChecking
 from .logged_out import LoggedOut
 from .login import LogIn, LogoutLinks, SessionCheck
@@ -69,7 +69,7 @@ FEATURES: tuple[type[Feature], ...] = (
     MatchingDownloads,
     Assets,
     MovedSeeds,
-    MissingKeys,
+    KeyWarnings,
     NotFollowed,
     NeedsBrowser,
     LoggedOut,

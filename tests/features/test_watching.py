@@ -221,3 +221,29 @@ def test_a_mistyped_key_loses_no_item_and_draws_a_warning(command, site, rules, 
     assert (warning["kind"], warning["detail"]) == ("empty-field", "2 of 2 items have no 'SKU'; check --key")
     with closing(sqlite3.connect(tmp_path / "shop.db")) as database:
         assert database.execute("select count(*) from items").fetchone() == (2,)
+
+
+@pytest.mark.parametrize("key", [(), ("--key", "sku")], ids=["pages", "keys"])
+def test_an_items_own_change_is_kept_and_compared(command, site, rules, name, key):
+    rules[1].write_text(RULES.replace("price", "change"))
+    web = site()
+    for value, change in ((1, "new"), (2, "changed")):
+        web.routes = shop({"a": value})
+        [item] = command.crawl(web.url, *rules, "--changed-only", "--name", name, *key).records
+        assert (item["own_change"], item["change"]) == (value, change)
+
+
+def test_of_a_pages_items_that_share_a_key_the_last_counts_and_the_loss_is_warned_of(command, site, rules, name):
+    def prices(*listed):
+        web.routes["/"] = html("Shop", extra="".join(f"<li><b>a</b><i>{price}</i></li>" for price in listed))
+        ran = command.crawl(web.url, *rules, "--changed-only", "--key", "sku", "--name", name)
+        return [item["price"] for item in ran.records]
+
+    web = site()
+    assert prices(1, 2, 3) == [3]
+    [warning] = command.status(name)["warnings"]
+    assert (warning["kind"], warning["detail"][:28]) == ("fewer-items", "2 of 3 items share their key")
+    assert prices(9, 2, 3) == []
+    assert prices(3, 2) == [2]
+    assert prices(2, 2) == []
+    assert command.status(name)["warnings"] == []

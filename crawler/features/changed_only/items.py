@@ -5,7 +5,7 @@ pipelines made the same of it. So one that adds the time causes no change, and o
 """
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -24,6 +24,8 @@ _EARLIER, _REPORTED, OWNERS = shared("earlier keys"), shared("reported keys"), s
 """Tables: by a key's id, the items that the name holds of it and the page that has reported it in this crawl; by the
 digest of a value of `drop_repeats`, the key or page that has it."""
 _OF_THE_VISIT = ("fetched_at", "bytes")
+_OWN_CHANGE = "own_change"
+"""The field that takes the value of an item's own `change`."""
 
 
 def publish(records: Iterable[Remembered], fields: list[str], home: Tables) -> None:
@@ -90,10 +92,14 @@ class ItemJudge:
         self.held: list[HeldItem] = []
         self.repeats: list[str] = []
 
-    def _groups(self, items: Items) -> list[_Group]:
+    def _groups(self, items: Items, are_marked: bool = False) -> list[_Group]:
         groups, keyless = [], {}
         for item_id, encoded in items:
             item = orjson.loads(encoded)
+            if "change" in item:
+                change = item.pop("change")
+                if not (are_marked and change in ("new", "changed")):
+                    item.setdefault(_OWN_CHANGE, change)
             if key := key_of(item, self._fields):
                 digest = digest_of(item, self._entry, True, self._salt)
                 groups.append(_Group(_packed(key), digest, {item_id: item}))
@@ -124,10 +130,12 @@ class ItemJudge:
         Unless `repeats_stand`, an item that the page lost to `drop_repeats` may now be the first of its kind.
         """
         self._repeats_stand = repeats_stand
-        for group in self._groups(items):
+        groups = self._groups(items)
+        counts = Counter(group.key for group in groups)
+        for group in groups:
             same = next((held for held in self._earlier(group.key) if held.digests[0] == group.digest), None)
-            # Under a key, items that have none may yet get theirs from a pipeline.
-            if same and (group.key or (repeats_stand and not self._fields)):
+            # Under a key, items that have none may yet get theirs from a pipeline, which may also drop one of a key's.
+            if same and counts[group.key] == 1 and (group.key or (repeats_stand and not self._fields)):
                 self.held.append(same._replace(is_missing=False))
                 self.repeats = [] if group.key else self._known_repeats
             else:
@@ -155,7 +163,8 @@ class ItemJudge:
         """Returns those of the pipelines' items that are to be stored. `held` then has all that is on the page."""
         before = {item_id: group for group in self._pending for item_id in group.items}
         changed: list[_Group] = []
-        for group in self._groups(_unmarked(items)):
+        # Of a page's items that share a key, the last counts, as it does in a database.
+        for group in {group.key: group for group in self._groups(items, are_marked=True)}.values():
             sources = [before[item_id] for item_id in group.items]
             raw = b"".join(sorted({source.digest for source in sources}))
             owners = {_id(key).decode() if key else self._page_id for key in (sources[0].key, group.key)}
@@ -167,7 +176,7 @@ class ItemJudge:
         for group in self._pending:
             if group.key not in kept and (not group.key or _id(group.key).decode() in self._twins):
                 self.held.append(HeldItem(group.key, [group.digest], {}))
-        return _in_order(items, [item for group in self._first_of_each_key(changed) for item in self._marked(group)])
+        return _in_order(items, [item for group in self._unreported(changed) for item in self._marked(group)])
 
     def _is_same(self, held: HeldItem, raw: bytes, group: _Group) -> bool:
         return held.digests[1:] == [group.digest] or (held.digests[0] == raw and bool(group.key or self._repeats_stand))
@@ -179,17 +188,11 @@ class ItemJudge:
         }
         return before != {held.key for held in self.held if held.digests[1:]}
 
-    def _first_of_each_key(self, groups: list[_Group]) -> list[_Group]:
-        """Leaves out the keys that this crawl has reported from another page, or further up on this one."""
-        firsts = {group.key: group for group in reversed(groups)}
+    def _unreported(self, groups: list[_Group]) -> list[_Group]:
+        """Leaves out the keys that this crawl has reported from another page."""
         page = self._page_id.encode()
-        holders = self._home.claim_now(_REPORTED, {_id(key): page for key in firsts if key})
-        return [group for key, group in firsts.items() if not key or holders[_id(key)] == page]
-
-
-def _unmarked(items: Items) -> Items:
-    decoded = ((item_id, orjson.loads(encoded)) for item_id, encoded in items)
-    return [(item_id, orjson.dumps({k: v for k, v in item.items() if k != "change"})) for item_id, item in decoded]
+        holders = self._home.claim_now(_REPORTED, {_id(group.key): page for group in groups if group.key})
+        return [group for group in groups if not group.key or holders[_id(group.key)] == page]
 
 
 def _in_order(original: Items, some: Items) -> Items:
