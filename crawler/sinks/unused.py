@@ -18,7 +18,10 @@ _SQLITE_URI = {"vfs", "mode", "modeof", "cache", "psow", "nolock", "immutable"}
 def unused_by_outputs(spec: Spec) -> Iterator[str]:
     for target in spec.output:
         yield from unused_parameters(target)
-    if "table" in spec.model_fields_set and not any(is_database(scheme_of(target)) for target in spec.output):
+    has_database = any(is_database(scheme_of(target)) for target in spec.output)
+    if has_database and spec.changed_only and (spec.rules or spec.spider) and not spec.key:
+        yield "without --key, --changed-only leaves a database's rows as they are when their items have left a page"
+    if "table" in spec.model_fields_set and not has_database:
         yield "--table has no effect, since no output is an SQL database or MongoDB"
     if spec.key and not (spec.changed_only or spec.spider) and all(map(is_file, spec.output)):
         yield "--key has no effect on a file; it is for a database output, or for --changed-only"

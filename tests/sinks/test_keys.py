@@ -62,6 +62,14 @@ def test_a_key_or_a_table_with_nothing_to_act_on_draws_a_warning():
     assert list(unused_by_outputs(Spec(output=["sqlite:///a.db"], **options))) == []
 
 
+def test_watching_items_in_a_database_without_a_key_draws_a_warning():
+    options = {"output": ["sqlite:///a.db"], "changed_only": True}
+    rules = [{"each": "li", "fields": {"sku": "b"}}]
+    [warning] = unused_by_outputs(Spec(rules=rules, **options))
+    assert warning.startswith("without --key")
+    assert [*unused_by_outputs(Spec(rules=rules, key="sku", **options)), *unused_by_outputs(Spec(**options))] == []
+
+
 @pytest.mark.parametrize("table", ["", "a;b", 'a"b', "sqlite_master", "public.items", "é" * 32])
 def test_a_table_needs_a_plain_name(table):
     with pytest.raises(ValidationError, match="no name for a table"):
