@@ -125,17 +125,29 @@ def test_a_seed_may_be_a_file_and_a_page_that_matches_is_still_crawled(command, 
     assert [record["title"] for record in records if "title" in record] == ["List"]
 
 
-def test_under_changed_only_an_unchanged_file_gives_no_item(command, site, name):
+@pytest.mark.parametrize("key", [(), ("--key", "url")], ids=["pages", "keys"])
+def test_under_changed_only_an_unchanged_file_gives_no_item(command, site, name, key):
     def changes():
         return {record["url"].removeprefix(web.url): record["change"] for record in command.crawl(*words).records}
 
     files = {"/a.zip": with_etag("a"), "/b.zip": with_etag("b"), "/c.zip": file("c"), "/d.zip": file("d")}
     web = site(files | {"/": html("Home", *files)})
-    words = web.url, "--files", "files", "--download", "zip$", "--changed-only", "--name", name
+    words = web.url, "--files", "files", "--download", "zip$", "--changed-only", "--name", name, *key
     assert changes() == dict.fromkeys(("", "a.zip", "b.zip", "c.zip", "d.zip"), "new")
     web.routes |= {"/b.zip": with_etag("other"), "/d.zip": file("other")}
     assert changes() == {"b.zip": "changed", "d.zip": "changed"}
     assert changes() == {}
+
+
+def test_each_name_remembers_its_own_files_until_it_is_deleted(command, site, name):
+    def changes(name):
+        words = web.url, "--files", "files", "--download", "zip$", "--changed-only", "--name", name
+        return [record["change"] for record in command.crawl(*words).records if "path" in record]
+
+    web = site({"/": html("Home", "/a.zip"), "/a.zip": with_etag("a")})
+    assert [changes(each) for each in (name, f"{name}-2", name)] == [["new"], ["new"], []]
+    command("delete", name)
+    assert changes(name) == ["new"]
 
 
 def test_a_folder_that_cannot_be_written_is_named_before_any_request(command, site):

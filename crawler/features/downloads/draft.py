@@ -31,10 +31,6 @@ class SavedFile(Record):
     """Where it came from after any redirects, less the query, which may be a signature."""
     etag: str | None = None
     modified: str | None = None
-    change: str | None = None
-    """Under `changed_only`: `new` or `changed`, as it was to the crawl with the following name and id."""
-    crawl_name: str | None = None
-    crawl_id: str | None = None
 
 
 def path_of(url: str, headers: HTTPHeaderDict, source: str | None = None) -> str:

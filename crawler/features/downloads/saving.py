@@ -10,12 +10,14 @@ from urllib3 import HTTPHeaderDict
 
 from ....settings.errors import BadInput
 from ....settings.spec import Spec
+from ...frontier.entries import Entry
 from ...frontier.explanation import Explanation
 from ...middlewares.retries import backoff
 from ...parsing.media import media_type
 from ...sinks.errors import OutputFailed
 from ...sinks.folder import Folder
 from ..base import Feature
+from ..changed_only import change_of_file
 from ..points import Fetch, Opening, Page
 from .draft import Draft, SavedFile, path_of
 
@@ -46,9 +48,9 @@ class SavingFiles(Feature):
         except OutputFailed as error:
             raise BadInput(str(error)) from None
 
-    def _name_of(self, fetch: Fetch) -> str:
+    def _name_of(self, entry: Entry) -> str:
         """Returns the URL that a file is kept under: the one first asked for, since a redirect may change each time."""
-        return self.crawl.seen.canonical(fetch.entry.redirected_from or fetch.entry.request.url)
+        return self.crawl.seen.canonical(entry.redirected_from or entry.request.url)
 
     def before_request(self, fetch: Fetch) -> None:
         if fetch.entry.kind != DOWNLOAD:
@@ -67,7 +69,7 @@ class SavingFiles(Feature):
     def _earlier(self, fetch: Fetch) -> SavedFile | None:
         """Returns the folder's note on the file that it last got from this URL."""
         with suppress(msgspec.DecodeError):
-            return _read(self._folder.note_on(self._name_of(fetch)) or b"")
+            return _read(self._folder.note_on(self._name_of(fetch.entry)) or b"")
         return None
 
     def after_response(self, fetch: Fetch) -> None:
@@ -91,7 +93,7 @@ class SavingFiles(Feature):
             result.error = f"{result.error}; --max-file-bytes sets that limit"
 
     def _publish(self, fetch: Fetch, draft: Draft) -> SavedFile:
-        entry, headers, name = fetch.entry, HTTPHeaderDict(fetch.result.headers), self._name_of(fetch)
+        entry, headers, name = fetch.entry, HTTPHeaderDict(fetch.result.headers), self._name_of(fetch.entry)
         # A middleware, or a fetcher that cannot stream, gives the body in the response.
         if (body := fetch.result.read_body()) or not draft.file:
             draft.begin()
@@ -105,22 +107,11 @@ class SavingFiles(Feature):
 
     def _note(self, fetch: Fetch, saved: SavedFile) -> None:
         """Tells the parse stage of the file, and later crawls too if they can use that."""
-        notes, is_watched = fetch.result.notes, self.crawl.spec.changed_only
-        if is_watched:
-            self._mark_change(saved, _read(notes[_EARLIER]) if _EARLIER in notes else None)
+        notes = fetch.result.notes
         notes[_SAVED] = msgspec.json.encode(saved)
         is_noted = fetch.result.status == 304 and notes[_SAVED] == notes.get(_EARLIER)
-        if (saved.etag or saved.modified or is_watched) and not is_noted:
-            self._folder.set_note(self._name_of(fetch), saved.path, notes[_SAVED])
-
-    def _mark_change(self, saved: SavedFile, earlier: SavedFile | None) -> None:
-        """Names the crawl that found the change, so that a request that is repeated after a kill still reports it."""
-        saved.change, saved.crawl_name, saved.crawl_id = "new", self.tables.crawl_name, self.tables.crawl_id
-        if earlier and earlier.crawl_name == saved.crawl_name:
-            is_same = (earlier.path, earlier.sha256) == (saved.path, saved.sha256)
-            saved.change, saved.crawl_id = (
-                (earlier.change, earlier.crawl_id) if is_same else ("changed", saved.crawl_id)
-            )
+        if (saved.etag or saved.modified) and not is_noted:
+            self._folder.set_note(self._name_of(fetch.entry), saved.path, notes[_SAVED])
 
     def before_batch(self, pages: Sequence[Page]) -> None:
         """Stops the crawl with an error, so that it can be resumed, if the folder takes no file at all any more."""
@@ -145,9 +136,11 @@ class SavingFiles(Feature):
             page.items = [orjson.dumps(item)]
             page.notes[IS_HTML] = saved.content_type in ("text/html", "application/xhtml+xml")
             page.batch.stats["files_saved"] += 1
-            if saved.crawl_id == self.tables.crawl_id:
-                page.fields["change"] = saved.change
-            elif self.crawl.spec.changed_only:
+            if not self.crawl.spec.changed_only:
+                return
+            if change := change_of_file(page, self._name_of(entry), saved.sha256 + saved.path, self.crawl, self.tables):
+                page.fields["change"] = change
+            else:
                 page.finish()
 
     def explain(self, explanation: Explanation, kind: str | None) -> Explanation:
