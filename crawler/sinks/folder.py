@@ -9,12 +9,13 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
-from typing import Any, BinaryIO
+from typing import BinaryIO
 from urllib.parse import unquote, urlsplit
 
 from ...settings.errors import BadInput, near_miss
-from ...settings.secrets import fill, redact
+from ...settings.secrets import redact
 from .errors import OutputFailed, cannot_write
+from .remote import connect
 from .targets import file_systems, scheme_of
 
 _UNSAFE = re.compile(r"[^\w.-]+")
@@ -94,7 +95,7 @@ class Folder:
             if self._root:
                 _publish_here(draft, self._root / hidden, self._root / path)
                 return
-            system, root = self._connect()
+            system, root = connect(self._target)
             system.makedirs(f"{root}/{path}".rpartition("/")[0], exist_ok=True)
             with system.open(f"{root}/{hidden}", "wb") as out:
                 shutil.copyfileobj(draft, out)
@@ -107,7 +108,7 @@ class Folder:
         self.save(probe := f".probe-{secrets.token_hex(4)}", b"")
         # A login that may upload need not be allowed to delete.
         with suppress(Exception):
-            system, root = self._connect()
+            system, root = connect(self._target)
             system.rm_file(f"{root}/{probe}")
 
     def read(self, path: str) -> bytes | None:
@@ -115,7 +116,7 @@ class Folder:
         with suppress(Exception):
             if self._root:
                 return (self._root / path).read_bytes()
-            system, root = self._connect()
+            system, root = connect(self._target)
             with system.open(f"{root}/{path}", "rb") as file:
                 return bytes(file.read())
         return None
@@ -126,7 +127,7 @@ class Folder:
             if self._root:
                 with (self._root / path).open("rb") as file:
                     return hashlib.file_digest(file, "sha256").hexdigest() == sha256
-            system, root = self._connect()
+            system, root = connect(self._target)
             return bool(system.size(f"{root}/{path}") == size)
         return False
 
@@ -153,13 +154,6 @@ class Folder:
             raise
         except Exception as error:
             raise OutputFailed(cannot_write(self._target, error)) from None
-
-    def _connect(self) -> tuple[Any, str]:
-        import fsspec
-
-        # A cached connection may have timed out, or be in use by another thread.
-        system, root = fsspec.url_to_fs(fill(self._target), skip_instance_cache=True)
-        return system, root.rstrip("/")
 
 
 def _publish_here(draft: BinaryIO, hidden: Path, path: Path) -> None:

@@ -7,20 +7,27 @@ from pathlib import Path
 from typing import Any
 
 from ...settings.errors import BadInput, Error
+from ...settings.secrets import fill
 from .errors import OutputFailed, cannot_write
 from .targets import scheme_of
 
 _PROBE = ".celeriac-probe"
 
 
-@contextmanager
-def _connected(url: str, error_class: type[Error] = OutputFailed) -> Iterator[tuple[Any, str]]:
-    """Yields the URL's file system and its path there, and raises any failure as `error_class`."""
+def connect(url: str) -> tuple[Any, str]:
+    """Returns the URL's file system and its path there, with this process's secrets filled in."""
     import fsspec
 
+    # A cached connection may have timed out, or be in use by another thread.
+    system, path = fsspec.url_to_fs(fill(url), skip_instance_cache=True)
+    return system, path.rstrip("/")
+
+
+@contextmanager
+def _connected(url: str, error_class: type[Error] = OutputFailed) -> Iterator[tuple[Any, str]]:
+    """Yields what `connect` returns, and raises any failure as `error_class`."""
     try:
-        # A cached connection may have timed out since it was last used.
-        yield fsspec.url_to_fs(url, skip_instance_cache=True)
+        yield connect(url)
     except Exception as error:
         # Each file system raises its own library's errors, whose text may hold the URL's password.
         raise error_class(cannot_write(url, error)) from None

@@ -200,6 +200,12 @@ def test_a_remote_file_is_uploaded_and_can_be_resumed(tmp_path, spool, suffix):
     assert not spool.exists()
 
 
+def test_a_secret_in_a_remote_files_url_is_filled_in(tmp_path, spool, monkeypatch):
+    monkeypatch.setenv("CELERIAC_SECRET_BUCKET", tmp_path.name)
+    run("memory://${BUCKET}/out.csv", spool, batch("a"))
+    assert parse(".csv", fsspec.filesystem("memory").cat_file(f"{tmp_path.name}/out.csv")) == [{"name": "a"}]
+
+
 def test_a_failed_upload_keeps_the_spool(tmp_path, spool):
     url, memory = f"memory://{tmp_path.name}/folder/out.csv", fsspec.filesystem("memory")
     memory.pipe_file(f"{tmp_path.name}/folder", b"a file is in the way")
