@@ -7,7 +7,6 @@ from typing import Protocol
 from turbohtml import Token, TokenType
 from w3lib.encoding import http_content_type_encoding
 
-from ..urls.resolve import resolve_all
 from . import html
 from .css import css_hrefs, decode_css
 from .media import is_html, media_type
@@ -33,7 +32,7 @@ def needed_by(document: Document, lazy: bool = False) -> list[str]:
     """Returns the distinct URLs that a page or a style sheet loads. With `lazy`, also what scripts usually load."""
     if is_css(document):
         css = decode_css(document.body, http_content_type_encoding(document.headers.get("Content-Type")))
-        return _resolved(css_hrefs(css), document.url)
+        return html.distinct_urls(css_hrefs(css), document.url, "utf-8")
     return html.assets(document, _more_hrefs(document.text, lazy)) if is_html(document.headers) else []
 
 
@@ -41,13 +40,7 @@ def frames_of(page: html.Page) -> list[str]:
     """Returns the distinct URLs of the pages that a page shows inside itself."""
     tags, _ = find_tags(page.text if is_html(page.headers) else "", frozenset({"frame", "iframe"}))
     hrefs = [href for tag in tags if (href := (tag.attr("src") or "").strip())]
-    return _resolved(hrefs, html.base_url(page), page.encoding) if hrefs else []
-
-
-def _resolved(hrefs: list[str], base: str, encoding: str = "utf-8") -> list[str]:
-    if len(distinct := dict.fromkeys(hrefs)) > html.MAX_LINKS or len(distinct) * len(base) > html.MAX_REPEATED_BASE:
-        raise html.TooManyLinks(f"it has {len(distinct):,} URLs from a base URL of {len(base):,} characters")
-    return list(dict.fromkeys(resolve_all(distinct, base, encoding)))
+    return html.distinct_urls(hrefs, html.base_url(page), page.encoding) if hrefs else []
 
 
 def _more_hrefs(text: str, lazy: bool) -> Iterator[str]:

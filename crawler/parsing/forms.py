@@ -4,7 +4,6 @@ lxml's `form_values` comes close. It leaves out buttons and the controls that na
 sends those in a disabled fieldset.
 """
 
-import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
@@ -14,6 +13,7 @@ from parsel import Selector
 from turbohtml import TokenType
 
 from ...settings.errors import BadInput
+from .html import WHITE_SPACE
 from .selectors import SOURCES
 from .tags import all_tokens
 
@@ -22,7 +22,6 @@ Pairs = list[tuple[str, str]]
 _CONTROLS = ("input", "select", "textarea", "button")
 _BUTTONS = ("submit", "image", "reset", "button")
 _BOXES = ("checkbox", "radio")
-_WHITE_SPACE = re.compile(r"[\t\n\f\r ]+")
 
 
 def kind_of(control: HtmlElement) -> str:
@@ -116,7 +115,7 @@ def _selected(control: HtmlElement) -> Iterator[str]:
     if "multiple" not in control.attrib:
         chosen = chosen[-1:] or (enabled[:1] if control.get("size", "").strip() in ("", "0", "1") else [])
     for option in filter(set(enabled).__contains__, chosen):
-        yield option.get("value", _WHITE_SPACE.sub(" ", option.text_content()).strip(" "))
+        yield option.get("value", WHITE_SPACE.sub(" ", option.text_content()).strip(" "))
 
 
 def forms_of(page: Selector) -> list[HtmlForm]:

@@ -9,7 +9,7 @@ from urllib3 import HTTPHeaderDict
 
 from ...settings.errors import Error
 from ..urls.resolve import location, resolve, resolve_all
-from .directives import read_directives, refresh_target
+from .directives import refresh_target
 from .media import is_html
 from .tags import Tag, find_tags
 
@@ -17,7 +17,7 @@ MAX_LINKS = 100_000
 # Each relative link repeats the base, so a small page with a long base could fill any memory.
 MAX_REPEATED_BASE = 32 << 20
 
-_WHITE_SPACE = re.compile(r"[\t\n\f\r ]+")
+WHITE_SPACE = re.compile(r"[\t\n\f\r ]+")
 # A URL in a srcset may hold commas. It ends at white space, and its descriptors end at a comma.
 _SRCSET_URL = re.compile(r"([^\s,]\S*)(?:(?<=,)|[^,]*)", re.ASCII)
 _SCANNED_TAGS = frozenset({"a", "area", "base", "frame", "iframe", "meta"})
@@ -52,11 +52,6 @@ class Scan(NamedTuple):
     hrefs: Collection[str | None] = ()
     """The links as they are written."""
 
-    @property
-    def nofollow(self) -> bool:
-        """Whether the page forbids following its links whatever the crawl's user agent is."""
-        return read_directives(self.meta_tags).nofollow
-
 
 def scan(page: Page, tree: Document | None = None) -> Scan:
     """Reads a page in one pass. If the body is not HTML, only the headers count."""
@@ -80,8 +75,8 @@ def scan(page: Page, tree: Document | None = None) -> Scan:
                 if _lower(tag, "http-equiv") == "refresh":
                     hrefs[refresh_target(content)] = None
     base = _base(page, bases)
-    links = _distinct_urls((href for href in hrefs if href is not None), base, page.encoding)
-    return Scan(_WHITE_SPACE.sub(" ", title).strip(" ") or None, links, base, meta_tags, hrefs)
+    links = distinct_urls((href for href in hrefs if href is not None), base, page.encoding)
+    return Scan(WHITE_SPACE.sub(" ", title).strip(" ") or None, links, base, meta_tags, hrefs)
 
 
 def assets(page: Page, more: Iterable[str] = ()) -> list[str]:
@@ -89,7 +84,7 @@ def assets(page: Page, more: Iterable[str] = ()) -> list[str]:
     tags, _ = _find_tags(page, _TAGS_WITH_SRC | {"base", "input", "link", "object"})
     # A browser loads nothing for an empty source, while an empty link leads to the page itself.
     hrefs = (href for tag in tags for href in _asset_hrefs(tag) if href and href.strip())
-    return _distinct_urls([*hrefs, *more], _base(page, tags), page.encoding)
+    return distinct_urls([*hrefs, *more], _base(page, tags), page.encoding)
 
 
 def srcset_urls(srcset: str) -> list[str]:
@@ -128,7 +123,7 @@ def _asset_hrefs(tag: Tag) -> Iterator[str | None]:
             yield from srcset_urls(tag.attr("srcset") or "")
 
 
-def _distinct_urls(hrefs: Iterable[str], base: str, encoding: str) -> list[str]:
+def distinct_urls(hrefs: Iterable[str], base: str, encoding: str) -> list[str]:
     # White space is trimmed from the end of an href, but not from before its fragment.
     heads = {head if (head := href.partition("#")[0])[-1:] > " " or not head else href: None for href in hrefs}
     if len(heads) * len(base) > MAX_REPEATED_BASE:

@@ -10,7 +10,7 @@ from .html import Page
 from .media import is_html
 from .tags import new_tree
 
-_HIDDEN = "script, style, template, svg, iframe, noembed, noframes, datalist"
+NEVER_SHOWN = "script, style, template, svg, iframe, noembed, noframes, datalist"
 _FURNITURE = "nav, aside, footer, select, #footer, .footer, #sidebar, .sidebar"
 _BLOCKS = frozenset(
     {"title", "body", "main", "article", "section", "header", "div", "p", "pre", "blockquote", "form", "br", "hr"}
@@ -64,7 +64,7 @@ def take_text(tree: Document, edge: int | None = None) -> tuple[list[str], list[
 
     With `edge`, only that many blocks at each end start a line, which takes a fraction of the time.
     """
-    tree.remove(_HIDDEN)
+    tree.remove(NEVER_SHOWN)
     # Inner ones are taken out first, so that no line is listed twice.
     furniture = [part.extract() for part in reversed(tree.select(_FURNITURE))]
     return _lines_of(tree, edge), [line for part in reversed(furniture) for line in _lines_of(part, edge)]

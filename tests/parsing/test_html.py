@@ -8,7 +8,7 @@ from urllib3 import HTTPHeaderDict
 
 from celeriac.crawler.extraction.extractor import Extractor
 from celeriac.crawler.parsing import html, tags
-from celeriac.crawler.parsing.directives import Directives
+from celeriac.crawler.parsing.directives import Directives, read_directives
 from celeriac.crawler.parsing.html import TooManyLinks, assets, scan
 from celeriac.crawler.parsing.media import is_html, looks_like_html
 from celeriac.crawler.request import Request
@@ -118,7 +118,8 @@ def test_the_refresh_header_counts_for_any_body_and_knows_no_base():
     ],
 )
 def test_nofollow(body, lines, nofollow):
-    assert scan(page(body, headers=[("X-Robots-Tag", line) for line in lines])).nofollow is nofollow
+    scanned = scan(page(body, headers=[("X-Robots-Tag", line) for line in lines]))
+    assert read_directives(scanned.meta_tags).nofollow is nofollow
 
 
 @pytest.mark.parametrize(

@@ -3,17 +3,15 @@
 from collections.abc import Callable
 
 from ....settings.errors import BadInput, Error
-from ....settings.login import Login
-from ....settings.spec import Spec
 from ...fetching.protocol import FetchError
 from ...frontier.grants import trust_grant
 from ...response import Response
 from ...urls.resolve import host_port, split
 from ...urls.seed import parse_seed
-from ..base import Feature
 from ..points import Fetch, FetcherCall, Opening
 from .attempt import Attempt, LoginFailed
 from .logging_in import failure_message
+from .session import SessionFeature
 from .signs import page_of, sign_of
 
 _NO_SESSION = "login"
@@ -21,22 +19,13 @@ _FRESH = "fresh login"
 """An entry's note that a login was made for it."""
 
 
-class TrialLogIn(Feature):
+class TrialLogIn(SessionFeature):
     """Logs in for the first request that the cache does not answer, and again when a page shows no session."""
 
     in_trial = True
     _domains: frozenset[str] | None = None
     """Those that have the session's cookies. It is None while there is no session."""
     _login_pages: tuple[str, ...] = ()
-
-    @staticmethod
-    def is_on(spec: Spec) -> bool:
-        return spec.login is not None
-
-    @property
-    def _login(self) -> Login:
-        assert self.crawl.spec.login
-        return self.crawl.spec.login
 
     def on_open(self, opening: Opening) -> None:
         url = parse_seed(self._login.url)

@@ -8,11 +8,11 @@ from functools import cache
 from turbohtml import Document, Element, Markdown, Node, PlainText, Text, parse
 
 from ...urls.resolve import resolve
+from ..visible import NEVER_SHOWN
 from .main import main_content
 from .spans import fill_short_rows, spread_spans
 from .tidying import load_lazy_images, place_streamed_parts, tidy
 
-_NOT_CONTENT = "script, style, template, svg, iframe, noembed, noframes, datalist"
 # A browser draws these as boxes of their own. As inline elements, their words would run together.
 _BOXES = "button, option, label, textarea, noscript"
 _TABLE_PARTS = "table, caption, thead, tbody, tfoot, tr, th, td"
@@ -50,7 +50,7 @@ def render(page: Document, formats: Collection[str], base: str, main: bool) -> d
 
 
 def _clean(page: Document) -> None:
-    page.remove(_NOT_CONTENT)
+    page.remove(NEVER_SHOWN)
     for box in page.select(_BOXES):
         box.insert_before(Text(" "))
         box.insert_after(Text(" "))
