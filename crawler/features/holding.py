@@ -21,7 +21,7 @@ from .points import Fetch, Page
 
 MAX_HELD_RESPONSES = 1000
 """Further pages wait without their response, and are fetched again."""
-SECONDS, MINUTES, HOUR = 14, 30, 60
+POLLS_FOR_SECONDS, POLLS_FOR_MINUTES, POLLS_FOR_AN_HOUR = 14, 30, 60
 """The numbers of polls that take about five seconds, three minutes and an hour."""
 _WAITS, _RESPONSES = "held", "held responses"
 _NOTE = "held"

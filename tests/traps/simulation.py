@@ -22,7 +22,7 @@ class Simulation:
     """Goes breadth first. A batch knows nothing of what the batch after it finds, as in a crawl."""
 
     site: object
-    leaves: bool = True
+    skips_traps: bool = True
     batch_size: int = 16
     crashes: bool = False
     """Whether each batch is parsed twice, the first time without its commit."""
@@ -36,7 +36,7 @@ class Simulation:
         self.queue, self._seen, self._claims = deque([(ORIGIN + seed, None)]), {canonical(ORIGIN + seed)}, set()
         while self.queue and len(self.fetched) < limit:
             writes = Writes()
-            judge = Judge(Memory(lambda keys: self.table, self._write, writes), canonical, self.leaves)
+            judge = Judge(Memory(lambda keys: self.table, self._write, writes), canonical, self.skips_traps)
             batch = [self.queue.popleft() for _ in range(min(self.batch_size, len(self.queue)))]
             batch = [entry for entry in batch if not self._is_skipped(judge, *entry)]
             if self.crashes:
@@ -51,16 +51,16 @@ class Simulation:
             self.table[write.key] = (self.table.get(write.key, b"") + write.value)[-write.number :]
 
     def _lose(self, batch):
-        judge = Judge(Memory(lambda keys: self.table, self._write, Writes()), canonical, self.leaves)
+        judge = Judge(Memory(lambda keys: self.table, self._write, Writes()), canonical, self.skips_traps)
         for url, parent in batch:
             response = page(self.site(url.removeprefix(ORIGIN)) or "", url=url)
             judge.judge(Visit(url, parent, partial(visible_text, response), response.scanned.links.copy))
 
     def _is_skipped(self, judge, url, parent):
-        if self.leaves and judge.is_trap(url, parent):
+        if self.skips_traps and judge.is_trap(url, parent):
             self._left.add(url)
             return True
-        if not self.leaves or (bare := judge.sessions.page_of(url)) == url:
+        if not self.skips_traps or (bare := judge.sessions.page_of(url)) == url:
             return False
         is_claimed = bare in self._claims
         self._claims.add(bare)
@@ -81,10 +81,10 @@ class Simulation:
         is_barren = judge.judge(Visit(url, parent, text, lambda: links))
         if is_barren and judge.is_growing_trap(url, parent):
             self.warnings.add(place_of(url).family)
-        if self.leaves and is_barren:
+        if self.skips_traps and is_barren:
             traps = judge.traps_among(links, url)
             links = [link for link in links if link not in traps]
-        elif self.leaves:
+        elif self.skips_traps:
             self.queue += [(link, url) for link in judge.vouch_for(lambda: links, url) if link in self._left]
         for link in links:
             if canonical(link) not in self._seen:

@@ -43,14 +43,14 @@ def test_a_trap_is_left_and_nothing_is_lost(build, most_wasted, family):
     assert not crawl.queue
     assert real <= set(crawl.fetched)
     if family:
-        assert Simulation(site, leaves=False).run(limit=len(real) + 300).warnings == {f"site.example{family}"}
+        assert Simulation(site, skips_traps=False).run(limit=len(real) + 300).warnings == {f"site.example{family}"}
 
 
 @pytest.mark.parametrize("build", REAL)
 def test_a_real_site_loses_nothing_and_draws_no_warning(build):
     site, real = build()
     assert real <= set(Simulation(site).run(limit=4000).fetched)
-    assert not Simulation(site, leaves=False).run(limit=600).warnings
+    assert not Simulation(site, skips_traps=False).run(limit=600).warnings
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,7 @@ def test_each_page_is_fetched_about_once_whatever_its_session_id(form, name):
     crawl = Simulation(site).run(limit=len(real) + 50)
     assert not crawl.queue
     assert all(map(" ".join(crawl.fetched).count, real))
-    assert Simulation(site, leaves=False).run(limit=100).warnings == {name}
+    assert Simulation(site, skips_traps=False).run(limit=100).warnings == {name}
 
 
 def test_a_page_that_is_parsed_again_after_a_crash_is_no_repeat_of_itself():
@@ -89,10 +89,10 @@ def test_a_real_page_brings_back_what_was_left():
     assert left in crawl.run("/late").fetched
 
 
-@pytest.mark.parametrize(("leaves", "most_read"), [(False, 60), (True, 280)])
-def test_a_healthy_site_costs_little(leaves, most_read):
+@pytest.mark.parametrize(("skips_traps", "most_read"), [(False, 60), (True, 280)])
+def test_a_healthy_site_costs_little(skips_traps, most_read):
     site, real = sites.chain(sites.prose, length=1000)
-    crawl = Simulation(site, leaves).run()
+    crawl = Simulation(site, skips_traps).run()
     assert crawl.pages_read <= most_read
     assert sum(map(len, crawl.table.values())) <= 16 * len(real)
 

@@ -30,7 +30,7 @@ from .store import Saved, Store
 
 _KINDS = ("page", "sitemap", "robots", "check", "asset", "frame", "probe", "preview")
 """The kinds of entry that are kept. A login must be live, and a download has a folder of its own."""
-_PASSING = REFUSALS | {304, 407, 409, 423, 425}
+_TEMPORARY_STATUSES = REFUSALS | {304, 407, 409, 423, 425}
 """Besides the transient ones: a block or a wrong key may be mended, and a 304 answers only the request's validator."""
 _PASSWORD = re.compile("pass|pw|secret", re.IGNORECASE)
 
@@ -111,7 +111,7 @@ class Cache(Feature):
             raise
         finally:
             terms.wants_body = wants_body
-        if not (is_transient(response.status) or (call.entry and _may_pass(response, has_session))):
+        if not (is_transient(response.status) or (call.entry and _is_temporary(response, has_session))):
             saved = _saved(response, bool(read or response.body), has_session)
             saved.cut_at = cap if terms.truncate and len(response.body) >= cap else None
             self._store.put(*place, saved)
@@ -123,9 +123,9 @@ def _tells_apart(name: str, value: str) -> bool:
     return not (name.startswith(("referer", "if-")) or (name == "user-agent" and value.startswith("celeriac/")))
 
 
-def _may_pass(response: Response, has_session: bool) -> bool:
+def _is_temporary(response: Response, has_session: bool) -> bool:
     """Tells whether a page's answer may be different later, even though its status is not transient."""
-    if response.status in _PASSING or is_challenge(response):
+    if response.status in _TEMPORARY_STATUSES or is_challenge(response):
         return True
     if not has_session:
         return False

@@ -21,6 +21,7 @@ from ..points import BatchOutput
 from ..warnings import TABLE as WARNINGS
 from .bulk import set_all
 from .gone import Circumstances, Review
+from .items import stored_digest
 
 CHANGES, GONE, LISTED = "changes", shared("gone"), shared("listed in sitemaps")
 """Tables by fingerprint: what the memory is to learn, the item of each page that has gone, and what sitemaps list.
@@ -34,7 +35,7 @@ _PART = 1000
 
 def is_gone_as_page(known: Remembered, fields: list[str]) -> bool:
     """Tells whether a page was stored with items that no key stands for, so that it needs a `gone` item itself."""
-    has_keyless = any(not held.key and held.digests[1:] for held in known.items or ())
+    has_keyless = any(not held.key and stored_digest(held) for held in known.items or ())
     return bool(known.digest) and (not fields or known.key != fields or has_keyless)
 
 

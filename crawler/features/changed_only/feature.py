@@ -69,7 +69,7 @@ class ChangedOnly(Feature):
     def _link_options(self) -> bytes:
         return self.crawl.spec.model_dump_json(include=_LINK_OPTIONS, exclude_defaults=True).encode()
 
-    def _reach(self, entry: Entry) -> bytes:
+    def _options_digest(self, entry: Entry) -> bytes:
         """Returns a digest of what decides a page's items and links. If it changes, the page must be read again."""
         place = f"{self.crawl.grant(_SCOPE)} {entry.depth if self.crawl.levelled else ''}"
         return hashlib.blake2b(self._item_options + self._link_options + place.encode(), digest_size=4).digest()
@@ -108,7 +108,7 @@ class ChangedOnly(Feature):
             fetch.result.notes["is next in line"] = True  # an item that `drop_repeats` preferred to its own has gone
             return
         is_rendered = (request.fetcher or self.crawl.spec.fetcher) == "browser"
-        if known.digest and known.reach == self._reach(entry) and request.method == "GET" and not is_rendered:
+        if known.digest and known.reach == self._options_digest(entry) and request.method == "GET" and not is_rendered:
             validators = {"If-None-Match": known.etag, "If-Modified-Since": known.modified}
             fetch.headers |= {name: value for name, value in validators.items() if value}
             fetch.is_done = lambda status: status == 304
@@ -136,7 +136,7 @@ class ChangedOnly(Feature):
             page.batch.writes.claim(CHANGES, key, bare._replace(failures=int(has_key)).to_bytes())
 
     def _compare(self, page: Page, known: Remembered, bare: Remembered) -> Remembered:
-        headers, reach, fields = page.response.headers, self._reach(page.entry), self.crawl.spec.key
+        headers, reach, fields = page.response.headers, self._options_digest(page.entry), self.crawl.spec.key
         directives = f"{headers.get('X-Robots-Tag')} {headers.get('Refresh')}".encode(errors="replace")
         digest = hashlib.blake2b(self._item_options + directives + page.response.body, digest_size=16).digest()
         is_same = digest == known.digest and "is next in line" not in page.notes

@@ -14,6 +14,7 @@ from ...frontier.entries import Entry
 from ...frontier.remembered import HeldItem, Remembered
 from ...urls.domains import domain_of
 from ...urls.resolve import host_of, split
+from .items import raw_digest
 from .links import fingerprints_in, is_same_list
 
 MAX_FAILURES = 30
@@ -23,7 +24,7 @@ MAX_FIRST_FAILURES = 7
 starts above this, so a link that has always been broken holds nothing back."""
 MAX_VANISHED = 7
 """For this many crawls in a row, a site that answers 404 to everything counts as being down."""
-_LEAST_WALL = 3
+_LEAST_PAGES_WITH_NOTICE = 3
 _NO_BODY = b"-"
 """A digest that no body has."""
 
@@ -63,20 +64,24 @@ def _patience(record: Remembered) -> int:
 def _as_moved(old: Remembered | None, record: Remembered, found: Records) -> Remembered | None:
     """Returns the record of a page whose temporary redirect is a move, since it leads to the page's own items."""
     before, there = old and old.items, record.detour in found and found[record.detour].items
-    if before and there and before[0].digests[0] in (held.digests[0] for held in there):
+    if before and there and raw_digest(before[0]) in (raw_digest(held) for held in there):
         return Remembered(record.entry, links=record.detour)
     return None
 
 
-def _behind_notices(old: Records, found: Records, fields: list[str]) -> dict[bytes, Remembered]:
+def _hidden_by_notices(old: Records, found: Records, fields: list[str]) -> dict[bytes, Remembered]:
     """Returns, as unread, the pages of each site that shows one notice everywhere, which `--skip` takes for junk."""
     with_content = Counter(_domain(record) for record in found.values() if record.digest)
     junk: dict[str, list[bytes]] = defaultdict(list)
     for page, record in found.items():
         if not record.digest and {"copy of", "soft-404"} & set(record.notes or ()) and _keys(old.get(page), fields):
             junk[_domain(record)].append(page)
-    walls = (pages for domain, pages in junk.items() if with_content[domain] <= 1 and len(pages) + 1 >= _LEAST_WALL)
-    return {page: Remembered(found[page].entry, failures=1) for pages in walls for page in pages}
+    hidden = (
+        pages
+        for domain, pages in junk.items()
+        if with_content[domain] <= 1 and len(pages) + 1 >= _LEAST_PAGES_WITH_NOTICE
+    )
+    return {page: Remembered(found[page].entry, failures=1) for pages in hidden for page in pages}
 
 
 class Review:
@@ -85,8 +90,8 @@ class Review:
     def __init__(self, old: Records, found: Records, crawl: Circumstances) -> None:
         self._old, self._crawl = old, crawl
         found = {page: _as_moved(old.get(page), record, found) or record for page, record in found.items()}
-        self._behind_notices = _behind_notices(old, found, crawl.key)
-        found |= self._behind_notices
+        self._hidden_by_notices = _hidden_by_notices(old, found, crawl.key)
+        found |= self._hidden_by_notices
         self.records = dict(old) | {page: self._merged(page, record) for page, record in found.items()}
         """What the name is to remember, but for the pages in `unlinked`."""
         self._answered = {page for page, record in found.items() if record.links is not None}
@@ -169,26 +174,26 @@ class Review:
             elif self._leads_on(page, record.next_pages):
                 yield page, "goes on beyond --max-depth"
         yield from ((home, "is missing like all other pages") for home in self._vanished.values())
-        yield from ((page, "shows the same notice as all other pages") for page in self._behind_notices)
-        yield from self._find_walls()
+        yield from ((page, "shows the same notice as all other pages") for page in self._hidden_by_notices)
+        yield from self._find_seeds_with_notice()
 
-    def _find_walls(self) -> Iterator[tuple[bytes, str]]:
+    def _find_seeds_with_notice(self) -> Iterator[tuple[bytes, str]]:
         """Yields the seeds that look like a notice, with status 200, which stands in place of the site."""
         pages = [page for page in self._answered if self.records[page].digest]
         stocked = [page for page in pages if _keys(self._old.get(page), self._crawl.key)]
         totals = Counter(_domain(self.records[page]) for page in stocked)
-        alike = Counter(self._look(page) for page in stocked)
+        alike = Counter(self._content_signature(page) for page in stocked)
         for page in self._roots.intersection(pages):
             record, old = self.records[page], self._old.get(page)
-            if alike[self._look(page)] >= max(_LEAST_WALL, totals[_domain(record)] // 2 + 1):
+            if alike[self._content_signature(page)] >= max(_LEAST_PAGES_WITH_NOTICE, totals[_domain(record)] // 2 + 1):
                 yield page, "gives the same as most other pages"
             elif old and not record.links and not record.items and (old.links or old.was_blank):
                 self.records[page] = record._replace(was_blank=True)
                 yield page, "has lost all of its items and links"
 
-    def _look(self, page: bytes) -> tuple[object, ...]:
+    def _content_signature(self, page: bytes) -> tuple[object, ...]:
         record = self.records[page]
-        return _domain(record), record.links, *(held.digests[0] for held in record.items or () if not held.is_missing)
+        return _domain(record), record.links, *(raw_digest(held) for held in record.items or () if not held.is_missing)
 
     def _doubt_about(self, page: bytes, is_alone: bool) -> str | None:
         """Returns why a key that has left a page may be elsewhere. `is_alone` says that it was the page's only one."""

@@ -41,6 +41,16 @@ def publish(records: Iterable[Remembered], fields: list[str], home: Tables) -> N
     set_all(home, _EARLIER, ((_id(key), msgpack.packb(held_items)) for key, held_items in earlier.items()))
 
 
+def raw_digest(held: HeldItem) -> bytes:
+    """Returns the digest of what the spider gave."""
+    return held.digests[0]
+
+
+def stored_digest(held: HeldItem) -> bytes | None:
+    """Returns the digest of what the pipelines made of it, or None if they dropped it."""
+    return held.digests[1] if len(held.digests) > 1 else None
+
+
 def _packed(key: Item) -> bytes:
     return orjson.dumps(key, option=orjson.OPT_SORT_KEYS)
 
@@ -133,7 +143,7 @@ class ItemJudge:
         groups = self._groups(items)
         counts = Counter(group.key for group in groups)
         for group in groups:
-            same = next((held for held in self._earlier(group.key) if held.digests[0] == group.digest), None)
+            same = next((held for held in self._earlier(group.key) if raw_digest(held) == group.digest), None)
             # Under a key, items that have none may yet get theirs from a pipeline, which may also drop one of a key's.
             if same and counts[group.key] == 1 and (group.key or (repeats_stand and not self._fields)):
                 self.held.append(same._replace(is_missing=False))
@@ -179,14 +189,16 @@ class ItemJudge:
         return _in_order(items, [item for group in self._unreported(changed) for item in self._marked(group)])
 
     def _is_same(self, held: HeldItem, raw: bytes, group: _Group) -> bool:
-        return held.digests[1:] == [group.digest] or (held.digests[0] == raw and bool(group.key or self._repeats_stand))
+        return stored_digest(held) == group.digest or (
+            raw_digest(held) == raw and bool(group.key or self._repeats_stand)
+        )
 
     def has_other_keys(self) -> bool:
         """Tells whether keys have come to the page or left it, or whether it has lost all of its items."""
         before = {
-            key for key, own in self._own.items() if any(held.digests[1:] and not held.is_missing for held in own)
+            key for key, own in self._own.items() if any(stored_digest(held) and not held.is_missing for held in own)
         }
-        return before != {held.key for held in self.held if held.digests[1:]}
+        return before != {held.key for held in self.held if stored_digest(held)}
 
     def _unreported(self, groups: list[_Group]) -> list[_Group]:
         """Leaves out the keys that this crawl has reported from another page."""

@@ -15,12 +15,23 @@ from ....settings.spec import Spec
 from ...frontier.entries import Entry
 from ...frontier.explanation import Explanation
 from ...frontier.remembered import Remembered, all_records
-from ...frontier.tables import Tables, Writes, shared
+from ...frontier.tables import Tables, shared
 from ...frontier.view import CrawlView
 from ...parsing.html import TooManyLinks
 from ...urls.resolve import split
 from ..base import Feature
-from ..holding import HOUR, MINUTES, Holder, Wait, fetch_time, give_up, inquiry, is_plain_page, last_wait
+from ..changed_only.bulk import set_all
+from ..holding import (
+    POLLS_FOR_AN_HOUR,
+    POLLS_FOR_MINUTES,
+    Holder,
+    Wait,
+    fetch_time,
+    give_up,
+    inquiry,
+    is_plain_page,
+    last_wait,
+)
 from ..points import Fetch, Opening, Page
 from .content import Content, content_of, digest_of, items_digest
 from .kept import Kept, KeptPages
@@ -51,13 +62,9 @@ class SkipDuplicates(Feature):
         self._kept = KeptPages(tables)
 
     def on_open(self, opening: Opening) -> None:
-        records = all_records(self.tables.redis, self.tables.crawl_name) if self.crawl.spec.changed_only else iter(())
-        while part := list(itertools.islice(records, 500)):
-            writes = Writes()
-            for known in part:
-                for digest in (known.notes or {}).get("digests", ()):
-                    writes.set(_EARLIER, digest, Entry.url_of(known.entry).encode())
-            self.tables.write_now(writes)
+        records = all_records(self.tables.redis, self.tables.crawl_name) if self.crawl.spec.changed_only else ()
+        kept = ((digest, known.entry) for known in records for digest in (known.notes or {}).get("digests", ()))
+        set_all(self.tables, _EARLIER, ((digest, Entry.url_of(entry).encode()) for digest, entry in kept))
 
     def before_request(self, fetch: Fetch) -> None:
         if fetch.entry.kind == _PREVIEW:
@@ -117,7 +124,7 @@ class SkipDuplicates(Feature):
         taken = [digest for digest in digests if holders.get(digest) != own]
         for digest in set(digests) - set(taken):
             page.batch.writes.delete(_CLAIMS, digest)
-        if kept or not taken or not self._holder.hold(page, _CLAIM, taken[0], MINUTES):
+        if kept or not taken or not self._holder.hold(page, _CLAIM, taken[0], POLLS_FOR_MINUTES):
             page.notes[_REASON] = digests, kept
 
     def _preferred(self, page: Page, content: Content, digests: list[bytes]) -> list[str]:
@@ -146,7 +153,7 @@ class SkipDuplicates(Feature):
             preview = self.tables.get(_PREVIEWS, [other]).get(other)
             if preview is None:
                 page.links.add(inquiry(_PREVIEW, url, entry.request, self.crawl.spec.fetcher))
-                return self._holder.hold(page, _PREVIEW, other, MINUTES)
+                return self._holder.hold(page, _PREVIEW, other, POLLS_FOR_MINUTES)
             if not any(digest in preview for digest in content.digests):
                 return False
             request = copy.deepcopy(entry.request)
@@ -154,7 +161,7 @@ class SkipDuplicates(Feature):
                 request.headers.clear()
             page.links.offer(Entry(request, entry.depth, request.url), [url])
         # A Bloom filter may claim to have a URL that was never queued.
-        return self._holder.hold(page, _OUTCOME, other, MINUTES if seen.bloom else HOUR)
+        return self._holder.hold(page, _OUTCOME, other, POLLS_FOR_MINUTES if seen.bloom else POLLS_FOR_AN_HOUR)
 
     def after_parse(self, page: Page) -> None:
         kept: list[Kept]

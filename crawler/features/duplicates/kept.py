@@ -8,8 +8,12 @@ from ...urls.resolve import split
 from .content import digest_of
 
 _KEPT = "kept"
-"""A packed table. Under a content's first digest are its items' digest, its origin's digest and its path. Under
-its second is the first, reversed so that it is not taken for a key. Under a URL's fingerprint is nothing."""
+"""A packed table with three kinds of key:
+
+- The first digest of a content has a `Kept` for each stored page: the digests of its items and origin, and its path.
+- Any other digest of that content points to the first, which is written backwards so that it is not taken for a key.
+- The fingerprint of a URL that has had its outcome has an empty value.
+"""
 _ORIGINS = "kept origins"
 _ALIAS_SIZE = 8
 

@@ -28,11 +28,11 @@ _COMPLAINT = "[role=alert], [class*=error], [id*=error], [class*=invalid], .aler
 
 
 class LoginFailed(Error):
-    """The login did not work. It `may_pass` if the site was in trouble, and has not refused us."""
+    """The login did not work. It `is_transient` if the site was in trouble, and has not refused us."""
 
-    def __init__(self, message: str, may_pass: bool = False) -> None:
+    def __init__(self, message: str, is_transient: bool = False) -> None:
         super().__init__(message)
-        self.may_pass = may_pass
+        self.is_transient = is_transient
 
 
 class Attempt:
@@ -79,8 +79,8 @@ class Attempt:
                 said = str(error).replace(request.url, place)
                 raise LoginFailed(f"{place}: {said}{hint}", error.reason in TRANSIENT_REASONS) from None
             if is_transient(response.status):
-                may_pass = not is_secret or response.status in _GATEWAY_TROUBLE
-                raise LoginFailed(f"{place} answered {response.status}", may_pass)
+                may_retry = not is_secret or response.status in _GATEWAY_TROUBLE
+                raise LoginFailed(f"{place} answered {response.status}", may_retry)
             if (target := redirect_target(response)) is None:
                 is_repeatable = request.method == "GET" and not is_secret and is_marked(self._login, response)
                 self.witness = response.url if is_repeatable else None

@@ -126,8 +126,8 @@ class LogIn(SessionFeature):
             said, tries = failure_message(self._login, error), session.tries + 1
             trace = None if isinstance(error, Error) else traceback_if_new(self.tables.crawl_id, error)
             log("login-failed", logging.WARNING, trace, crawl=name, error=said)
-            may_pass = isinstance(error, Retry) or (isinstance(error, LoginFailed) and error.may_pass)
-            if may_pass and tries <= self.crawl.spec.retries:
+            is_transient = isinstance(error, Retry) or (isinstance(error, LoginFailed) and error.is_transient)
+            if is_transient and tries <= self.crawl.spec.retries:
                 return {"tries": tries, "busy_until": self._sessions.now() + round(backoff(tries) * 1000)}
             return {"error": said}
         log("logged-in", crawl=name, session=session.number + 1)

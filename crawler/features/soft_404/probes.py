@@ -9,7 +9,7 @@ from ...frontier.view import CrawlView
 from ...parsing.html import TooManyLinks
 from ...parsing.visible import visible_text_of
 from ...urls.resolve import split
-from ..holding import MINUTES, Holder, fetch_time, inquiry
+from ..holding import POLLS_FOR_MINUTES, Holder, fetch_time, inquiry
 from ..points import Page
 from .answers import Answer, answer_of, has_echo
 from .sections import Section
@@ -71,7 +71,7 @@ class Probes:
         if (answer := self.known(url)) is not None or not self._may_ask(url):
             return answer
         page.links.add(inquiry(PROBE, url, page.entry.request, self._crawl.spec.fetcher))
-        if self._holder.hold(page, PROBE, url.encode(), MINUTES):
+        if self._holder.hold(page, PROBE, url.encode(), POLLS_FOR_MINUTES):
             raise Held
         return None
 

@@ -11,7 +11,7 @@ from ...frontier.tables import Tables
 from ...frontier.view import CrawlView
 from ...parsing.visible import visible_text_of
 from ...urls.resolve import split
-from ..holding import SECONDS, Holder
+from ..holding import POLLS_FOR_SECONDS, Holder
 from ..points import Page
 from .answers import Answer
 from .probes import Held, Probes, read_answer
@@ -116,7 +116,7 @@ class Verdict:
         """Tells whether the section has some other content too. If not, the part that varies may just be ignored."""
         if self._tables.get(SIBLINGS, [key := section.missing.encode()]):
             return True
-        if self._holder.hold(self._page, SIBLING, key, SECONDS):
+        if self._holder.hold(self._page, SIBLING, key, POLLS_FOR_SECONDS):
             raise Held
         return False
 

@@ -1,4 +1,4 @@
-"""Reduces a page's text to marks, leaving out what changes from page to page without being content."""
+"""Reduces a page's text to hashes, leaving out what changes from page to page without being content."""
 
 import re
 from itertools import groupby
@@ -6,7 +6,7 @@ from typing import NamedTuple
 from urllib.parse import unquote_plus
 
 from ...parsing.visible import VisibleText, words_of
-from .memory import mark
+from .memory import hash_of
 
 MAX_CHARACTERS = 50_000
 """A page with more text than this is not read, and is taken to have content."""
@@ -32,7 +32,7 @@ _DAY_OR_WEEK = frozenset(form.format(number) for number in range(1, 54) for form
 
 
 class Content(NamedTuple):
-    """The marks of a page's text. Dates, times and tokens count nowhere, and what the URL says only in `whole`."""
+    """The hashes of a page's text. Dates, times and tokens count nowhere, and what the URL says only in `whole`."""
 
     words: list[int]
     sentences: list[int]
@@ -55,19 +55,19 @@ def content_of(url: str, text: VisibleText) -> Content:
         own = [token for token in tokens if token not in echoes]
         figure_count = sum(token[0].isdigit() for token in own) if has_digit else 0
         if len(own) - figure_count >= _SENTENCE_WORDS:
-            sentences.append(mark(" ".join(tokens)))
+            sentences.append(hash_of(" ".join(tokens)))
         elif figure_count > 1 and len(_without_counting(tokens)) > 1:
-            rows.append(mark(" ".join(tokens)))
+            rows.append(hash_of(" ".join(tokens)))
     whole = _without_counting(whole)
     words = [token for token in dict.fromkeys(whole) if token not in echoes and not token[0].isdigit()]
     figures = [token for token in whole if token[0].isdigit() and token not in echoes]
     images = [_NOISE.sub(" ", query) + path for path, _, query in (image.partition("?") for image in text.images)]
     return Content(
-        list(map(mark, words)),
+        list(map(hash_of, words)),
         sentences,
         rows,
-        mark(" ".join(["figures", *figures, *images])),
-        mark(" ".join(["whole", *whole, *images])),
+        hash_of(" ".join(["figures", *figures, *images])),
+        hash_of(" ".join(["whole", *whole, *images])),
     )
 
 

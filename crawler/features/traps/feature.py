@@ -13,6 +13,7 @@ from ...request import Request
 from ...urls.resolve import resolve
 from ..base import Feature
 from ..changed_only import forget
+from ..holding import is_plain_page
 from ..points import Fetch, Page
 from .families import place_of
 from .judge import Judge, Visit
@@ -20,7 +21,7 @@ from .memory import TABLE, Memory
 
 _CLAIMS = "session-pages"
 """A table from the fingerprint of a URL without its session ids to that of the one URL under which it is fetched."""
-_FATES = "trap fates"
+_DECISIONS = "trap fates"
 """A table by fingerprint. It has each queued URL that was left, and `_SPARED` for one that may not be.
 
 A slot that is about to leave a URL and a batch that has found it on a real page both claim it here, so only one wins.
@@ -38,33 +39,39 @@ class Traps(Feature):
 
     def __init__(self, crawl: CrawlView, tables: Tables) -> None:
         super().__init__(crawl, tables)
-        self._leaves = crawl.spec.skips("trap")
+        self._skips_traps = crawl.spec.skips("trap")
         self._for_requests = 0.0, self._judge(Writes())
 
     def _judge(self, writes: Writes) -> Judge:
         memory = Memory(partial(self.tables.get, TABLE), self.tables.write_now, writes)
-        return Judge(memory, self.crawl.seen.canonical, self._leaves)
+        return Judge(memory, self.crawl.seen.canonical, self._skips_traps)
 
     def before_request(self, fetch: Fetch) -> None:
         entry, url = fetch.entry, fetch.entry.request.url
-        if not (self._leaves and entry.parent and _is_link(entry) and place_of(url)) or entry.chain or entry.attempts:
+        if (
+            not (self._skips_traps and entry.parent and is_plain_page(entry) and place_of(url))
+            or entry.chain
+            or entry.attempts
+        ):
             return
         if time.monotonic() > self._for_requests[0]:
             self._for_requests = time.monotonic() + _FRESH_SECONDS, self._judge(Writes())
         judge, fingerprint = self._for_requests[1], self.crawl.seen.fingerprint
         # The claims are made here, where the entry is sure to get an outcome whatever happens to this batch.
-        if judge.is_doubted(url, entry.parent) and self._is_left(url, judge.is_trap(url, entry.parent)):
-            fetch.result.end("skipped", "trap", _why_left(judge, url))
+        if judge.is_doubted(url, entry.parent) and self._is_skipped(url, judge.is_trap(url, entry.parent)):
+            fetch.result.end("skipped", "trap", _why_skipped(judge, url))
         elif (page := judge.sessions.page_of(url)) != url:
             key, own = fingerprint(page), fingerprint(url)
             if judge.sessions.was_fetched(url) or self.tables.claim_now(_CLAIMS, {key: own})[key] != own:
                 fetch.result.end("skipped", "trap", _why_repeated(page))
 
-    def _is_left(self, url: str, is_trap: bool) -> bool:
+    def _is_skipped(self, url: str, is_trap: bool) -> bool:
         """A URL that was left before a crash stays so, since a real page may have queued it again meanwhile."""
         key = self.crawl.seen.fingerprint(url)
-        fates = self.tables.claim_now(_FATES, {key: url.encode()}) if is_trap else self.tables.get(_FATES, [key])
-        return fates.get(key, _SPARED) != _SPARED
+        decisions = (
+            self.tables.claim_now(_DECISIONS, {key: url.encode()}) if is_trap else self.tables.get(_DECISIONS, [key])
+        )
+        return decisions.get(key, _SPARED) != _SPARED
 
     def before_batch(self, pages: Sequence[Page]) -> None:
         judge = self._judge(pages[0].batch.writes if pages else Writes())
@@ -78,20 +85,20 @@ class Traps(Feature):
         if not (judge and entry.is_page):
             return
         is_barren = False
-        if _is_link(entry) and place_of(url) and self._is_evidence(page):
+        if is_plain_page(entry) and place_of(url) and self._is_evidence(page):
             self._learn_sessions(judge, page)
             visit = Visit(url, entry.parent, partial(self._text_of, page), partial(self._links_of, page))
             is_barren = judge.judge(visit)
-            if not self._leaves:
+            if not self._skips_traps:
                 self._warn(judge, page, is_barren)
-        if not self._leaves:
+        if not self._skips_traps:
             return
         if page.follows_links:
             if not is_barren:
                 self._vouch_for_links(judge, page)
             self._skip_links(judge, page, is_barren)
         if is_barren and page.is_kept and not entry.chain and judge.is_junk(url, entry.parent):
-            self._leave_fetched(judge, page)
+            self._skip_fetched(judge, page)
         if page.reason == "trap" and self.crawl.spec.changed_only:
             # The next crawl would queue it as a page that it knows, and go on into the trap from there.
             page.to_remember.clear()
@@ -103,16 +110,16 @@ class Traps(Feature):
             return page.ending in ("body", "redirect") or page.reason in _NO_CONTENT
         # These have no links, so they waste requests but make nothing grow.
         is_missing = page.ending == "failed" and page.fetched.status in (404, 410)
-        return self._leaves and (is_missing or (page.ending == "skipped" and page.reason in _NO_CONTENT))
+        return self._skips_traps and (is_missing or (page.ending == "skipped" and page.reason in _NO_CONTENT))
 
-    def _leave_fetched(self, judge: Judge, page: Page) -> None:
+    def _skip_fetched(self, judge: Judge, page: Page) -> None:
         """Skips a page that was fetched, since requests run ahead of the verdicts that would have left it."""
         url = page.entry.request.url
         key = self.crawl.seen.fingerprint(url)
-        if not self.tables.get(_FATES, [key]):
-            page.skip("trap", _why_left(judge, url), follow_links=True)
+        if not self.tables.get(_DECISIONS, [key]):
+            page.skip("trap", _why_skipped(judge, url), follow_links=True)
             page.writes.clear()  # they take it to be stored
-            page.writes.claim(_FATES, key, url.encode())
+            page.writes.claim(_DECISIONS, key, url.encode())
 
     def _text_of(self, page: Page) -> VisibleText | None:
         if page.fetched.ending != "body" or page.reason in _NO_CONTENT:
@@ -133,7 +140,7 @@ class Traps(Feature):
         url, parent = page.entry.request.url, page.entry.parent
         text = partial(visible_text_of, page)
         name = parent and page.fetched.ending == "body" and judge.sessions.learn(url, parent, text)
-        if name and not self._leaves:
+        if name and not self._skips_traps:
             what = f"segment {name[1:]} of the path" if name[0] == "/" else f"the parameter {name}"
             detail = (
                 f"{what} looks like a session id: the same pages keep coming under new URLs, such as {url:.200}. "
@@ -162,8 +169,10 @@ class Traps(Feature):
         vouched = judge.vouch_for(partial(self._links_of, page), page.entry.request.url)
         urls = {self.crawl.seen.fingerprint(url): url for url in vouched}
         at_risk = {key: _SPARED for key, url in urls.items() if judge.is_at_risk(url)}
-        fates = self.tables.claim_now(_FATES, at_risk) | self.tables.get(_FATES, list(urls.keys() - at_risk.keys()))
-        left = {urls[key]: fate.decode() for key, fate in fates.items() if fate != _SPARED}
+        decisions = self.tables.claim_now(_DECISIONS, at_risk) | self.tables.get(
+            _DECISIONS, list(urls.keys() - at_risk.keys())
+        )
+        left = {urls[key]: decision.decode() for key, decision in decisions.items() if decision != _SPARED}
         requests = {resolve(request.url, parent): request for request in page.requests} if left else {}
         for url, as_queued in left.items():
             request = requests.get(url) or Request(url, jar=page.entry.request.jar)
@@ -175,7 +184,7 @@ class Traps(Feature):
         if not (is_barren or (place_of(url) and judge.sessions.names(url))):
             return
         links = self._links_of(page)
-        left = {link: _why_left(judge, link) for link in judge.traps_among(links, parent)}
+        left = {link: _why_skipped(judge, link) for link in judge.traps_among(links, parent)}
         pages = {link: bare for link in links if (bare := judge.sessions.page_of(link)) != link}
         fingerprint = self.crawl.seen.fingerprint
         claimed = self.tables.get(_CLAIMS, list(map(fingerprint, pages.values())))
@@ -186,16 +195,11 @@ class Traps(Feature):
         page.requests = [
             request
             for request in page.requests
-            if not (_is_link(Entry(request)) and resolve(request.url, parent) in left)
+            if not (is_plain_page(Entry(request)) and resolve(request.url, parent) in left)
         ]
 
 
-def _is_link(entry: Entry) -> bool:
-    """Tells whether the URL is all that there is to a request. Any other is a spider's own business."""
-    return entry.is_page and entry.request.method == "GET" and entry.request.unique and not entry.identity
-
-
-def _why_left(judge: Judge, url: str) -> str:
+def _why_skipped(judge: Judge, url: str) -> str:
     place = place_of(judge.sessions.stripped(url))
     return f"pages like {place and place.family} have stopped bringing anything new"
 

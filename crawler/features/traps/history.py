@@ -75,12 +75,12 @@ class History:
         """Tells whether enough pages of the URL's series were seen for it to be judged apart from its family."""
         return len(self._of(place)) >= _SERIES_PAGES
 
-    def is_due(self, thrift: float) -> bool:
-        """Tells whether to read the next page. For each that had content, `thrift` more go unread between two."""
+    def is_due(self, unread_ratio: float) -> bool:
+        """Tells whether to read the next page. For each that had content, `unread_ratio` more go unread between two."""
         latest = self.verdicts[-4 * _RECENT :]
         if not self.verdicts.rstrip(UNREAD).endswith(CONTENT) or _count_barren(latest) >= 4:
             return True
-        return self.verdicts.endswith(UNREAD * int(thrift * self.verdicts.count(CONTENT)))
+        return self.verdicts.endswith(UNREAD * int(unread_ratio * self.verdicts.count(CONTENT)))
 
     def steps_to_content(self, place: Place) -> int | None:
         """Returns how far new content has lately been from pages like this one, or None if there was none near."""

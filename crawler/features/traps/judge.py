@@ -13,18 +13,18 @@ from .content import MAX_CHARACTERS, Content, content_of
 from .families import Place, is_export, place_of, site_of
 from .history import BARREN, CONTENT, GROWTH, LEADS, MAX_VERDICTS, RECORD_BYTES, UNREAD, VIEW, History
 from .links import is_arranged, rearranges, sort_links
-from .memory import Memory, mark
+from .memory import Memory, hash_of
 from .sessions import Sessions, names_key
 
-BASE_MARKS, MARKS_A_PAGE = 1024, 6
-"""A family's memory of its text has room for this many marks, and so many more for each page in its history."""
-MAX_LINK_MARKS = 32_768
+BASE_HASHES, HASHES_A_PAGE = 1024, 6
+"""A family's memory of its text has room for this many hashes, and so many more for each page in its history."""
+MAX_LINK_HASHES = 32_768
 """For each site: its barren pages, and the URLs that were vouched for."""
 _MOST_LEARNT = 512
 _NEW_ROWS = 3
-_READING = {(True, True): (0, 1 / 32), (True, False): (8, 1 / 2), (False, True): (32, 1), (False, False): (32, 4)}
-"""How many of a family's first pages go unread, and its thrift from then on. The keys say whether traps are left,
-and whether its URLs have a query or a deep path, as those of most traps do."""
+_SAMPLING = {(True, True): (0, 1 / 32), (True, False): (8, 1 / 2), (False, True): (32, 1), (False, False): (32, 4)}
+"""How many of a family's first pages go unread, and the `unread_ratio` of `History.is_due` from then on. The keys say
+whether traps are skipped, and whether its URLs have a query or a deep path, as those of most traps do."""
 _SAMPLE_ONE_IN = 4
 
 
@@ -40,12 +40,12 @@ class Visit:
 
 
 class Judge:
-    """With `leaves`, the crawl skips traps. Without, it only warns of them, and so reads far fewer pages."""
+    """With `skips_traps`, the crawl skips traps. Without, it only warns of them, and so reads far fewer pages."""
 
-    def __init__(self, memory: Memory, canonical: Callable[[str], str], leaves: bool) -> None:
+    def __init__(self, memory: Memory, canonical: Callable[[str], str], skips_traps: bool) -> None:
         self._memory = memory
         self._canonical = canonical
-        self._leaves = leaves
+        self._skips_traps = skips_traps
         self._histories: dict[str, History] = {}
         self.sessions = Sessions(memory)
 
@@ -55,7 +55,7 @@ class Judge:
         for url in urls:
             if place := place_of(url):
                 keys |= {place.family, names_key(site_of(url))}
-            if self._leaves:
+            if self._skips_traps:
                 keys.add(_links_key(url))
         self._memory.load(keys)
 
@@ -71,9 +71,9 @@ class Judge:
             return False
         history = self.history(place.family)
         is_led_by_barren = bool(visit.parent and self._has("barren", visit.parent))
-        first, thrift = _READING[self._leaves, place.family.endswith(("?*", "**"))]
-        is_suspect = is_led_by_barren or (self._leaves and is_arranged(url))
-        is_due = is_suspect or (len(history.verdicts) >= first and history.is_due(thrift))
+        first, unread_ratio = _SAMPLING[self._skips_traps, place.family.endswith(("?*", "**"))]
+        is_suspect = is_led_by_barren or (self._skips_traps and is_arranged(url))
+        is_due = is_suspect or (len(history.verdicts) >= first and history.is_due(unread_ratio))
         verdict = self._verdict(url, place, visit) if is_due else UNREAD
         if verdict == BARREN:
             verdict = GROWTH if is_led_by_barren else BARREN
@@ -92,11 +92,11 @@ class Judge:
         content = content_of(url, text) if text else None
         self._memory.load(there.family for there, _ in links.onward)
         # Many batches are parsed at once. If each saw only what is committed, all would find the same things new.
-        known, known_above = self._memory.latest_marks([_text_key(place), _text_key(above or place)])
-        if (own := mark(f"brought {visit.url}")) in known:  # its batch is being repeated
+        known, known_above = self._memory.latest_hashes([_text_key(place), _text_key(above or place)])
+        if (own := hash_of(f"brought {visit.url}")) in known:  # its batch is being repeated
             return UNREAD
-        new_links = [(there, marks) for there, marks in links.onward if not known.issuperset(marks)]
-        verdict, shown = self._by_links(place, {there for there, _ in new_links}), []
+        new_links = [(there, hashes) for there, hashes in links.onward if not known.issuperset(hashes)]
+        verdict, shown = self._by_links({there for there, _ in new_links}), []
         if content:
             if links.is_view and is_arranged(url) and above != place:  # a facet's counts look like rows of data
                 content = content._replace(rows=[])
@@ -104,13 +104,13 @@ class Judge:
             old = known | known_above if links.is_view else known
             verdict = _by_content(content, old, links.is_view, is_step=above == place) or verdict
             shown = [content.figures, content.whole, *content.sentences, *content.rows, *content.words]
-        marks = dict.fromkeys([*(each for _, marks in new_links for each in marks), *shown])
-        if learnt := [each for each in marks if each not in known] + [own] * (verdict != BARREN):
-            room = BASE_MARKS + MARKS_A_PAGE * len(self.history(place.family).verdicts)
-            self._memory.share_marks(_text_key(place), learnt[-_MOST_LEARNT:], room)
+        hashes = dict.fromkeys([*(each for _, hashes in new_links for each in hashes), *shown])
+        if learnt := [each for each in hashes if each not in known] + [own] * (verdict != BARREN):
+            room = BASE_HASHES + HASHES_A_PAGE * len(self.history(place.family).verdicts)
+            self._memory.share_hashes(_text_key(place), learnt[-_MOST_LEARNT:], room)
         return verdict
 
-    def _by_links(self, place: Place, targets: set[Place]) -> bytes:
+    def _by_links(self, targets: set[Place]) -> bytes:
         # Families that only lead to each other count their steps up, until there are too many.
         steps = (self.history(there.family).steps_to_content(there) for there in targets)
         nearest = min((each for each in steps if each is not None), default=len(LEADS))
@@ -159,7 +159,7 @@ class Judge:
     def traps_among(self, links: Sequence[str], parent: str) -> list[str]:
         """Returns the links to leave. Now and then it spares one as a sample, too seldom for samples to multiply."""
         traps = [url for url in links if self.is_trap(url, parent)]
-        pick, rest = divmod(mark(parent), _SAMPLE_ONE_IN)
+        pick, rest = divmod(hash_of(parent), _SAMPLE_ONE_IN)
         if traps and not rest:
             self._note("vouched", [traps.pop(pick % len(traps))])
         return traps
@@ -183,13 +183,13 @@ class Judge:
         return bool(place and self.history(place.family).is_mostly_barren())
 
     def _has(self, what: str, url: str) -> bool:
-        marks = self._memory.marks(_links_key(url))
-        return bool(marks) and mark(f"{what} {self._canonical(url)}") in marks
+        hashes = self._memory.hashes(_links_key(url))
+        return bool(hashes) and hash_of(f"{what} {self._canonical(url)}") in hashes
 
     def _note(self, what: str, urls: Sequence[str]) -> None:
         if urls:
-            marks = [mark(f"{what} {self._canonical(url)}") for url in urls]
-            self._memory.add_marks(_links_key(urls[0]), marks, MAX_LINK_MARKS)
+            hashes = [hash_of(f"{what} {self._canonical(url)}") for url in urls]
+            self._memory.add_hashes(_links_key(urls[0]), hashes, MAX_LINK_HASHES)
 
 
 def _text_key(place: Place) -> str:

@@ -8,7 +8,7 @@ from urllib.parse import unquote_plus
 
 from ...parsing.visible import words_of
 from .families import Place, is_export, place_of
-from .memory import mark
+from .memory import hash_of
 
 _PLAIN = Place("plain", b"", False)
 """Stands for the URLs that are in no family, and so never barren."""
@@ -25,7 +25,7 @@ _ARRANGEMENT = re.compile(
 
 class SortedLinks(NamedTuple):
     onward: list[tuple[Place, list[int]]]
-    """Each link to another thing, with the marks by which it is known."""
+    """Each link to another thing, with the hashes by which it is known."""
     is_view: bool
     """Whether the page seems to be one of many ways to show the same things."""
 
@@ -45,12 +45,12 @@ def sort_links(url: str, place: Place, parent: str | None, links: Iterable[str])
         if there.family != place.family:
             # A lone link that repeats the page's query is about the page itself: its export, or a login and back.
             if of_family[there.family] >= _MANY or not (query and query <= _query_words(link)):
-                onward.append((there, [mark(link)]))
+                onward.append((there, [hash_of(link)]))
         elif len(own - (parts := _parts(link))) <= 1 and of_series[there] < _MANY:
             replaced.append(own - parts)
         else:
             # Within a family, a URL that only combines old parts in a new way is nothing new.
-            onward.append((there, [mark(f"/{part}") for part in parts - written if not _is_setting(part)]))
+            onward.append((there, [hash_of(f"/{part}") for part in parts - written if not _is_setting(part)]))
     has_variants = replaced.count(frozenset()) >= 3 or (len(replaced) >= _MANY and len(set(replaced)) > 1)
     # A product may have variants too, and carry its list's order in its URL, but it is no variant of that list.
     is_view = (has_variants or is_arranged(url)) and not (parent and _is_other_thing(url, parent))

@@ -7,10 +7,10 @@ from zlib import crc32
 from ...frontier.tables import Write, Writes
 
 TABLE = "traps"
-MARK_BYTES = 4
+HASH_BYTES = 4
 
 
-def mark(text: str) -> int:
+def hash_of(text: str) -> int:
     """Returns the number that stands for a word, a line or a URL."""
     return crc32(text.encode(errors="replace"))
 
@@ -28,7 +28,7 @@ class Memory:
         self._write_now = write_now
         self._writes = writes
         self._values: dict[str, bytes] = {}
-        self._marks: dict[str, set[int]] = {}
+        self._hashes: dict[str, set[int]] = {}
         self._appends: dict[str, Write] = {}
 
     def load(self, keys: Iterable[str]) -> None:
@@ -50,32 +50,32 @@ class Memory:
         write = self._appends[key]
         write.value, write.number = (write.value + value)[-most:], most
 
-    def marks(self, key: str) -> set[int]:
-        """Returns a key's value as a set of marks."""
-        if key not in self._marks:
-            self._marks[key] = _unpacked(self.get(key))
-        return self._marks[key]
+    def hashes(self, key: str) -> set[int]:
+        """Returns a key's value as a set of hashes."""
+        if key not in self._hashes:
+            self._hashes[key] = _unpacked(self.get(key))
+        return self._hashes[key]
 
-    def add_marks(self, key: str, marks: Iterable[int], most: int) -> None:
-        """Adds those marks that are new to a key's set, of which the last `most` are kept."""
-        known = self.marks(key)
-        if new := [each for each in dict.fromkeys(marks) if each not in known]:
+    def add_hashes(self, key: str, hashes: Iterable[int], most: int) -> None:
+        """Adds those hashes that are new to a key's set, of which the last `most` are kept."""
+        known = self.hashes(key)
+        if new := [each for each in dict.fromkeys(hashes) if each not in known]:
             known.update(new)
-            self.append(key, _packed(new), most * MARK_BYTES)
+            self.append(key, _packed(new), most * HASH_BYTES)
 
-    def latest_marks(self, keys: Sequence[str]) -> list[set[int]]:
-        """Returns each key's marks as they are now, with what batches that are still at work have shared."""
+    def latest_hashes(self, keys: Sequence[str]) -> list[set[int]]:
+        """Returns each key's hashes as they are now, with what batches that are still at work have shared."""
         found = self._read([key.encode() for key in keys])
         return [_unpacked(found.get(key.encode(), b"")) for key in keys]
 
-    def share_marks(self, key: str, marks: Sequence[int], most: int) -> None:
-        """Adds marks ahead of the commit, so that a batch which is repeated finds its own among them."""
-        self._write_now(Writes([Write("append", TABLE, key.encode(), _packed(marks), most * MARK_BYTES)]))
+    def share_hashes(self, key: str, hashes: Sequence[int], most: int) -> None:
+        """Adds hashes ahead of the commit, so that a batch which is repeated finds its own among them."""
+        self._write_now(Writes([Write("append", TABLE, key.encode(), _packed(hashes), most * HASH_BYTES)]))
 
 
-def _packed(marks: Sequence[int]) -> bytes:
-    return pack(f">{len(marks)}I", *marks)
+def _packed(hashes: Sequence[int]) -> bytes:
+    return pack(f">{len(hashes)}I", *hashes)
 
 
 def _unpacked(value: bytes) -> set[int]:
-    return set(unpack(f">{len(value) // MARK_BYTES}I", value))
+    return set(unpack(f">{len(value) // HASH_BYTES}I", value))

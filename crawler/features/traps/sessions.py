@@ -8,10 +8,10 @@ from struct import Struct
 from ...parsing.visible import VisibleText
 from .content import content_of
 from .families import place_of, site_of
-from .memory import Memory, mark
+from .memory import Memory, hash_of
 
 _RECORD = Struct(">IIII")
-"""The marks of a URL without the part, of the part's value, of the page's text (0 if unread), and of its kind."""
+"""The hashes of a URL without the part, of the part's value, of the page's text (0 if unread), and of its kind."""
 _DISPROVED = bytes(_RECORD.size)
 _MAX_RECORDS = 512
 _READ_AT_FIRST = 64
@@ -69,13 +69,13 @@ class Sessions:
     def _is_proved(self, url: str, name: str, value: str) -> bool:
         if _USUAL_NAME.search(name) and len(value) >= _TOKEN_LENGTH:
             return True
-        return _kind(url, name, value) in self._memory.marks(_kinds_key(url))
+        return _kind(url, name, value) in self._memory.hashes(_kinds_key(url))
 
     def was_fetched(self, url: str) -> bool:
         """Tells whether the page was fetched under another session id, before that was known to be one."""
         pages = {name: without(url, [name]) for name in self.names(url)}
         return any(
-            mark(page).to_bytes(4) in self._memory.get(_evidence_key(url, name))
+            hash_of(page).to_bytes(4) in self._memory.get(_evidence_key(url, name))
             for name, page in pages.items()
             if page != url and self._is_proved(url, name, candidates(url)[name])
         )
@@ -92,10 +92,12 @@ class Sessions:
             records = self._memory.get(key)
             if records == _DISPROVED:
                 continue
-            is_again = mark(page).to_bytes(4) in records
+            is_again = hash_of(page).to_bytes(4) in records
             is_read = is_known or is_again or len(records) < _READ_AT_FIRST * _RECORD.size
             digest = _digest(url, text(), value) if is_read else 0
-            self._memory.append(key, _RECORD.pack(mark(page), mark(value), digest, kind), _MAX_RECORDS * _RECORD.size)
+            self._memory.append(
+                key, _RECORD.pack(hash_of(page), hash_of(value), digest, kind), _MAX_RECORDS * _RECORD.size
+            )
             if not is_again:
                 continue
             is_session = is_known or _weigh(_texts(self._memory.get(key)), is_usual)
@@ -103,7 +105,7 @@ class Sessions:
                 self._memory.append(key, _DISPROVED, len(_DISPROVED))
             elif is_session:
                 repeats, changes = _count(_texts(self._memory.get(key), kind))
-                self._memory.add_marks(_kinds_key(url), [kind] if repeats >= 2 + 4 * changes else [], _MAX_KINDS)
+                self._memory.add_hashes(_kinds_key(url), [kind] if repeats >= 2 + 4 * changes else [], _MAX_KINDS)
                 if not is_known:
                     self._memory.append(names_key(site_of(url)), f" {name}".encode(), _MAX_NAMES_BYTES)
                     return name
@@ -111,10 +113,10 @@ class Sessions:
 
 
 def _kind(url: str, name: str, value: str) -> int:
-    """Returns a mark that URLs share if they have one family, the same parameters, and values of one length here."""
+    """Returns a hash that URLs share if they have one family, the same parameters, and values of one length here."""
     place = place_of(page := without(url, [name]))
     parameters = sorted({part.partition("=")[0] for part in page.partition("?")[2].split("&")})
-    return mark(f"{name} {len(value)} {place and place.family} {parameters}")
+    return hash_of(f"{name} {len(value)} {place and place.family} {parameters}")
 
 
 def _kinds_key(url: str) -> str:
