@@ -6,6 +6,7 @@ from decimal import Decimal
 
 _DASH = r"[-\u2212\u2013]"
 _CURRENCY = r"(?:[A-Z]{0,3}[$£¥\u20a0-\u20c0]|(?:CHF|EUR|GBP|USD|[Kk]r|Fr|R[Mps]|Kč|zł)\.?)"
+# A hyphen and a space are no minus, since pages set them before a price, an item of a list or the end of a range.
 _NUMBER = re.compile(
     rf"(?P<minus>^{_DASH}[A-Z]{{3}}\s?|(?<!\w)(?:(?:\u2212\s|{_DASH})(?:{_CURRENCY}\s?)?|{_CURRENCY}{_DASH}))?"
     r"(?P<digits>(?:(?<![\w.,])\.)?\d+(?:[.,]\d+|[ '\u2019\xa0\u2009\u202f]\d{3}(?!\d))*)"
@@ -19,10 +20,7 @@ _MAGNITUDE = re.compile(
 # These are also kelvins, bytes, tonnes and metres, so they count only after a sum of money or a number such as 1.2.
 _MAGNITUDE_OR_UNIT = re.compile(rf"{_CURRENCY}\s?[\d.,]+(?:\s?[KBT]|m|tn)\b|(?<![\d.,])\d\d?[.,]\d\d?(?:\s[KB]|T)\b")
 _POWER = re.compile("⁻?[⁰¹²³⁴-⁹]")
-_NO_MORE_WORDS = rf"\s?(?:{_CURRENCY}|%|°.?)?\s*$"
-_MINUS_AFTER = re.compile(rf"(?<=[.,]\d\d){_DASH}{_NO_MORE_WORDS}")
-# Between words a dash sets things apart, and before a phrase it starts an item of a list.
-_LOOSE_DASH = re.compile(rf"(?:^|:)\s*[-\u2013]\s(?:{_CURRENCY}\s?)?\d[\d.,'\s]{{0,40}}{_NO_MORE_WORDS}")
+_MINUS_AFTER = re.compile(rf"(?<=[.,]\d\d){_DASH}\s?(?:{_CURRENCY}|%)?\s*$")
 # In threes, or in India's twos and a last three.
 _GROUPED = re.compile(r"\d+|(?!0)\d{1,3}(_\d{3})+|(?!0)\d{1,2}(_\d{2})+_\d{3}")
 
@@ -39,8 +37,6 @@ def read_number(text: str, decimal: str | None = None, *, whole: bool = False) -
         raise ValueError("holds more than one number; pick one with regex")
     if _MAGNITUDE.match(text, found.end()) or _MAGNITUDE_OR_UNIT.search(text):
         raise ValueError("is an abbreviated number; keep it as text, or pick the digits with regex")
-    if _LOOSE_DASH.search(text):
-        raise ValueError("has a dash that may be a minus sign; keep it as text, or pick the digits with regex")
     digits = re.sub(r"[^\d.,]", "_", found["digits"])
     mark = decimal or _decimal_mark(digits, whole)
     before, _, after = digits.partition(mark) if mark else (digits, "", "")
