@@ -15,6 +15,7 @@ from ...fetching.failures import failure, too_large
 from ...fetching.protocol import FetchError, RenderedResponse, Terms
 from ...frontier.tables import Tables
 from ...frontier.view import CrawlView, OriginHeaders
+from ...middlewares.redirects import redirect_target
 from ...middlewares.retries import is_transient
 from ...parsing.main_part import is_login_form
 from ...request import Request
@@ -24,7 +25,7 @@ from ..base import Feature
 from ..blocks.challenges import is_challenge
 from ..blocks.feature import REFUSALS
 from ..logged_out import names_login
-from ..login.signs import asks_for_password, redirect_target
+from ..login.signs import asks_for_password
 from ..points import FetcherCall, Opening
 from .store import Saved, Store
 

@@ -11,7 +11,7 @@ from ....settings.spec import Spec
 from ...fetching.protocol import FetchError
 from ...fetching.registry import BROWSERS
 from ...frontier.jars import DraftJars
-from ...middlewares.redirects import redirected
+from ...middlewares.redirects import redirect_target, redirected
 from ...middlewares.retries import TRANSIENT_REASONS, is_transient
 from ...request import Request
 from ...response import Response
@@ -19,7 +19,7 @@ from ...urls.domains import domain_of
 from ...urls.resolve import host_of, resolve, without_login
 from ...urls.seed import parse_seed
 from ..points import SideRequests
-from .signs import asks_for_password, is_marked, is_markup, page_of, redirect_target, sign_of
+from .signs import asks_for_password, is_marked, is_markup, page_of, sign_of
 
 MAX_REQUESTS = 50
 _GATEWAY_TROUBLE = (502, 503, 504)

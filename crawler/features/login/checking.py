@@ -8,12 +8,13 @@ from functools import cached_property
 
 from ...fetching.protocol import FetchError
 from ...frontier.jars import DraftJars
+from ...middlewares.redirects import redirect_target
 from ...middlewares.retries import Retry
 from ...request import Request
 from ...response import Response
 from ..points import Fetch, Page
 from .session import NOTE, Session, SessionFeature
-from .signs import Sign, is_markup, page_of, redirect_target, sign_of
+from .signs import Sign, is_markup, page_of, sign_of
 
 MAX_CATCHES = 8
 """A page is given up once this many sessions have ended just as it was asked for."""

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Literal
 
 from ....settings.login import Login
-from ...middlewares.redirects import redirect_target as redirect_target
+from ...middlewares.redirects import redirect_target
 from ...parsing.main_part import is_login_form
 from ...parsing.media import is_html, looks_like_html
 from ...response import Response
