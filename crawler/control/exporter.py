@@ -73,7 +73,7 @@ class Exporter:
 
     The log's cursor is saved with the file's length. With `resume`, the file is cut back to that and written on.
     An earlier crawl's file is kept, and the new content waits in a spool, until there are `min_items` items or the
-    crawl has ended with exit status 0, which `fail_on` helps to decide.
+    crawl has ended by itself with exit status 0, which `fail_on` helps to decide.
     """
 
     def __init__(
@@ -210,7 +210,8 @@ class Exporter:
         went_well = record["state"] == "stopped" and exit_status(status, min_items, self._fail_on) == 0
         # A crawl that its worker has refused to open writes no file.
         has_begun = record.get("opened") or not self._resume
-        if self._keeping and (went_well or (has_begun and self._has_enough(self._subscriber.position.items))):
+        has_enough = has_begun and self._has_enough(self._subscriber.position.items)
+        if self._keeping and (has_enough or (went_well and is_spent(record))):
             self._stop_keeping()
         # `retry` can reopen the crawl, and a trimmed log could not give the file's first items again.
         may_be_trimmed = record["trimmed_items"] or memory.has_limit(self._redis)

@@ -1,6 +1,7 @@
 """What ends up in a crawl's files, and what becomes of an earlier crawl's."""
 
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -191,3 +192,22 @@ def test_an_export_of_a_crawl_that_got_nothing_keeps_the_file(command, shared, s
     file.write_text("earlier")
     command("export", crawl.id, "--follow", "-o", file, status=1)
     assert file.read_text() == "earlier"
+
+
+def test_a_crawl_that_is_stopped_before_its_first_item_keeps_the_files(command, shared, earlier, site, name):
+    held = Held(Answer(status=404))
+
+    def stop():
+        held.wait()
+        shared.client.get(name).stop()
+        held.let_go()
+
+    web = site({"/": held, "/more": html("More")})
+    line = (web.url, web.url + "more", "--domain-concurrency", 1, "--name", name, *outputs(*earlier))
+    with ThreadPoolExecutor() as pool:
+        pool.submit(stop)
+        assert "Kept the earlier" in command.crawl(*line, status=1).err
+    assert "Kept the earlier" in command("export", name, *outputs(*earlier), status=1).err
+    assert are_kept(earlier)
+    command.crawl(*line)
+    assert sizes(earlier) == {1}

@@ -85,7 +85,8 @@ class Follower:
         summarise(self._redis, status, plan, self._progress.seconds, kept)
         if interrupt:
             return 128 + (signal.SIGTERM if isinstance(interrupt, _Terminated) else signal.SIGINT)
-        return exit_status(status, read_min_items(self._redis, status.id), plan.launch.fail_on)
+        # Status 0 promises that the files are this crawl's.
+        return exit_status(status, read_min_items(self._redis, status.id), plan.launch.fail_on) or int(bool(kept))
 
     def _write(self, target: str) -> Exported:
         spool = spool_path(self._plan.launch, self._crawl.id)
