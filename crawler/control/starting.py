@@ -135,6 +135,8 @@ def _resume(
                 f"{crawl.name} is unfinished, and began with {option} {getattr(before, option)!r}, not "
                 f"{getattr(after, option)!r}; to start afresh, use --restart (in Python, if_exists='restart')"
             )
+    if seeds and (is_blank or old.seed_chunks):
+        new.seed_chunks = None  # if it has yet to open, it does so with these seeds too
     if not write_options(redis, crawl.id, new, record["revision"]):
         return False
     add_seeds(redis, crawl, seeds, reopen=True)
@@ -151,7 +153,7 @@ def create(
         (spec := options.spec()).check_needs()
         check_browser_options(spec)
     memory.check_room_for_crawl(redis, seeds, (limits.bloom or 0) // 8)
-    crawl_id = secrets.token_hex(8)
+    crawl_id, options = secrets.token_hex(8), dataclasses.replace(options, seed_chunks=len(seeds))
     inbox, stored = keys.part(crawl_id, "inbox"), keys.part(crawl_id, "spec")
     fields = [("HSET", stored, field, value) for field, value in options.fields().items()]
     drafts = [*fields, *(("RPUSH", inbox, chunk) for chunk in seeds)]

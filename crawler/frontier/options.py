@@ -70,6 +70,8 @@ class StoredOptions:
     spider_stores: bool = False
     exposed: list[str] = field(default_factory=list)
     """The options that go to servers which a caller of the HTTP API chose, so that they may hold no secret."""
+    seed_chunks: int | None = None
+    """How many of the inbox's first chunks are the seeds that the crawl was made with. None stands for all."""
     _unknown: dict[str, Any] = field(default_factory=dict)
     """The fields that a newer celeriac has stored, which are written back as they are."""
 

@@ -50,10 +50,15 @@ def open_batch(context: FleetContext, batch: Batch) -> None:
     items: Items = []
     if is_first:
         context.spec.check_needs()
-        seeds = seeds if deliveries else _spiders_seeds(context, links)
-        seeds = _own_form(context, seeds)
+        # What `add` has brought meanwhile is queued as it would be later, and takes the place of no seed.
+        initial = deliveries[: context.options.seed_chunks]
+        seeds = [seed for each in initial for seed in each.seeds]
+        added = _own_form(context, urls[len(seeds) :])
+        seeds = _own_form(context, seeds if initial else _spiders_seeds(context, links))
+        if not (seeds or deliveries or context.spec.persistent or overrides(context.spider, "open")):
+            raise BadInput("there is nothing to crawl: neither the crawl nor its spider has seeds")
         outputs = _open_spider(context, links, seeds)
-        urls, requests = outputs.urls, requests + outputs.requests
+        seeds, urls, requests = seeds + added, outputs.urls + added, requests + outputs.requests
         items = [(f"open-{n}", item) for n, item in enumerate(outputs.items)]
         items = run_pipelines(context.spider, items, outputs.scale) if items else []
         output.stats["items_dropped"] += len(outputs.items) - len(items)
@@ -81,8 +86,6 @@ def _own_form(context: FleetContext, seeds: list[str]) -> list[str]:
 
 def _spiders_seeds(context: FleetContext, links: LinkCollector) -> list[str]:
     seeds = timed(seeds_of, context.spider, factor=OPENING_FACTOR) if context.spec.spider else []
-    if not (seeds or context.spec.persistent or overrides(context.spider, "open")):
-        raise BadInput("there is nothing to crawl: neither the crawl nor its spider has seeds")
     for seed in seeds:
         links.grant_seed(seed, context.options.trusted)
     return seeds
