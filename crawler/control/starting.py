@@ -5,7 +5,7 @@ import hashlib
 import secrets
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
 from ...settings.errors import BadInput, NotFound
@@ -26,6 +26,7 @@ from .catalogue import latest_id
 from .configuring import limits_of, write_options
 from .crawl import Crawl, add_seeds
 from .logins import check_login
+from .resuming import RESTART_HINT, resume_warnings
 
 IfExists = Literal["resume", "restart", "error"]
 
@@ -33,6 +34,13 @@ MAX_NAME = 200
 _DRAFT_LIFE = 600
 _CHECK_LIFE = 1
 _checked_until: WeakKeyDictionary[RedisClient, float] = WeakKeyDictionary()
+
+
+class Started(NamedTuple):
+    crawl: Crawl
+    is_new: bool
+    warnings: Sequence[str] = ()
+    """What a resumed crawl loses by its new options."""
 
 
 def check_options(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -73,10 +81,8 @@ def name_from(seeds: Sequence[str], spider: str | None) -> str:
     return f"{stem}-{hashlib.sha256(repr(places).encode()).hexdigest()[:6]}"
 
 
-def start(
-    redis: RedisClient, name: str, options: StoredOptions, seeds: list[bytes], if_exists: IfExists
-) -> tuple[Crawl, bool]:
-    """`seeds` are the inbox's chunks. Returns the crawl, and whether it is a new one."""
+def start(redis: RedisClient, name: str, options: StoredOptions, seeds: list[bytes], if_exists: IfExists) -> Started:
+    """Starts or resumes the name's crawl. `seeds` are the inbox's chunks."""
     _check_server(redis)
     while True:
         previous = latest_id(redis, name)
@@ -89,8 +95,8 @@ def start(
                 if if_exists == "restart":
                     _check_has_work(options, seeds)
                     old.stop()
-                elif _resume(redis, old, record, options, seeds):
-                    return old, False
+                elif resumed := _resume(redis, old, record, options, seeds):
+                    return resumed
                 else:
                     continue
         except NotFound:
@@ -99,7 +105,7 @@ def start(
             continue
         _check_has_work(options, seeds)
         if crawl := create(redis, name, previous, options, seeds):
-            return crawl, True
+            return Started(crawl, True)
 
 
 def _check_server(redis: RedisClient) -> None:
@@ -120,7 +126,8 @@ def _check_has_work(options: StoredOptions, seeds: list[bytes]) -> None:
 
 def _resume(
     redis: RedisClient, crawl: Crawl, record: dict[str, Any], options: StoredOptions, seeds: list[bytes]
-) -> bool:
+) -> Started | None:
+    """Returns None if someone else has changed the crawl's options meanwhile."""
     old = StoredOptions.read(redis, crawl.id)
     # A command that names only the crawl is no whole description of it. The spider must be named, to be loaded.
     kept = {} if _has_work(options, seeds) else {name: value for name, value in old.given.items() if name != "spider"}
@@ -133,15 +140,15 @@ def _resume(
         if getattr(before, option) != getattr(after, option):
             raise BadInput(
                 f"{crawl.name} is unfinished, and began with {option} {getattr(before, option)!r}, not "
-                f"{getattr(after, option)!r}; to start afresh, use --restart (in Python, if_exists='restart')"
+                f"{getattr(after, option)!r}; {RESTART_HINT}"
             )
     if seeds and (is_blank or old.seed_chunks):
         new.seed_chunks = None  # if it has yet to open, it does so with these seeds too
     if not write_options(redis, crawl.id, new, record["revision"]):
-        return False
+        return None
     add_seeds(redis, crawl, seeds, reopen=True)
     crawl.resume()
-    return True
+    return Started(crawl, False, list(resume_warnings(crawl.name, old, new, record["items"])))
 
 
 def create(

@@ -72,8 +72,8 @@ def _start(redis: "RedisClient", task_id: str | None, seeds: Any, options: dict[
     name, if_exists = options.pop("name", None), options.pop("if_exists", "resume")
     submission = make_submission(seeds, name, if_exists, options.pop("on_finish", None), options)
     if task_id is None:
-        return submission.place(redis).id
-    return start_once(redis, task_id, submission.name, lambda: submission.place(redis))
+        return submission.place(redis).crawl.id
+    return start_once(redis, task_id, submission.name, lambda: submission.place(redis).crawl)
 
 
 def _crawl(task: Any, seeds: Any = (), **options: Any) -> dict[str, Any]:

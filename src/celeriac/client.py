@@ -88,7 +88,7 @@ class Client:
         values = {"spider": spider, "args": args, "schedule": schedule, "timezone": timezone, **options}
         submission = make_submission(seeds, name, if_exists, on_finish, values)
         if not submission.is_scheduled:
-            return submission.place(self._redis, self._spiders)
+            return submission.place(self._redis, self._spiders).crawl
         if self._spiders is not None:
             raise BadInput("schedule needs a shared fleet, which celeriac.connect() reaches")
         return submission.save(self._redis)

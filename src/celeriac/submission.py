@@ -1,11 +1,12 @@
 """A crawl as a program asks for it, checked before anything is sent to Redis."""
 
+import logging
 import secrets
 from collections.abc import Iterable, Mapping
 from typing import Any, get_args
 
+from .crawler.common.log import log
 from .crawler.control import starting
-from .crawler.control.crawl import Crawl
 from .crawler.control.schedules import Schedule, save_schedule
 from .crawler.control.starting import IfExists
 from .crawler.frontier import inbox
@@ -61,13 +62,16 @@ class Submission:
         stem = self._spider or (starting.place_of(first[0]) if first else "crawl")
         self.name = starting.check_name(f"{stem}-{secrets.token_hex(4)}" if name is None else name)
 
-    def place(self, redis: RedisClient, spiders: Mapping[str, type[Spider]] | None = None) -> Crawl:
-        """`spiders` are all that the fleet has, where that is known."""
+    def place(self, redis: RedisClient, spiders: Mapping[str, type[Spider]] | None = None) -> starting.Started:
+        """Starts or resumes the crawl. `spiders` are all that the fleet has, where that is known."""
         if self.is_scheduled:
             raise BadInput("schedule: it cannot be given here; save a schedule with client.crawl or celeriac crawl")
         if self._spider and spiders is not None:
             self._check_callbacks(self._spider_among(spiders))
-        return starting.start(redis, self.name, self._options, self._chunks, self._if_exists)[0]
+        started = starting.start(redis, self.name, self._options, self._chunks, self._if_exists)
+        for warning in started.warnings:
+            log("options-changed", logging.WARNING, crawl=self.name, warning=warning)
+        return started
 
     def save(self, redis: RedisClient) -> Schedule:
         """Saves the crawl as its name's schedule."""

@@ -1,6 +1,7 @@
 """A crawl that goes on with another command than it began with."""
 
 import csv
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -46,7 +47,25 @@ def test_with_seeds_it_takes_the_new_options_and_says_what_they_cost(command, ha
     assert "no longer writes to sqlite:" in said
     assert "new.db will lack the 2 items stored so far" in said
     assert "a.warc.gz will lack the pages" in said
-    assert "will keep the fields" in said
+    assert "began with other values of --extract" in said
+
+
+@pytest.mark.parametrize("change", [["--arg", "shelf=b"], ["--main-content"], ["--table", "other"]])
+def test_an_option_that_decides_the_items_is_not_changed_silently(command, name, change):
+    line = ("--name", name, "--persistent", "--detach", "--arg", "shelf=a")
+    command.crawl(*line)
+    assert "warning" not in command.crawl(*line, "--no-main-content").err
+    assert re.search(f"warning: .* {change[0]}.*--restart", command.crawl(*line, *change).err)
+    command("delete", name)
+
+
+def test_a_program_is_warned_too(command, shared, site, name, caplog):
+    options = {"output": "sqlite:///old.db", "max_pages": 5, "webhook": site().url}
+    shared.crawl(name=name, persistent=True, **options)
+    shared.crawl(name=name, persistent=True).delete()
+    assert "action=options-changed" in caplog.text
+    assert "goes on without --max-pages, --webhook" in caplog.text
+    assert "no longer writes to sqlite:" in caplog.text
 
 
 def test_a_csv_is_completed_after_a_retry_although_the_log_was_trimmed(command, site, name):

@@ -10,12 +10,12 @@ from ..crawler.control.catalogue import latest_id
 from ..crawler.control.crawl import Crawl
 from ..crawler.control.exporter import is_delivered, needs_completing
 from ..crawler.control.logins import passwords_in_environment
-from ..crawler.control.starting import start
+from ..crawler.control.starting import IfExists, start
 from ..crawler.frontier import inbox
 from ..crawler.frontier.client import RedisClient
 from ..crawler.frontier.options import StoredOptions
 from ..crawler.frontier.workers import live_workers
-from ..crawler.reports.status import is_spent, read_status
+from ..crawler.reports.status import is_spent
 from ..crawler.sinks.remote import check_uploads
 from ..crawler.spiders.discovery import registry
 from ..private.fleet import private_fleet
@@ -27,7 +27,6 @@ from ..settings.spec import WHAT, Spec
 from .flags import Command, option, options_of
 from .following import Follower
 from .plan import Plan, make_plan
-from .resuming import resume_warnings
 from .schedules import save_plan
 from .show import say
 from .target import data_path, remove_spool
@@ -124,22 +123,21 @@ def _warn_about_fleet(redis: RedisClient, plan: Plan) -> None:
 def _start(redis: RedisClient, plan: Plan) -> Crawl:
     """Starts or resumes the plan's crawl. On a resume, the plan takes on the options that the crawl then has."""
     last = latest_id(redis, plan.name)
-    before = StoredOptions.read(redis, last) if last else None
     # The next crawl would not report a finished one's changes again, so --restart does not discard those.
-    may_discard = plan.launch.restart and not (before and before.spec().changed_only)
+    may_discard = plan.launch.restart and not (last and StoredOptions.read(redis, last).spec().changed_only)
     if last and not may_discard and is_spent(redis.crawl_record(last)) and needs_completing(redis, last, plan.files):
         say(f"{plan.name} has ended, but its output was left half-written; completing it")
         return Crawl(redis, last, plan.name)
-    status = read_status(redis, last) if last else None
     chunks = inbox.packed(plan.seeds, trusted=True)
-    crawl, is_new = start(redis, plan.name, plan.options, chunks, "restart" if plan.launch.restart else "resume")
+    if_exists: IfExists = "restart" if plan.launch.restart else "resume"
+    crawl, is_new, warnings = start(redis, plan.name, plan.options, chunks, if_exists)
     # On a shared fleet, another command may still be writing the last crawl's files.
     if last and is_new and (not plan.redis or is_delivered(redis, last)):
         remove_spool(plan.launch, last)
-    if before and status and not is_new:
+    if not is_new:
         say(f"Resuming {plan.name}")
         checked, plan.options = plan.files, StoredOptions.read(redis, crawl.id)
         check_uploads(target for target in plan.files if target not in checked)
-        for warning in resume_warnings(before.given, plan.options.given, status):
+        for warning in warnings:
             say(f"warning: {warning}")
     return crawl

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from pydantic import Field
@@ -10,6 +10,7 @@ from pydantic import Field
 from ....crawler.control import catalogue
 from ....crawler.control.crawl import Crawl
 from ....crawler.control.schedules import Schedule
+from ....crawler.features.warnings import CrawlWarning
 from ....crawler.reports.status import State, Status, read_status
 from ....settings.errors import NotFound
 from ....settings.model import Options
@@ -68,7 +69,10 @@ def start_crawl(board: Board, body: NewCrawl) -> Status | Schedule:
     """Start a crawl, or resume its name's unfinished one. With `schedule`, save it for beat to start."""
     submission = body.submission()
     if not submission.is_scheduled:
-        return _changed(board, submission.place(board.redis))
+        started = submission.place(board.redis)
+        status = _changed(board, started.crawl)
+        warnings = [CrawlWarning("options-changed", None, detail) for detail in started.warnings]
+        return replace(status, warnings=[*warnings, *status.warnings])
     schedule = submission.save(board.redis)
     board.refresh()
     return schedule
