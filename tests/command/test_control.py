@@ -1,7 +1,10 @@
 """The commands that steer and read a crawl on a shared fleet."""
 
+import re
+
 import pytest
 
+import celeriac
 from tests.command.support import Held
 from tests.support.fleets import json_lines, until
 from tests.support.sites import Answer, html, in_turn, moved, pages, plain
@@ -112,3 +115,24 @@ def test_a_full_disk_ends_the_command_and_the_next_one_completes_the_file(shared
     records = json_lines((shell.folder / "full.jsonl").read_text())
     assert sorted(record["url"].removeprefix(web.origin) for record in records) == sorted(web.routes)
     assert sorted(web.paths) == sorted(web.routes)
+
+
+def test_wait_and_export_tell_of_the_error_that_stopped_a_crawl(command, site, name):
+    submit(command, name, site().url, "--fetcher", "htpp")
+    for words in (["wait"], ["wait", "--json"], ["export"], ["export", "-o", "new.jsonl"]):
+        assert re.search("^error: .*htpp", command(*words, name, status=1).err, re.MULTILINE)
+
+
+def test_export_says_that_a_crawl_is_unfinished(command, site, name):
+    submit(command, name, "--persistent")
+    assert f"warning: {name} is unfinished" in command("export", name).err
+    command("stop", name)
+    assert f"warning: {name} is unfinished" in command("export", name, "--follow").err
+    command.crawl(site({"/": html("Home")}).url, "--name", name, "--restart")
+    assert "warning" not in command("export", name).err
+
+
+def test_export_says_that_it_cannot_follow_a_crawl_with_no_fleet(bare):
+    with celeriac.local("data") as client:
+        client.crawl(name="left", persistent=True)
+    assert "--follow has nothing to wait for" in bare("export", "left", "--follow", "--data-dir", "data").err

@@ -17,7 +17,7 @@ from ..settings.fleet import Target
 from ..settings.spec import Spec
 from .flags import Command, as_json, checked
 from .show import count, print_json, say
-from .summary import report_too_few
+from .summary import report_bad_end
 from .target import OUTAGE_SECONDS, Opened, opened, remove_spool, target_options
 
 
@@ -87,7 +87,7 @@ def wait_command(name: str, timeout: str | None, as_json: bool, **target: Any) -
         fleet.redis.patience = min(OUTAGE_SECONDS, seconds if seconds is not None else OUTAGE_SECONDS)
         status = crawl.wait(seconds)
         _report(fleet, crawl, as_json)
-        return report_too_few(status, read_min_items(fleet.redis, crawl.id))
+        return report_bad_end(status, read_min_items(fleet.redis, crawl.id))
 
 
 def _remove_checkpoints(fleet: Opened, name_or_id: str) -> None:

@@ -17,7 +17,7 @@ from ..settings.errors import BadInput
 from ..settings.secrets import redact
 from .flags import Command, as_json
 from .show import count, print_json, print_table, printable, say
-from .summary import bloom_line, failure_lines, kept_line, report_too_few
+from .summary import bloom_line, failure_lines, kept_line, report_bad_end
 from .target import OUTAGE_SECONDS, opened, target_options
 
 
@@ -156,7 +156,9 @@ def export_command(name: str, output: tuple[str, ...], follow: bool, **target: A
         crawl = fleet.crawl(name)
         fleet.redis.patience = OUTAGE_SECONDS if follow else 0
         checked = {each: check_export(fleet.redis, crawl.id, each) for each in output or [STDOUT]}
-        kept = []
+        kept, before = [], crawl.status()
+        if follow and not fleet.is_live and before.state != "stopped":
+            say(f"warning: {crawl.name} has no fleet now, so --follow has nothing to wait for")
         for typed, each in checked.items():
             exported = export(fleet.redis, crawl.id, each, follow and fleet.is_live)
             if exported.kept:
@@ -164,7 +166,11 @@ def export_command(name: str, output: tuple[str, ...], follow: bool, **target: A
             elif each != STDOUT:
                 say(f"Wrote {count(exported.items, 'item')} to {redact(typed)}")
         status, min_items = crawl.status(), read_min_items(fleet.redis, crawl.id)
-    if kept:
-        say(kept_line(kept, status, min_items))
-        return 3 if min_items else 1
-    return report_too_few(status, min_items)
+    # A crawl that ends during an export which does not follow it may have more items than were written.
+    exported_at = status if follow else before
+    if exported_at.state != "stopped" or exported_at.reason == "requested":
+        say(f"warning: {crawl.name} is unfinished, so these are only its items so far")
+    if not kept:
+        return report_bad_end(status, min_items)
+    say(kept_line(kept, status, min_items))
+    return report_bad_end(status, None) or (3 if min_items else 1)

@@ -49,8 +49,11 @@ def _too_few_line(status: Status, min_items: int | None) -> str:
     return f"{status.name} has {count(status.stats.items_scraped, 'item')}, and --min-items asks for {min_items:,}"
 
 
-def report_too_few(status: Status, min_items: int | None) -> int:
-    """Says so if the crawl has stopped with too few items, and returns the exit status for that."""
+def report_bad_end(status: Status, min_items: int | None) -> int:
+    """Says so if the crawl has stopped with an error or with too few items, and returns the exit status for that."""
+    if status.reason == "error":
+        say(f"error: {status.error}")
+        return 1
     if not has_too_few(status, min_items):
         return 0
     say(f"error: {_too_few_line(status, min_items)}")
@@ -105,7 +108,7 @@ def summarise(redis: RedisClient, status: Status, plan: Plan, seconds: float, ke
     elif fetched_nothing(status):
         say("error: no page could be fetched")
     else:
-        report_too_few(status, min_items)
+        report_bad_end(status, min_items)
     if status.state != "stopped" or status.reason in ("requested", "error"):
         say("The same command goes on from here.")
 
