@@ -26,6 +26,22 @@ def _seconds(value: Any) -> Any:
     return float(match[1]) * _UNITS[match[2]]
 
 
+def _size(value: Any) -> Any:
+    """Refuses a text of which pydantic would read only the start, such as the 1 of `1,5GB`."""
+    if not isinstance(value, str):
+        return value
+    if re.fullmatch(r"\d{1,3}(,\d{3})+", value.strip()):
+        return value.replace(",", "")
+    if not re.fullmatch(r"[-+]?(?>\d*\.\d+|\d+)\s*+(\w++\D*|\W*)", value.strip()):
+        raise ValueError(f"{value!r:.80} is no size; write 500000, 500kB, 1.5GB or 10MiB")
+    return value
+
+
+def looks_like_months(duration: object) -> bool:
+    """Tells whether a duration has a capital M, which is read as minutes but is often meant as months."""
+    return str(duration).strip().endswith("M")
+
+
 def _label(text: str) -> str:
     if not 0 < len(text) <= 200 or not text.isprintable() or text != text.strip():
         raise ValueError("must be 1 to 200 printable characters with no space at either end")
@@ -125,7 +141,7 @@ Forever = BeforeValidator(lambda value: None if str(value).lower() == "forever" 
 Seconds = Annotated[float, Field(ge=0, le=_TEN_YEARS), BeforeValidator(_seconds)]
 PositiveSeconds = Annotated[float, Field(gt=0, le=_TEN_YEARS), BeforeValidator(_seconds)]
 Count = Annotated[int, Field(ge=1, le=10**12)]
-Size = Annotated[ByteSize, Field(ge=1)]
+Size = Annotated[ByteSize, Field(ge=1), BeforeValidator(_size)]
 Statuses = Annotated[list[int], BeforeValidator(_statuses)]
 Regex = Annotated[str, AfterValidator(_regex)]
 Label = Annotated[str, AfterValidator(_label)]

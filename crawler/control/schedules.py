@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ...settings.errors import BadInput, NotFound, near_miss
 from ...settings.timing import Timing
+from ...settings.values import looks_like_months
 from ..common.clock import timestamp
 from ..fetching.registry import check_browser_options
 from ..frontier import keys, memory
@@ -56,6 +57,8 @@ def save_schedule(
     if not options.given.get("spider"):  # or its options may add what is missing
         (spec := options.spec()).check_needs()
         check_browser_options(spec)
+    if looks_like_months(timing.schedule):
+        raise BadInput(f"schedule: {timing.schedule} could be minutes or months; write a small m, or 30d or @monthly")
     redis.check_server()
     memory.check_room(redis, sum(map(len, seeds)))
     record = ScheduleRecord(str(timing.schedule), timing.timezone, options.given.get("tenant"))

@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import logging
 import secrets
 import time
 from collections.abc import Mapping, Sequence
@@ -10,6 +11,8 @@ from weakref import WeakKeyDictionary
 
 from ...settings.errors import BadInput, NotFound
 from ...settings.spec import FIXED_AT_START, Spec
+from ...settings.values import looks_like_months
+from ..common.log import log
 from ..extraction.extractor import Extractor
 from ..fetching.cookie_file import load_cookies
 from ..fetching.registry import check_browser_options
@@ -46,6 +49,8 @@ class Started(NamedTuple):
 def check_options(values: Mapping[str, Any]) -> dict[str, Any]:
     """Returns the options as they are stored, after every check that needs no worker."""
     spec = Spec.check(values)
+    if looks_like_months(keep := values.get("keep")):
+        log("option-unclear", logging.WARNING, warning=f"keep {keep} is minutes, not months; for a month, write 30d")
     Extractor(spec)
     SeenKeys(spec)
     domain_options(spec)

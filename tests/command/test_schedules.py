@@ -198,8 +198,9 @@ def test_so_does_the_client(shared, site):
     url = site().url
     for seeds, options, said in [
         (url, {}, "known by its name"),
-        ((), {"name": "x"}, "nothing to schedule"),
+        ((), {"name": "x"}, "nothing to"),
+        (url, {"name": "x", "schedule": "1M"}, "minutes or months"),
         (url, {"name": "x", "if_exists": "restart"}, "if_exists"),
     ]:
         with pytest.raises(celeriac.BadInput, match=said):
-            shared.crawl(seeds, schedule="1h", **options)
+            shared.crawl(seeds, **{"schedule": "1h"} | options)
