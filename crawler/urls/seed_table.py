@@ -71,13 +71,13 @@ def url_cells(text: str, name: str, warn: Warn, chosen: str | None = None) -> It
     table = _sample(lines, declared[1]) if declared else _table(lines, name, warn, has_columns=bool(chosen))
     numbers = [str(number + 1) for number in range(table.width if table else 1)]
     if chosen and chosen not in numbers:
-        if below := _below_heading(lines, declared[1] if declared else _DELIMITERS, chosen, name):
+        if below := _below_heading(lines, declared[1] if declared else _DELIMITERS, chosen, name, warn):
             return below
         raise BadInput(f"{name} has no column {chosen!r:.60}; {_describe_columns(table)}")
     if table is None or not table.rows:
         return _below_titles(_whole_lines(lines))
     column = numbers.index(chosen) if chosen else _url_column(table, name)
-    rows = _rows(lines, table.delimiter)
+    rows = _rows_for_column(lines, table.delimiter, column, name, warn)
     if has_header := any(map(_is_column_name, table.header)):
         for title in takewhile(lambda row: row.cells != table.header, rows):
             if seed_url(title.cell(column)):
@@ -86,7 +86,9 @@ def url_cells(text: str, name: str, warn: Warn, chosen: str | None = None) -> It
     return cells if has_header else _below_titles(cells)
 
 
-def _below_heading(lines: list[str], delimiters: str, heading: str, name: str) -> Iterator[tuple[int, str]] | None:
+def _below_heading(
+    lines: list[str], delimiters: str, heading: str, name: str, warn: Warn
+) -> Iterator[tuple[int, str]] | None:
     """Returns the cells of the column with this heading, in any case, or None if there is no such column."""
     wanted, matches = heading.casefold().split(), []
     for delimiter in delimiters:
@@ -103,8 +105,8 @@ def _below_heading(lines: list[str], delimiters: str, heading: str, name: str) -
         raise BadInput(f"{name}: columns {column + 1} and {others[0] + 1} are both headed {heading!r}; give a number")
     if len(header.cells) == 1:
         return (cell for cell in _whole_lines(lines) if cell[0] > header.number)
-    body = (row for row in _rows(lines, delimiter) if row.number > header.number and row.cells != header.cells)
-    return ((row.number, row.cell(column)) for row in body)
+    body = _rows_for_column(lines, delimiter, column, name, warn)
+    return ((row.number, row.cell(column)) for row in body if row.number > header.number and row.cells != header.cells)
 
 
 def _describe_columns(table: _Sample | None) -> str:
@@ -142,7 +144,16 @@ def _whole_lines(lines: list[str]) -> Iterator[tuple[int, str]]:
         yield number, line
 
 
-def _rows(lines: list[str], delimiter: str) -> Iterator[_Row]:
+def _rows_for_column(lines: list[str], delimiter: str, column: int, name: str, warn: Warn) -> Iterator[_Row]:
+    """Yields the rows. A comment with a URL in the column may be one, such as `#1 Plumbing`, and is if it is quoted."""
+    for row in _rows(lines, delimiter, with_comments=True):
+        if not _COMMENT.match(row.line) or (row.line.lstrip().startswith('"') and seed_url(row.cell(column))):
+            yield row
+        elif seed_url(row.cell(column)):
+            warn(f"{name} line {row.number}: it was taken for a comment; to crawl it, put its first cell in quotes")
+
+
+def _rows(lines: list[str], delimiter: str, with_comments: bool = False) -> Iterator[_Row]:
     start = 0
     while start < len(lines):
         line, length = lines[start], 1
@@ -150,6 +161,8 @@ def _rows(lines: list[str], delimiter: str) -> Iterator[_Row]:
             cells, length = _quoted_row(lines, start, delimiter) if '"' in line else (line.split(delimiter), 1)
             if any(cells := [cell.strip() for cell in cells]):
                 yield _Row(start + 1, line, cells)
+        elif with_comments:
+            yield _Row(start + 1, line, [cell.strip() for cell in _quoted_row([line], 0, delimiter)[0]])
         start += length
 
 

@@ -70,7 +70,7 @@ def test_a_message_is_short_and_shows_no_password():
         f"\ufeffMy sites:\r\n# a comment\r\n {A} # first\r\n\r\n{B}\r\n{A}",
         "a.example\rb.example\r",
         "1,a.example\n2,b.example\n",
-        "#N/A,a.example\n#1,c.example\n#DIV/0!,b.example\n",
+        "#N/A,a.example\n#1,a comment\n#DIV/0!,b.example\n",
         "#,Domain\n1,a.example\n2,b.example\n",
         "Rank,Domain,TLD,IDN_Domain\n1,a.example,example,a.example\n2,b.example,example,b.example\n",
         f"sep=;\nName;Link\nSmith, Ltd;{A}\n;\nB;{B}\n",
@@ -78,6 +78,9 @@ def test_a_message_is_short_and_shows_no_password():
         f"Café;{A}\nB;{B}\n".encode("cp1252"),
         f'"two\nlines, ""quoted""","{A}"\n"B", "{B}"\n',
         f'"{A}"\n"{B}"\n',
+        f'name,url\n"# Shops, by size",\nAcme,{A}\n"#2 Pencils, Inc",{B}\n',
+        f'name,url\n# a comment,"unclosed\nAcme,{A}\nB",{B}\n',
+        f"url,name\n{A},Acme\n#https://c.example/,Closed\n{B},Bob\n",
         f'name,url\n"unclosed,{A}\n"B",{B}\n',
         f"{A},5\n{B},7\n",
         "https://a.example,Ann\nhttps://b.example,Bob\n",
@@ -128,6 +131,14 @@ def test_a_choice_between_two_readings_is_told(tmp_path, content, urls, warning)
 def test_a_first_line_settles_the_doubt(tmp_path, first, urls):
     seeds = read(tmp_path, f"{first}\n{A}x,1\n{B}x\n")
     assert (seeds.urls, seeds.problems) == (urls, [])
+
+
+@pytest.mark.parametrize("column", [None, "url", "2"])
+def test_a_row_that_is_taken_for_a_comment_is_told(tmp_path, column):
+    seeds = read(tmp_path, f"name,url\nAcme,{A}\n#1 Plumbing,{B}\n", column=column)
+    [problem] = seeds.problems
+    assert seeds.urls == [A]
+    assert re.search("line 3: .*taken for a comment.*quotes", problem)
 
 
 def test_a_bad_line_is_reported_by_number_and_stops_nothing(tmp_path):
