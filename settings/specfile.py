@@ -9,6 +9,7 @@ from typing import Any
 
 from .errors import BadInput
 from .files import read_text
+from .fleet import Launch
 from .login import Login
 from .rules import Rule, RuleField
 from .secrets import redact
@@ -16,8 +17,8 @@ from .spec import DomainOptions, Spec
 
 MAX_SPEC_BYTES = 4 * 2**20
 
-# Values of options that also happen to be valid CSS, or nearly so.
-_TELLING_TEXT = {
+# What these options' values look like. Any other text under such a name is taken for a selector or a header.
+_VALUE_PATTERNS = {
     "scope": "host|domain|prefix|any",
     "dedup": "exact|bloom",
     "fetcher": "http|browser|auto|impersonate",
@@ -29,8 +30,8 @@ _TELLING_TEXT = {
 }
 
 
-def read_spec(path: Path) -> dict[str, Any]:
-    """The keys of a TOML, YAML or JSON file, with the options' names in lower case and with underscores."""
+def read_spec(path: Path, warn: Callable[[str], None] = lambda _: None) -> dict[str, Any]:
+    """Returns the keys of a TOML, YAML or JSON file, with the options' names in lower case and with underscores."""
     parsers: dict[str, Callable[[str], Any]] = {".toml": tomllib.loads, ".yaml": _yaml, ".yml": _yaml, ".json": _json}
     if (parse := parsers.get(path.suffix.lower())) is None:
         raise BadInput(f"{path}: a spec's name ends in .toml, .yaml, .yml or .json")
@@ -51,6 +52,9 @@ def read_spec(path: Path) -> dict[str, Any]:
         if parse is tomllib.loads:
             _refuse_unquoted_domains(spec)
             _refuse_strays(spec)
+            for where, key in _doubtful_strays(spec, text):
+                cure = f"move an option to the top, or else write {where} = {{ ... }}"
+                warn(f"{path}: {key!r} is below [{where}], so it is not taken as an option; {cure}")
     except RecursionError:
         raise BadInput(f"{path}: nested too deeply") from None
     except ValueError as error:
@@ -114,6 +118,7 @@ def _strays(spec: dict[str, Any]) -> Iterator[tuple[str, str]]:
     options = {"seeds", "name", *Spec.model_fields}
     for name, table in _tables(spec.get("domains")):
         yield from ((f"domains.{name}", key) for key in table if key in options - set(DomainOptions.model_fields))
+        yield from ((f"domains.{name}.header", key) for key in _options_in(table.get("header"), options))
     for number, rule in _tables(spec.get("rules")):
         yield from ((f"rules[{number}]", key) for key in rule if key in options - set(Rule.model_fields))
         fields = rule.get("fields")
@@ -126,11 +131,22 @@ def _strays(spec: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield from (("header", key) for key in _options_in(spec.get("header"), options))
 
 
+def _doubtful_strays(spec: dict[str, Any], text: str) -> Iterator[tuple[str, str]]:
+    """Yields the keys that may be stray options, but that a spider or a form may just as well have."""
+    options = {"seeds", *Spec.model_fields, *Launch.model_fields} - {"name", "login", "key"}
+    tables = dict(_tables(spec))
+    tables["login.fields"] = dict(_tables(tables.get("login"))).get("fields", {})
+    for where in ("arg", "args", "login.fields"):
+        # The keys of an inline table cannot have strayed there, but the parser does not tell which kind it was.
+        if re.search(rf"^[ \t]*\[ *{where} *\]", text, re.MULTILINE | re.IGNORECASE):
+            yield from ((where, key) for key in tables.get(where, ()) if _option_name(key) in options)
+
+
 def _options_in(table: Any, options: set[str]) -> Iterator[str]:
     """A field or a header may share an option's name, so only a value that looks like the option's gives it away."""
     for key, value in table.items() if isinstance(table, dict) else ():
         if (name := _option_name(key)) in options and not isinstance(value, dict):
-            text = _TELLING_TEXT.get(name)
+            text = _VALUE_PATTERNS.get(name)
             if not isinstance(value, str) or (text and re.fullmatch(text, value)):
                 yield key
 

@@ -1,3 +1,4 @@
+import re
 from typing import Annotated
 
 import click
@@ -7,7 +8,7 @@ from click.testing import CliRunner
 from celeriac.cli import COMMANDS, cli
 from celeriac.cli.crawl import crawl_command
 from celeriac.cli.flags import Command, checked, options_of
-from celeriac.cli.plan import make_plan
+from celeriac.cli.plan import make_plan, merged
 from celeriac.settings.errors import BadInput
 from celeriac.settings.model import Flag, Options
 
@@ -77,3 +78,17 @@ def test_the_seed_column_is_a_flag_and_a_spec_key(args, seeds):
 def test_a_seed_column_needs_a_seed_file(args):
     with pytest.raises(BadInput, match="--seed-column: there is no seed file"):
         plan(A, "--seed-column", "to", *args)
+
+
+@pytest.mark.parametrize(
+    ("text", "warned"),
+    [
+        ('[args]\nshelf = "a"\nmax_pages = 5\nfail-on = "any"', ["max_pages", "fail-on"]),
+        ('[login.fields]\nlogin = "ann"\nname = "Ann"\noutput = "a.csv"', ["output"]),
+        ("args = { max_pages = 5 }", []),
+    ],
+)
+def test_an_option_below_a_table_of_free_names_is_warned_of(tmp_path, capsys, text, warned):
+    (tmp_path / "job.toml").write_text(text)
+    assert "max_pages" not in merged("job.toml", {})
+    assert re.findall(r"warning: job.toml: '(.*?)' is below", capsys.readouterr().err) == warned

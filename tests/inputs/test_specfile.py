@@ -35,6 +35,15 @@ def test_yaml_takes_no_text_for_something_else(tmp_path):
     assert Spec.check(spec).sitemaps is True
 
 
+def test_yaml_keeps_every_character_of_what_is_typed_into_a_form(tmp_path):
+    text = "Login: {fields: {phone: +4917012, stay: true}}\nactions:\n- {fill: a, value: 3.10}\n- scroll: 2\n"
+    assert read(tmp_path, "s.yaml", text + "arg: {value: 3.10}") == {
+        "login": {"fields": {"phone": "+4917012", "stay": True}},
+        "actions": [{"fill": "a", "value": "3.10"}, {"scroll": 2}],
+        "arg": {"value": 3.1},
+    }
+
+
 def test_yaml_anchors_and_merges(tmp_path):
     spec = read(tmp_path, "s.yaml", "domains:\n a.org: &slow {delay: 5, proxy: p}\n b.org: {<<: *slow, delay: 9}")
     assert spec["domains"]["b.org"] == {"delay": 9, "proxy": "p"}
@@ -59,6 +68,7 @@ MISTAKES = [
     ("s.toml", '[[rules]]\n[rules.fields]\na = "b"\nmax_depth = 2', r"'max_depth' is below.*rules\[0\].fields"),
     ("s.toml", '[[rules]]\n[rules.fields]\na = "b"\nscope = "domain"', r"'scope' is below"),
     ("s.toml", '[domains."a.org"]\ndelay = 1\nseeds = ["a.org"]', "'seeds' is below"),
+    ("s.toml", '[domains."a.org".header]\nX-Key = "a"\noutput = "a.csv"', "'output' is below"),
     ("s.toml", "[domains.shop.example]\ndelay = 1", r'\[domains."shop.example"\]'),
 ]
 

@@ -59,7 +59,7 @@ def _beside(spec: Path, reference: Any) -> Any:
 def _read_spec(path: Path) -> dict[str, Any]:
     from ..settings.specfile import read_spec
 
-    values = read_spec(path)
+    values = read_spec(path, lambda warning: say(f"warning: {warning}"))
     if "args" in values:
         values["arg"] = values.pop("args")
     known = ["seeds", *Spec.model_fields, *Launch.model_fields]
