@@ -27,7 +27,7 @@ class Canonicalizer:
             slash = page.index("/", 8)
             page = page[:slash] + _PATH_PARAMETER.sub(self._unless_ignored, page[slash:])
         if "%" in page:
-            page = _normalize_escapes(page)
+            page = normalize_escapes(page)
         # The root keeps its slash, and so does "/a//", which would otherwise lose another each time.
         if page[-1] == "/" and not self._keep_trailing_slash and page[-2] != "/" and page.count("/") > 3:
             page = page[:-1]
@@ -47,7 +47,7 @@ class Canonicalizer:
             if not any(params) and query.strip("&"):
                 return ""
         if "%" in query:
-            params = [_normalize_escapes(param) for param in params]
+            params = [normalize_escapes(param) for param in params]
         return "?" + "&".join(sorted(params, key=_variable))
 
     def _ignores(self, name: str) -> bool:
@@ -62,7 +62,8 @@ def _variable(param: str) -> str:
     return unquote_plus(param.partition("=")[0]).partition("[")[0]
 
 
-def _normalize_escapes(text: str) -> str:
+def normalize_escapes(text: str) -> str:
+    """Returns the text with its escapes in upper case, and without those that no URL needs."""
     # Beside a stray percent sign, decoding could make a new escape: "%%34%31" would become "%41".
     plain = {} if _STRAY_PERCENT.search(text) else _UNRESERVED
     return _ESCAPE.sub(lambda escape: plain.get(upper := escape[0].upper(), upper), text)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ...settings.spec import Spec
 from ..common.patterns import PatternTimeout
+from .canonical import normalize_escapes
 from .domains import domain_of
 from .resolve import host_port, split
 from .url_patterns import UrlPatterns
@@ -11,8 +12,14 @@ from .url_patterns import UrlPatterns
 _UNDECIDED_KEPT = 10_000
 
 
+def _spellings(rest: str) -> set[str]:
+    """Returns a URL's path in its canonical spelling, and as it is written, which is all that older grants have."""
+    path = rest.partition("?")[0]
+    return {path, "/".join(map(normalize_escapes, path.split("/")))} if "%" in path else {path}
+
+
 class Scope:
-    """Each seed leaves a mark, and a URL is in scope if one of its own marks was left. `look_up` finds a mark."""
+    """A URL is in scope if a seed has granted its host, its domain or a folder above it. `look_up` finds a grant."""
 
     def __init__(self, spec: Spec, look_up: Callable[[str], str | None]) -> None:
         self._kind = spec.scope
@@ -31,7 +38,8 @@ class Scope:
     def grants_of_seed(self, url: str) -> list[str]:
         origin, rest = split(url)
         site = self._site(origin)
-        return [site, f"{site}{rest.partition('?')[0].rpartition('/')[0]}/"] if self._kind == "prefix" else [site]
+        paths = _spellings(rest) if self._kind == "prefix" else ()
+        return [site, *(f"{site}{path.rpartition('/')[0]}/" for path in paths)]
 
     def has_site(self, origin: str) -> bool:
         """Whether any URL of the origin could be in scope."""
@@ -58,9 +66,8 @@ class Scope:
             return False
         if self._include and not self._matches(self._include, url):
             return False
-        if self._kind != "prefix":
-            return True
+        return self._kind != "prefix" or any(self._has_folder(origin, path) for path in _spellings(rest))
+
+    def _has_folder(self, origin: str, path: str) -> bool:
         folder = self._site(origin)
-        return any(
-            self._look_up(folder := f"{folder}{name}/") is not None for name in rest.partition("?")[0].split("/")
-        )
+        return any(self._look_up(folder := f"{folder}{name}/") is not None for name in path.split("/"))
