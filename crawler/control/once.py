@@ -1,5 +1,6 @@
 """Starts one crawl for a Celery task, however often its message is delivered."""
 
+import secrets
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -20,6 +21,8 @@ class _Note(Record):
     name: str
     previous: str | None
     crawl: str | None = None
+    new_id: str | None = None
+    """The id that the crawl gets if it is a new one. Without it, any crawl that follows `previous` is the task's."""
 
 
 def started_by(redis: RedisClient, task_id: str) -> str | None:
@@ -27,11 +30,16 @@ def started_by(redis: RedisClient, task_id: str) -> str | None:
     if not (packed := redis.call("GET", keys.TASK + task_id)):
         return None
     note = decode(packed, _Note)
+    if note.new_id:
+        return note.new_id if redis.call("EXISTS", keys.CRAWL + note.new_id) else None
     return note.crawl or (latest if (latest := latest_id(redis, note.name)) != note.previous else None)
 
 
-def start_once(redis: RedisClient, task_id: str, name: str, start: Callable[[], Crawl]) -> str | None:
-    """Returns the id of the task's crawl, which is started if need be, or None while another delivery starts it."""
+def start_once(redis: RedisClient, task_id: str, name: str, start: Callable[[str], Crawl]) -> str | None:
+    """Returns the id of the task's crawl, which is started if need be, or None while another delivery starts it.
+
+    `start` is given the id for a new crawl.
+    """
 
     def save(note: _Note) -> None:
         redis.call("SET", keys.TASK + task_id, encode(note), "EX", NOTE_DAYS * 86400)
@@ -41,8 +49,9 @@ def start_once(redis: RedisClient, task_id: str, name: str, start: Callable[[], 
         return started_by(redis, task_id)
     try:
         if not (crawl_id := started_by(redis, task_id)):
-            save(_Note(name, latest_id(redis, name)))
-            crawl_id = start().id
+            new_id = secrets.token_hex(8)
+            save(_Note(name, latest_id(redis, name), new_id=new_id))
+            crawl_id = start(new_id).id
         save(_Note(name, None, crawl_id))
         return crawl_id
     finally:

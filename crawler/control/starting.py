@@ -86,8 +86,10 @@ def name_from(seeds: Sequence[str], spider: str | None) -> str:
     return f"{stem}-{hashlib.sha256(repr(places).encode()).hexdigest()[:6]}"
 
 
-def start(redis: RedisClient, name: str, options: StoredOptions, seeds: list[bytes], if_exists: IfExists) -> Started:
-    """Starts or resumes the name's crawl. `seeds` are the inbox's chunks."""
+def start(
+    redis: RedisClient, name: str, options: StoredOptions, seeds: list[bytes], if_exists: IfExists, new_id: str = ""
+) -> Started:
+    """Starts or resumes the name's crawl. `seeds` are the inbox's chunks, and `new_id` chooses a new one's id."""
     _check_server(redis)
     while True:
         previous = latest_id(redis, name)
@@ -109,7 +111,7 @@ def start(redis: RedisClient, name: str, options: StoredOptions, seeds: list[byt
         except Superseded:
             continue
         _check_has_work(options, seeds)
-        if crawl := create(redis, name, previous, options, seeds):
+        if crawl := create(redis, name, previous, options, seeds, new_id):
             return Started(crawl, True)
 
 
@@ -157,7 +159,7 @@ def _resume(
 
 
 def create(
-    redis: RedisClient, name: str, previous: str | None, options: StoredOptions, seeds: list[bytes]
+    redis: RedisClient, name: str, previous: str | None, options: StoredOptions, seeds: list[bytes], new_id: str = ""
 ) -> Crawl | None:
     """Makes a new crawl, unless `previous` is live or is no longer the name's latest."""
     spider, limits = options.given.get("spider"), limits_of(options)
@@ -165,7 +167,7 @@ def create(
         (spec := options.spec()).check_needs()
         check_browser_options(spec)
     memory.check_room_for_crawl(redis, seeds, (limits.bloom or 0) // 8)
-    crawl_id, options = secrets.token_hex(8), dataclasses.replace(options, seed_chunks=len(seeds))
+    crawl_id, options = new_id or secrets.token_hex(8), dataclasses.replace(options, seed_chunks=len(seeds))
     inbox, stored = keys.part(crawl_id, "inbox"), keys.part(crawl_id, "spec")
     fields = [("HSET", stored, field, value) for field, value in options.fields().items()]
     drafts = [*fields, *(("RPUSH", inbox, chunk) for chunk in seeds)]

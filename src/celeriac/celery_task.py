@@ -23,7 +23,7 @@ NAME = "celeriac.crawl"
 LONGEST_WAIT = 15
 _STARTED = "_crawl"
 """Once the crawl has started, its id is the task's only argument, under this keyword."""
-_SECRET = ("cookies", "domains", "header", "login", "webhook", "webhook_secret")
+_SECRET = ("actions", "arg", "args", "cookies", "domains", "header", "login", "proxy", "webhook", "webhook_secret")
 """The options that may hold a secret other than a URL's password."""
 
 
@@ -73,7 +73,7 @@ def _start(redis: "RedisClient", task_id: str | None, seeds: Any, options: dict[
     submission = make_submission(seeds, name, if_exists, options.pop("on_finish", None), options)
     if task_id is None:
         return submission.place(redis).crawl.id
-    return start_once(redis, task_id, submission.name, lambda: submission.place(redis).crawl)
+    return start_once(redis, task_id, submission.name, lambda new_id: submission.place(redis, new_id=new_id).crawl)
 
 
 def _crawl(task: Any, seeds: Any = (), **options: Any) -> dict[str, Any]:

@@ -62,13 +62,15 @@ class Submission:
         stem = self._spider or (starting.place_of(first[0]) if first else "crawl")
         self.name = starting.check_name(f"{stem}-{secrets.token_hex(4)}" if name is None else name)
 
-    def place(self, redis: RedisClient, spiders: Mapping[str, type[Spider]] | None = None) -> starting.Started:
+    def place(
+        self, redis: RedisClient, spiders: Mapping[str, type[Spider]] | None = None, new_id: str = ""
+    ) -> starting.Started:
         """Starts or resumes the crawl. `spiders` are all that the fleet has, where that is known."""
         if self.is_scheduled:
             raise BadInput("schedule: it cannot be given here; save a schedule with client.crawl or celeriac crawl")
         if self._spider and spiders is not None:
             self._check_callbacks(self._spider_among(spiders))
-        started = starting.start(redis, self.name, self._options, self._chunks, self._if_exists)
+        started = starting.start(redis, self.name, self._options, self._chunks, self._if_exists, new_id)
         for warning in started.warnings:
             log("options-changed", logging.WARNING, crawl=self.name, warning=warning)
         return started

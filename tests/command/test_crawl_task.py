@@ -10,8 +10,9 @@ import celery
 import pytest
 
 import celeriac
-from celeriac.crawler.control.once import start_once
+from celeriac.crawler.control.once import start_once, started_by
 from celeriac.crawler.frontier.client import RedisClient
+from celeriac.submission import Submission
 from tests.command.support import Held
 from tests.support.fleets import PATIENCE, Redis, until
 from tests.support.sites import html, pages
@@ -64,12 +65,12 @@ def test_a_repeated_delivery_starts_no_second_crawl(host, site, options):
 def test_nor_do_deliveries_at_one_moment_or_after_a_death(shared, site, name):
     url, started = site(pages(1)).url, []
 
-    def start():
-        started.append(shared.crawl(url, name=name, if_exists="restart"))
+    def start(crawl_id):
+        started.append(Submission(url, name, "restart", None, LOCAL).place(redis, new_id=crawl_id).crawl)
         return started[-1]
 
-    def start_and_die():
-        start()
+    def start_and_die(crawl_id):
+        start(crawl_id)
         raise SystemExit
 
     with closing(RedisClient(shared.redis.url)) as redis, ThreadPoolExecutor(8) as pool:
@@ -77,6 +78,19 @@ def test_nor_do_deliveries_at_one_moment_or_after_a_death(shared, site, name):
         with pytest.raises(SystemExit):
             start_once(redis, "two", name, start_and_die)
         assert [*ids, start_once(redis, "two", "another-made-up-name", start)] == [crawl.id for crawl in started]
+
+
+def test_a_start_that_failed_adopts_no_other_crawl_of_its_name(shared, name):
+    def fail(*_):
+        raise celeriac.Unavailable("Redis is full")
+
+    with closing(RedisClient(shared.redis.url)) as redis:
+        with pytest.raises(celeriac.Unavailable):
+            start_once(redis, "failed", name, fail)
+        other = shared.crawl(name=name, persistent=True)
+        assert started_by(redis, "failed") is None
+        assert start_once(redis, "failed", name, lambda *_: SimpleNamespace(id="own")) == "own"
+    other.delete()
 
 
 def test_revoking_it_stops_the_crawl(host, shared, site, name):
@@ -108,7 +122,8 @@ def test_with_no_worker_it_waits_in_place(host, site):
 
 def test_celery_is_shown_no_secret():
     with celery.Celery(broker="memory://", set_as_current=False) as app, app.connection() as broker:
-        options = {"login": {"fields": {"pw": "hunter2"}}, "header": "X-Key: hunter2", "proxy": "http://me:hunter2@p"}
+        options = {"login": {"fields": {"pw": "hunter2"}}, "header": "X-Key: hunter2", "proxy": "me:hunter2@p"}
+        options |= {"actions": [{"fill": "#pw", "value": "hunter2"}], "args": {"pw": "hunter2"}, "arg": "pw=hunter2"}
         celeriac.crawl_task(app).apply_async(["http://me:hunter2@shop.example/"], options | {"delay": 2}, queue="shown")
         message = broker.default_channel.basic_get("shown", no_ack=True)
     assert message.decode()[1] == options | {"delay": 2}
