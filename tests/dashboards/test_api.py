@@ -74,7 +74,8 @@ def test_a_crawl_is_started_read_and_deleted(api, flower, fleet, site):
 
     until(has_read_all)
     assert items == list(fleet.client.get(made["id"]).items())
-    assert api("GET", f"{path}/items?after=3&limit=2") == {"items": items[3:5], "cursor": 5, "done": False}
+    part = {"items": items[3:5], "cursor": 5, "done": False, "crawl": made["id"]}
+    assert api("GET", f"{path}/items?after=3&limit=2") == part
     assert "only 25 items" in api("GET", f"{path}/items?after=26", 400)
     assert api("GET", path) == fleet.shell.ask("status", made["id"])[0]
     failures = all_pages(api, f"{path}/failures", limit=3)
@@ -205,3 +206,11 @@ def test_a_read_only_flower_changes_nothing(fleet, crawl, web, monkeypatch):
     assert len(ask(f"{flower}/api/crawls/garden/items").json()["items"]) == 2
     assert "Start a crawl" not in ask(f"{flower}/crawls").text
     assert crawl.status().state == "idle"
+
+
+def test_the_answer_to_a_resume_says_what_it_dropped(api):
+    body = {"name": "resumed", "persistent": True}
+    assert api("POST", "crawls", 201, json=body | {"max_pages": 5})["warnings"] == []
+    [warning] = api("POST", "crawls", 201, json=body)["warnings"]
+    assert (warning["kind"], "--max-pages" in warning["detail"]) == ("options-changed", True)
+    api("DELETE", "crawls/resumed")

@@ -29,11 +29,15 @@ class ItemQuery(Options):
 
 @dataclass(frozen=True)
 class ItemPage:
-    """It is `done` when the crawl has stopped and has no more items."""
+    """It is `done` when the crawl has stopped and has no more items.
+
+    The `cursor` belongs to the `crawl` of this id. Ask on by that, since the name may pass to a later crawl.
+    """
 
     items: list[dict[str, Any]]
     cursor: int
     done: bool
+    crawl: str
 
 
 @routes.add("GET", "crawls/{name}/items")
@@ -61,7 +65,7 @@ def read_items(board: Board, crawl: Crawl, query: ItemQuery, read_only: bool) ->
         with suppress(Error):  # a cursor that is left behind expires
             reader.leave()
     cursor = query.after + len(items)
-    return ItemPage(items, cursor, done=record["state"] == "stopped" and cursor == record["items"])
+    return ItemPage(items, cursor, done=record["state"] == "stopped" and cursor == record["items"], crawl=crawl.id)
 
 
 def _items_after(reader: Subscriber, after: int) -> Iterator[bytes]:
