@@ -124,7 +124,7 @@ def test_wait_and_export_tell_of_the_error_that_stopped_a_crawl(command, site, n
 
 
 def test_export_says_that_a_crawl_is_unfinished(command, site, name):
-    submit(command, name, "--persistent")
+    submit(command, name, "--spider", "unknown")
     assert f"warning: {name} is unfinished" in command("export", name).err
     command("stop", name)
     assert f"warning: {name} is unfinished" in command("export", name, "--follow").err

@@ -8,8 +8,9 @@ from typing import Any
 import click
 
 from ..crawler.control.catalogue import list_crawls
-from ..crawler.control.exporter import check_export, export, read_min_items
+from ..crawler.control.exporter import check_export, export
 from ..crawler.frontier.failures import Failure
+from ..crawler.frontier.options import StoredOptions
 from ..crawler.reports.status import Status
 from ..crawler.sinks.spreadsheet import write_csv
 from ..crawler.sinks.targets import STDOUT
@@ -142,6 +143,10 @@ def explain_command(name: str, url: str, as_json: bool, **target: Any) -> None:
         print(printable(found.outcome + "".join(filter(None, notes))))
 
 
+def _is_unfinished(status: Status, is_persistent: bool) -> bool:
+    return status.state != "stopped" or (status.reason == "requested" and bool(status.queued or not is_persistent))
+
+
 @click.command("export", cls=Command)
 @click.argument("name")
 @click.option(
@@ -165,12 +170,11 @@ def export_command(name: str, output: tuple[str, ...], follow: bool, **target: A
                 kept.append(each)
             elif each != STDOUT:
                 say(f"Wrote {count(exported.items, 'item')} to {redact(typed)}")
-        status, min_items = crawl.status(), read_min_items(fleet.redis, crawl.id)
+        status, spec = crawl.status(), StoredOptions.read(fleet.redis, crawl.id).spec()
     # A crawl that ends during an export which does not follow it may have more items than were written.
-    exported_at = status if follow else before
-    if exported_at.state != "stopped" or exported_at.reason == "requested":
+    if _is_unfinished(status if follow else before, spec.persistent):
         say(f"warning: {crawl.name} is unfinished, so these are only its items so far")
     if not kept:
-        return report_bad_end(status, min_items)
-    say(kept_line(kept, status, min_items))
-    return report_bad_end(status, None) or (3 if min_items else 1)
+        return report_bad_end(status, spec.min_items)
+    say(kept_line(kept, status, spec.min_items))
+    return report_bad_end(status, None) or (3 if spec.min_items else 1)
