@@ -12,6 +12,7 @@ from ..frontier.client import RedisClient
 from ..frontier.options import StoredOptions
 from ..frontier.packing import Record, decode, encode
 from .catalogue import latest_id
+from .starting import check_has_work
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,7 @@ def save_schedule(
     redis: RedisClient, name: str, timing: Timing, options: StoredOptions, seeds: list[bytes]
 ) -> Schedule:
     """Saves a schedule in place of any other of its name. `seeds` are the inbox's chunks."""
-    if not (seeds or options.given.get("spider") or options.given.get("persistent")):
-        raise BadInput("there is nothing to schedule: give a URL, seeds or a spider")
+    check_has_work(options, seeds)
     if not options.given.get("spider"):  # or its options may add what is missing
         (spec := options.spec()).check_needs()
         check_browser_options(spec)

@@ -100,7 +100,7 @@ def start(
                 if if_exists == "error":
                     raise BadInput(f"the crawl {name} is unfinished, and if_exists is 'error'")
                 if if_exists == "restart":
-                    _check_has_work(options, seeds)
+                    check_has_work(options, seeds)
                     old.stop()
                 elif resumed := _resume(redis, old, record, options, seeds):
                     return resumed
@@ -110,7 +110,7 @@ def start(
             pass
         except Superseded:
             continue
-        _check_has_work(options, seeds)
+        check_has_work(options, seeds)
         if crawl := create(redis, name, previous, options, seeds, new_id):
             return Started(crawl, True)
 
@@ -126,7 +126,7 @@ def _has_work(options: StoredOptions, seeds: list[bytes]) -> bool:
     return bool(seeds or options.given.get("spider") or options.given.get("persistent"))
 
 
-def _check_has_work(options: StoredOptions, seeds: list[bytes]) -> None:
+def check_has_work(options: StoredOptions, seeds: list[bytes]) -> None:
     if not _has_work(options, seeds):
         raise BadInput("there is nothing to crawl: give a URL, seeds or a spider")
 

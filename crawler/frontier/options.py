@@ -10,7 +10,7 @@ from ...settings.errors import BadInput
 from ...settings.secrets import PLACEHOLDER
 from ...settings.spec import DomainOptions, Spec
 from ..urls.domains import domain_of
-from ..urls.resolve import host_port, resolve, split
+from ..urls.resolve import host_of, resolve
 from . import keys
 from .client import RedisClient, gone
 from .packing import Record, from_fields, pack
@@ -28,7 +28,7 @@ def domain_options(spec: Spec) -> dict[str, DomainOptions]:
         url = resolve(name if "://" in name else f"http://{name}")
         if url is None:
             raise BadInput(f"domains: {name!r} is no domain")
-        host = host_port(split(url)[0])[0].rstrip(".")
+        host = host_of(url).rstrip(".")
         if domain_of(host) != host:
             raise BadInput(
                 f"domains: all hosts of a domain share one budget, so write {domain_of(host)!r} for {name!r}"

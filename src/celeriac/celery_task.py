@@ -66,11 +66,10 @@ def _handle(redis: "RedisClient", crawl_id: str) -> "Crawl":
 
 
 def _start(redis: "RedisClient", task_id: str | None, seeds: Any, options: dict[str, Any]) -> str | None:
-    from .client import make_submission
     from .crawler.control.once import start_once
+    from .submission import Submission
 
-    name, if_exists = options.pop("name", None), options.pop("if_exists", "resume")
-    submission = make_submission(seeds, name, if_exists, options.pop("on_finish", None), options)
+    submission = Submission(seeds, options)
     if task_id is None:
         return submission.place(redis).crawl.id
     return start_once(redis, task_id, submission.name, lambda new_id: submission.place(redis, new_id=new_id).crawl)

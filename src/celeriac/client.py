@@ -86,7 +86,7 @@ class Client:
         is saved for beat to start, and the schedule is returned.
         """
         values = {"spider": spider, "args": args, "schedule": schedule, "timezone": timezone, **options}
-        submission = make_submission(seeds, name, if_exists, on_finish, values)
+        submission = Submission(seeds, {"name": name, "if_exists": if_exists, "on_finish": on_finish, **values})
         if not submission.is_scheduled:
             return submission.place(self._redis, self._spiders).crawl
         if self._spiders is not None:
@@ -137,20 +137,6 @@ class Client:
 
     def __exit__(self, *error: object) -> None:
         self.close()
-
-
-def make_submission(
-    seeds: str | Request | Iterable[str | Request],
-    name: str | None,
-    if_exists: IfExists,
-    on_finish: "Signature | None",
-    options: Mapping[str, Any],
-) -> Submission:
-    if on_finish is None:
-        return Submission(seeds, name, if_exists, None, options)
-    from .tasks.notify import describe
-
-    return Submission(seeds, name, if_exists, describe(on_finish), options)
 
 
 def connect(url: str | None = None) -> Client:

@@ -22,20 +22,16 @@ from .settings.timing import Timing
 
 
 class Submission:
-    """`options` are a spec's keys, with `args` for `arg`; `on_finish` is in the form that is stored.
+    """Checks the seeds and the keywords of `client.crawl`.
 
     One that `is_scheduled` is for `save`, and any other for `place`.
     """
 
     def __init__(
-        self,
-        seeds: str | Request | Iterable[str | Request],
-        name: str | None,
-        if_exists: IfExists,
-        on_finish: dict[str, Any] | None,
-        options: Mapping[str, Any],
-        exposed: Iterable[str] = (),
+        self, seeds: str | Request | Iterable[str | Request], keywords: Mapping[str, Any], exposed: Iterable[str] = ()
     ) -> None:
+        options = dict(keywords)
+        name, if_exists = options.pop("name", None), options.pop("if_exists", "resume")
         if if_exists not in get_args(IfExists):
             raise BadInput(f"if_exists is 'resume', 'restart' or 'error', not {if_exists!r}")
         listed: list[Any] = (
@@ -50,8 +46,10 @@ class Submission:
         self._if_exists = if_exists
         self._timing = _timing(options, name, if_exists)
         self.is_scheduled = self._timing is not None
-        if on_finish and self.is_scheduled:
-            on_finish = on_finish | {"is_scheduled": True}
+        if (on_finish := options.pop("on_finish", None)) is not None:
+            from .tasks.notify import describe
+
+            on_finish = describe(on_finish) | ({"is_scheduled": True} if self.is_scheduled else {})
         rest = {key: value for key, value in options.items() if key not in Timing.model_fields}
         self._options = StoredOptions(_given(rest), on_finish=on_finish, exposed=list(exposed))
         self._spider = self._options.given.get("spider")
@@ -61,6 +59,10 @@ class Submission:
         first = [parse_seed(seed if isinstance(seed, str) else seed.url) for seed in listed[:1]]
         stem = self._spider or (starting.place_of(first[0]) if first else "crawl")
         self.name = starting.check_name(f"{stem}-{secrets.token_hex(4)}" if name is None else name)
+
+    def check_has_work(self) -> None:
+        """Raises BadInput if there is nothing to crawl, so that the submission could only resume a crawl."""
+        starting.check_has_work(self._options, self._chunks)
 
     def place(
         self, redis: RedisClient, spiders: Mapping[str, type[Spider]] | None = None, new_id: str = ""

@@ -66,7 +66,8 @@ def test_nor_do_deliveries_at_one_moment_or_after_a_death(shared, site, name):
     url, started = site(pages(1)).url, []
 
     def start(crawl_id):
-        started.append(Submission(url, name, "restart", None, LOCAL).place(redis, new_id=crawl_id).crawl)
+        submission = Submission(url, {"name": name, "if_exists": "restart", **LOCAL})
+        started.append(submission.place(redis, new_id=crawl_id).crawl)
         return started[-1]
 
     def start_and_die(crawl_id):

@@ -198,7 +198,7 @@ def test_so_does_the_client(shared, site):
     url = site().url
     for seeds, options, said in [
         (url, {}, "known by its name"),
-        ((), {"name": "x"}, "nothing to"),
+        ((), {"name": "x"}, "nothing to crawl"),
         (url, {"name": "x", "schedule": "1M"}, "minutes or months"),
         (url, {"name": "x", "if_exists": "restart"}, "if_exists"),
     ]:

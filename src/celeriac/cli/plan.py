@@ -19,7 +19,7 @@ from ..crawler.sinks.unused import unused_by_outputs
 from ..crawler.spider import Spider, check_callback
 from ..crawler.spiders.discovery import is_reference, load_one, name_of, options_of, seeds_of
 from ..crawler.spiders.lint import unused_names
-from ..crawler.urls.resolve import host_port, resolve, split, without_login
+from ..crawler.urls.resolve import host_port, resolve, split
 from ..crawler.urls.seed import parse_seed, seed_url
 from ..settings.errors import BadInput, near_miss
 from ..settings.fleet import Launch
@@ -123,10 +123,14 @@ def _spec_seeds(seeds: Any, column: str | None) -> list[str]:
     return list(map(parse_seed, seeds))
 
 
+def spec_with_spider(options: StoredOptions, spider: type[Spider] | None) -> Spec:
+    return StoredOptions(options.given, from_spider=options_of(spider) if spider else {}).spec()
+
+
 def local_options(values: dict[str, Any], spider: type[Spider] | None) -> StoredOptions:
     """Checks the options of a crawl that runs on this machine, with its fetcher, variables and files."""
     options = StoredOptions(check_options(values), trusted=True)
-    spec = StoredOptions(options.given, from_spider=options_of(spider) if spider else {}).spec()
+    spec = spec_with_spider(options, spider)
     check_options(spec.model_dump(mode="json", exclude_unset=True, by_alias=True))
     check_fetcher(spec.fetcher)
     check_browser_options(spec)
@@ -186,9 +190,9 @@ def _warn_of_private_webhook(plan: Plan) -> None:
     """Warns now of what the guard would refuse only at the crawl's end. A spider's options may yet allow it."""
     given = plan.options.given
     if url := resolve(given.get("webhook") or ""):
-        origin = split(without_login(url)[0])[0]
+        origin = split(url)[0]
         is_allowed = Guard(given.get("allow_network", ())).allows_written(*host_port(origin))
-        if not is_allowed and not any(split(without_login(seed)[0])[0] == origin for seed in plan.seeds):
+        if not is_allowed and not any(split(seed)[0] == origin for seed in plan.seeds):
             say(f"warning: the webhook goes to {origin}, a private address, so it needs --allow-network")
 
 
@@ -215,7 +219,7 @@ def make_plan(
         if isinstance(bundle := values.get("ca_bundle"), str) and Path(bundle).exists():
             values["ca_bundle"] = str(Path(bundle).absolute())
         options = StoredOptions(check_options(values), trusted=True) if redis else local_options(values, spider)
-        known = StoredOptions(options.given, from_spider=options_of(spider) if spider else {}).spec()
+        known = spec_with_spider(options, spider)
         for warning in () if known.spider and not spider else unused_by_outputs(known):
             say(f"warning: {warning}")
         for warning in written_password_warnings(known) if redis or not options.given.get("login") else ():

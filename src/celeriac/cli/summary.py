@@ -5,7 +5,6 @@ import os
 import shlex
 from collections.abc import Iterator, Sequence
 
-from ..crawler.control.exporter import read_min_items
 from ..crawler.frontier.client import RedisClient
 from ..crawler.frontier.failures import Failure
 from ..crawler.frontier.moved_seeds import read_moved_seeds
@@ -84,8 +83,7 @@ def _headline(status: Status, plan: Plan, seconds: float) -> str:
 
 def summarise(redis: RedisClient, status: Status, plan: Plan, seconds: float, kept: Sequence[str]) -> None:
     """Prints the summary. `kept` are the files that still hold an earlier crawl's result."""
-    min_items, items = read_min_items(redis, status.id), status.stats.items_scraped
-    spec = StoredOptions.read(redis, status.id).spec()
+    spec, items = StoredOptions.read(redis, status.id).spec(), status.stats.items_scraped
     say(_headline(status, plan, seconds))
     _list_moved_seeds(redis, status)
     if written := [target for target in plan.options.given.get("output", [STDOUT]) if target not in kept]:
@@ -93,7 +91,7 @@ def summarise(redis: RedisClient, status: Status, plan: Plan, seconds: float, ke
     if status.stats.files_saved:
         say(f"The folder {_shown(str(spec.files))} has {count(status.stats.files_saved, 'file')} of this crawl.")
     if kept:
-        say(kept_line(kept, status, min_items))
+        say(kept_line(kept, status, spec.min_items))
     if kept and items and not written:
         say(f"To see what it has: celeriac export {status.id}{_fleet_flag(plan)}")
     _list_failures(redis, status, plan)
@@ -108,7 +106,7 @@ def summarise(redis: RedisClient, status: Status, plan: Plan, seconds: float, ke
     elif fetched_nothing(status):
         say("error: no page could be fetched")
     else:
-        report_bad_end(status, min_items)
+        report_bad_end(status, spec.min_items)
     if status.state != "stopped" or status.reason in ("requested", "error"):
         say("The same command goes on from here.")
 

@@ -8,13 +8,12 @@ import click
 
 from ..crawler.common.exceptions import traceback_of
 from ..crawler.spider import Spider, check_callback
-from ..crawler.spiders.discovery import options_of as spiders_options
 from ..crawler.stages.trial import TrialFailed, try_page
 from ..crawler.urls.seed import parse_seed
 from ..settings.spec import Spec
 from .crawl import spec_option
 from .flags import Command, as_json, given, naming_flags, options_of
-from .plan import local_options, merged, take_spider
+from .plan import local_options, merged, spec_with_spider, take_spider
 from .show import count, print_json, printable, say
 
 # fmt: off
@@ -33,9 +32,7 @@ def trial_options(spec: str | None, flags: Mapping[str, Any]) -> tuple[Spec, typ
     }
     with naming_flags(given(flags)):
         spider = take_spider(values)
-        options = local_options(values, spider)
-    options.from_spider = spiders_options(spider) if spider else {}
-    return options.spec(), spider or Spider
+        return spec_with_spider(local_options(values, spider), spider), spider or Spider
 
 
 @click.command("try", cls=Command)

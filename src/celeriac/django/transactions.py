@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from django.db import transaction
 
-from ..settings.errors import BadInput
 from ..settings.fleet import FleetSettings
 from ..settings.keywords import Keywords, Seconds
 
@@ -37,14 +36,12 @@ def crawl_on_commit(
     refuse is raised after the commit or, with `robust`, logged. Give a `name` to find the crawl later.
     """
     # Django imports this module as it starts, and most of its processes never crawl.
-    from ..client import make_submission
     from ..crawler.frontier.client import RedisClient
+    from ..submission import Submission
 
-    listed = list(seeds) if isinstance(seeds, Iterable) and not isinstance(seeds, str | bytes) else seeds
     values = {"spider": spider, "args": args, "schedule": schedule, "timezone": timezone, **options}
-    submission = make_submission(listed, name, if_exists, on_finish, values)
-    if not (listed or spider or options.get("persistent")):
-        raise BadInput("there is nothing to crawl: give a URL, seeds or a spider")
+    submission = Submission(seeds, {"name": name, "if_exists": if_exists, "on_finish": on_finish, **values})
+    submission.check_has_work()
     redis = RedisClient(FleetSettings.from_environment().redis)
 
     def start_crawl() -> None:

@@ -84,8 +84,7 @@ class NewCrawl(dict[str, Any]):
 
     def submission(self) -> Submission:
         options = dict(self)
-        seeds, name, if_exists = options.pop("seeds", ()), options.pop("name", None), options.pop("if_exists", "resume")
-        return Submission(seeds, name, if_exists, None, options, exposed_by(self))
+        return Submission(options.pop("seeds", ()), options, exposed_by(self))
 
 
 def _refuse_what_is_the_servers(key: str, value: Any) -> None:
