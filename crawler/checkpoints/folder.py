@@ -18,12 +18,12 @@ from ..control.deletions import Deletion, forget_deletion, read_deletions, recor
 from ..frontier import keys
 from ..frontier.client import RedisClient
 from ..frontier.spread import pieces_of
-from ..reports.status import CHECKPOINT_AT, is_spent
+from ..reports.status import CHECKPOINT_AT, has_ended
 from .dump import dump
 from .file import read_rows, write_rows
 from .load import load
 from .lock import LIFE, locked
-from .place import PARTIAL, Place
+from .storage import PARTIAL, Storage
 
 _PREVIOUS = ".previous"
 _MAX_STEM = 200
@@ -62,35 +62,35 @@ class Checkpoints:
     A save or a restore has connections of its own, so that it notices if Redis restarts, and repeats no command.
     """
 
-    def __init__(self, place: str) -> None:
-        self._place = Place(place)
+    def __init__(self, folder: str) -> None:
+        self._storage = Storage(folder)
 
     def prepare(self) -> None:
-        with self._place.reporting(BadInput):
-            self._place.check_writable()
+        with self._storage.reporting(BadInput):
+            self._storage.check_writable()
 
     def save(self, redis: RedisClient, crawl: Crawl) -> None:
         last, started = _file_of(crawl.name), time.monotonic()
-        record_folder(redis, crawl.id, self._place.address)
+        record_folder(redis, crawl.id, self._storage.address)
         # A local file first, so that a slow upload does not hold the crawl still.
-        with self._place.reporting(), tempfile.TemporaryFile() as draft:
+        with self._storage.reporting(), tempfile.TemporaryFile() as draft:
             with closing(RedisClient(redis.url)) as own, closing(dump(own, crawl)) as rows:
                 taken_at = own.now()
                 write_rows(draft, rows)
             size = draft.tell()
             draft.seek(0)
-            self._place.replace(last, draft, backup=last + _PREVIOUS)
+            self._storage.replace(last, draft, backup=last + _PREVIOUS)
         redis.run("put", crawl=crawl.id, part="stats", field=CHECKPOINT_AT, value=str(taken_at))
         log("checkpoint-saved", crawl=crawl.name, bytes=size, seconds=round(time.monotonic() - started, 2))
 
     def remove(self, name: str) -> None:
-        with self._place.reporting():
+        with self._storage.reporting():
             for file in _files_of(name):
-                self._place.remove(file)
+                self._storage.remove(file)
 
     def remove_deleted(self, redis: RedisClient, deletion: Deletion, wait: float = 0) -> bool | None:
         """Removes a deleted crawl's checkpoints. Returns whether there were any, or None if its name is locked."""
-        with locked(redis, deletion.name, wait) as is_held, self._place.reporting():
+        with locked(redis, deletion.name, wait) as is_held, self._storage.reporting():
             if not is_held:
                 return None
             if redis.call("EXISTS", keys.CRAWL + deletion.crawl_id):  # it has been restored
@@ -99,14 +99,14 @@ class Checkpoints:
             # The name's files may be those of a later crawl, or of an earlier one that was lost with Redis.
             own = [file for file in (previous, last) if self._crawl_id_in(file) == deletion.crawl_id]
             for file in (unfinished, *own):
-                self._place.remove(file)
+                self._storage.remove(file)
             return bool(own)
 
     def _crawl_id_in(self, file: str) -> str | None:
         """Returns None if the file is missing or damaged."""
         with tempfile.TemporaryFile() as copy, suppress(BadInput):
-            if self._place.has(file):
-                self._place.read(file, copy)
+            if self._storage.has(file):
+                self._storage.read(file, copy)
                 return str(next(read_rows(copy, file))[0])
         return None
 
@@ -117,15 +117,15 @@ class Checkpoints:
                 with _logging_failure(deletion.name):
                     if self.remove_deleted(redis, deletion) is not None:
                         forget_deletion(redis, deletion.crawl_id)
-            with self._place.reporting():
-                files = self._place.names()
+            with self._storage.reporting():
+                files = self._storage.names()
         except Error as error:
             log("checkpoint-failed", logging.ERROR, error=error)
             return
         for crawl_id, record in records(redis):
-            if is_spent(record) and files.isdisjoint(_files_of(record["name"])):
+            if has_ended(record) and files.isdisjoint(_files_of(record["name"])):
                 continue
-            with _logging_failure(record["name"]), self._place.reporting():
+            with _logging_failure(record["name"]), self._storage.reporting():
                 self._update(redis, Crawl(redis, crawl_id, record["name"]))
 
     def _update(self, redis: RedisClient, crawl: Crawl) -> None:
@@ -135,29 +135,29 @@ class Checkpoints:
             record = redis.crawl_record(crawl.id)
             digest = self._digest(redis, crawl)
             has_changed = redis.call("HGET", keys.part(crawl.id, "stats"), _DIGEST) != digest
-            if is_spent(record):
+            if has_ended(record):
                 self.remove(crawl.name)
-            elif has_changed or not self._place.has(_file_of(crawl.name)):
+            elif has_changed or not self._storage.has(_file_of(crawl.name)):
                 self.save(redis, crawl)
                 redis.run("put", crawl=crawl.id, part="stats", field=_DIGEST, value=digest)
 
     def _digest(self, redis: RedisClient, crawl: Crawl) -> bytes:
         # Seeds that are added to a paused crawl change nothing but its inbox.
         records = [piece.record | dict.fromkeys(_BOOKKEEPING) for piece in pieces_of(redis, crawl.id)]
-        state = [self._place.shown, records, redis.call("LLEN", keys.part(crawl.id, "inbox"))]
+        state = [self._storage.shown, records, redis.call("LLEN", keys.part(crawl.id, "inbox"))]
         return b"%d" % int.from_bytes(hashlib.sha256(json.dumps(state, sort_keys=True).encode()).digest()[:7])
 
     def restore(self, redis: RedisClient, name: str, previous: bool) -> Crawl:
         last = _file_of(name)
         # A local copy, so that what is loaded is what was checked.
-        with self._place.reporting(), tempfile.TemporaryFile() as copy:
-            has_previous = self._place.has(last + _PREVIOUS)
+        with self._storage.reporting(), tempfile.TemporaryFile() as copy:
+            has_previous = self._storage.has(last + _PREVIOUS)
             # Only the previous one is there if the checkpointer died between its two renames.
-            file = last if not previous and self._place.has(last) else last + _PREVIOUS
+            file = last if not previous and self._storage.has(last) else last + _PREVIOUS
             if file != last and not has_previous:
-                raise NotFound(f"{self._place.shown} has no {'previous ' * previous}checkpoint of {name!r}")
-            self._place.read(file, copy)
-            read = partial(read_rows, copy, f"{file} in {self._place.shown}")
+                raise NotFound(f"{self._storage.shown} has no {'previous ' * previous}checkpoint of {name!r}")
+            self._storage.read(file, copy)
+            read = partial(read_rows, copy, f"{file} in {self._storage.shown}")
             try:
                 read()
             except BadInput as error:
@@ -166,7 +166,7 @@ class Checkpoints:
             with closing(RedisClient(redis.url)) as own:
                 crawl = Crawl(redis, load(own, name, read), name)
         forget_deletion(redis, crawl.id)
-        record_folder(redis, crawl.id, self._place.address)
+        record_folder(redis, crawl.id, self._storage.address)
         return crawl
 
 

@@ -11,7 +11,7 @@ from ..control.catalogue import latest_id
 from ..frontier import keys
 from ..frontier.client import RedisClient
 from ..frontier.packing import unpack
-from ..reports.status import is_spent
+from ..reports.status import has_ended
 from . import lock
 from .dump import SHARD
 from .spreading import Spreader
@@ -53,7 +53,7 @@ class _Draft:
         for key in self._filled:
             self._redis.call("EXPIRE", key, _DRAFT_LIFE)
 
-    def bring_to_life(self) -> None:
+    def activate(self) -> None:
         record, memory, memory_life = self.packed, self._redis.placed(self._memory), keys.MEMORY_DAYS * 86400
         if not record and self._memory in self._filled:  # the crawl had not yet reached this shard
             own = keys.MEMORY + self._name
@@ -100,7 +100,7 @@ def load(redis: RedisClient, name: str, read_rows: Callable[[], Iterator[Any]]) 
         if not is_ours:
             raise Unavailable(f"another process is saving or restoring {name}; wait for it to end")
         other = latest_id(redis, name)
-        if redis.call("EXISTS", keys.CRAWL + crawl_id) or (other and not is_spent(redis.crawl_record(other))):
+        if redis.call("EXISTS", keys.CRAWL + crawl_id) or (other and not has_ended(redis.crawl_record(other))):
             raise BadInput(
                 f"this Redis still has the crawl {name}; to go back to its checkpoint, "
                 "delete it first with --keep-checkpoints"
@@ -117,7 +117,7 @@ def load(redis: RedisClient, name: str, read_rows: Callable[[], Iterator[Any]]) 
         try:
             _fill(drafts, rows)
             for draft in reversed(drafts):  # the home shard is last, and sets the others running
-                draft.bring_to_life()
+                draft.activate()
         except BaseException:
             with suppress(Error):
                 # The last step may have run, and only its reply been lost.

@@ -17,16 +17,16 @@ from .dump import SHARD
 
 Row = tuple[str, str, list[Any]]
 
-_HOME_ONLY = ("spec", "stats", "inbox", "marks", "state", "firsts", "log", "cursors", "overflow", "redirects")
-_MADE_ANEW = ("ready", "own", "unproven", "batches", "parked")
+_HOME_PARTS = ("spec", "stats", "inbox", "marks", "state", "firsts", "log", "cursors", "overflow", "redirects")
+_REBUILT_PARTS = ("ready", "own", "unproven", "batches", "parked")
 # What the batches in progress and the dispatchers had noted in the crawl's record.
 # fmt: off
-_PASSING = (
+_TRANSIENT_FIELDS = (
     "job", "erring", "unproven_flight", "parse_bytes", "store_bytes", "in_line", "waits_for_room", "urls_wait",
     "redis_full", "large_at", "sampled",
 )
 # fmt: on
-_OF_THE_HOME = ("overflow", "log_full", "previous", "error")
+_HOME_FIELDS = ("overflow", "log_full", "previous", "error")
 
 
 def _pairs(values: list[Any]) -> Iterator[tuple[Any, Any]]:
@@ -54,14 +54,16 @@ class Spreader:
 
     def _survey(self, key: str, values: list[Any]) -> None:
         if key == keys.part(self._id, "origins"):
-            self._shard_of_number |= {unpack(each)["number"]: self._of_url(origin) for origin, each in _pairs(values)}
+            self._shard_of_number |= {
+                unpack(each)["number"]: self._shard_of_url(origin) for origin, each in _pairs(values)
+            }
         elif key.startswith(keys.BATCH):
             self._leased += [row for field, row in _pairs(values) if field != b"record"]
 
-    def _of_domain(self, domain: bytes) -> int:
+    def _shard_of_domain(self, domain: bytes) -> int:
         return self._redis.shard_of(domain.decode()).number
 
-    def _of_url(self, url: bytes | str) -> int:
+    def _shard_of_url(self, url: bytes | str) -> int:
         return self._redis.shard_of_url(f"{url.decode() if isinstance(url, bytes) else url}/").number
 
     def rows(self) -> Iterator[Any]:
@@ -73,41 +75,41 @@ class Spreader:
                 yield SHARD, shard, None
                 yield own
         for row in self._leased:
-            yield SHARD, self._of_domain(row.partition(b"\0")[0]), None
+            yield SHARD, self._shard_of_domain(row.partition(b"\0")[0]), None
             yield "ZADD", keys.part(self._id, "later"), [0, row]
         yield from ((SHARD, shard.number, pack(self._record_of(shard.number))) for shard in self._redis.shards)
 
     def _spread(self, command: str, key: str, values: list[Any]) -> Iterator[tuple[int, Row]]:
         part = "memory" if key.startswith(keys.MEMORY) else key.removeprefix(keys.part(self._id, ""))
-        if part in _HOME_ONLY or part.startswith(keys.SHARED):
+        if part in _HOME_PARTS or part.startswith(keys.SHARED):
             yield 0, (command, key, values)
-        elif part in ("domains", "origins"):
-            yield from (row for pair in _pairs(values) for row in getattr(self, f"_of_{part}")(*pair))
+        elif rows_of := {"domains": self._domain_rows, "origins": self._origin_rows}.get(part):
+            yield from (row for pair in _pairs(values) for row in rows_of(*pair))
         elif owner := self._owner(part):
             by_shard: dict[int, list[bytes]] = defaultdict(list)
             for pair in _pairs(values):
                 by_shard[owner(*pair)] += pair
             yield from ((shard, (command, key, own)) for shard, own in by_shard.items())
-        elif part not in _MADE_ANEW and not key.startswith(keys.BATCH):
+        elif part not in _REBUILT_PARTS and not key.startswith(keys.BATCH):
             yield from ((shard.number, (command, key, values)) for shard in self._redis.shards)
 
     def _owner(self, part: str) -> Callable[[bytes, bytes], int] | None:
         """Returns what tells the shard of a hash's field and value, or of a sorted set's score and member."""
         owners: dict[str, Callable[[bytes, bytes], int]] = {
             "queue": lambda _, member: self._shard_of_number[int.from_bytes(member[:4])],
-            "later": lambda _, row: self._of_domain(row.partition(b"\0")[0]),
-            "cookies": lambda field, _: self._of_domain(field.partition(b" ")[0]),
-            "robots": lambda origin, _: self._of_url(origin),
-            "failures": lambda _, listing: self._of_url(failures.read(listing)[0].url),
-            "memory": self._of_memory,
+            "later": lambda _, row: self._shard_of_domain(row.partition(b"\0")[0]),
+            "cookies": lambda field, _: self._shard_of_domain(field.partition(b" ")[0]),
+            "robots": lambda origin, _: self._shard_of_url(origin),
+            "failures": lambda _, listing: self._shard_of_url(failures.read(listing)[0].url),
+            "memory": self._shard_of_memory,
         }
         return owners.get({"runnable": "later", "skips": "failures"}.get(part, part))
 
-    def _of_memory(self, field: bytes, packed: bytes) -> int:
-        return 0 if field == b"format" else self._of_url(Entry.url_of(Remembered.from_bytes(packed).entry))
+    def _shard_of_memory(self, field: bytes, packed: bytes) -> int:
+        return 0 if field == b"format" else self._shard_of_url(Entry.url_of(Remembered.from_bytes(packed).entry))
 
-    def _of_domains(self, name: bytes, packed: bytes) -> Iterator[tuple[int, Row]]:
-        shard, domain = self._of_domain(name), unpack(packed)
+    def _domain_rows(self, name: bytes, packed: bytes) -> Iterator[tuple[int, Row]]:
+        shard, domain = self._shard_of_domain(name), unpack(packed)
         domain["queued"] += self._leased_of[name]
         is_active = domain["open"] > 0
         self._counts[shard].update(open=domain["open"], active=is_active, proven=is_active and "proven" in domain)
@@ -115,8 +117,8 @@ class Spreader:
         if is_active:
             yield shard, ("ZADD", keys.part(self._id, "ready" if "proven" in domain else "unproven"), [0, name])
 
-    def _of_origins(self, name: bytes, packed: bytes) -> Iterator[tuple[int, Row]]:
-        shard = self._of_url(name)
+    def _origin_rows(self, name: bytes, packed: bytes) -> Iterator[tuple[int, Row]]:
+        shard = self._shard_of_url(name)
         if unpack(packed).get("job", {}).get("busy"):  # its robots.txt was being fetched
             origin = msgpack.unpackb(packed, raw=True)
             del origin[b"job"]
@@ -127,7 +129,9 @@ class Spreader:
     def _record_of(self, shard: int) -> dict[str, Any]:
         """Returns a shard's record, in which every open URL is queued and nothing is in progress."""
         old, counts, shards = self._record, self._counts[shard], len(self._redis.shards)
-        record = {name: value for name, value in old.items() if name not in _PASSING + _OF_THE_HOME * bool(shard)}
+        record = {
+            name: value for name, value in old.items() if name not in _TRANSIENT_FIELDS + _HOME_FIELDS * bool(shard)
+        }
         deferred = 0 if shard else old["open"] - sum(each["open"] for each in self._counts)
         record |= dict.fromkeys(("open", "queued"), counts["open"] + deferred)
         record |= {"active": int(counts["active"]), "proven": int(counts["proven"]), "reserved": 0, "batches": 0}

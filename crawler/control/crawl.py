@@ -22,7 +22,7 @@ from ..frontier.spread import pieces_of, whole_record
 from ..reports.domains import DomainStatus, read_domains
 from ..reports.explain import Explainer
 from ..reports.failures import read_failures
-from ..reports.status import Status, is_spent, read_status
+from ..reports.status import Status, has_ended, read_status
 from ..reports.telemetry import Hub, Observer, wait_for_stop
 from ..request import Request
 from ..urls.resolve import split
@@ -136,5 +136,5 @@ def add_seeds(redis: RedisClient, crawl: Crawl, chunks: list[bytes], reopen: boo
     memory.check_room(redis, sum(map(len, chunks)))
     for start in range(0, len(chunks), 20):
         if not redis.run("add", crawl=crawl.id, chunks=chunks[start : start + 20], reopen=reopen):
-            way = "start a new crawl" if is_spent(redis.crawl_record(crawl.id)) else "resume it first"
+            way = "start a new crawl" if has_ended(redis.crawl_record(crawl.id)) else "resume it first"
             raise Error(f"{crawl.name} has stopped, so it takes no more seeds; {way}")

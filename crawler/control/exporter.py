@@ -21,7 +21,7 @@ from ..frontier import memory
 from ..frontier.client import RedisClient
 from ..frontier.log import Chunk, Position, RolledBack, Subscriber, position_of, saved_cursors
 from ..frontier.options import StoredOptions
-from ..reports.status import is_spent, read_status
+from ..reports.status import has_ended, read_status
 from ..reports.verdict import exit_status
 from ..sinks.errors import OutputChanged
 from ..sinks.files import can_be_cut, grows_in_place, has_content, open_file, target_key
@@ -88,7 +88,7 @@ class Exporter:
         name = _FILE + target_key(target) if resume else f"export {secrets.token_hex(8)}"
         self._subscriber = Subscriber(redis, crawl_id, name, Position())
         self._sink: FileSink | None = None
-        self._keeping = has_content(target)
+        self._keeps_old_file = has_content(target)
         self._repeats = None if can_be_cut(target) else Repeats()
         saved = saved_cursors(redis, crawl_id).get(name)
         if saved and not (target == STDOUT and _stdout_was_emptied()):
@@ -103,24 +103,24 @@ class Exporter:
         if not cursor["offset"]:
             return
         # A cursor from before `min_items` has replaced a file that grows in place, but perhaps no other.
-        keeping = cursor.get("keeping", self._keeping and not grows_in_place(self._target))
+        keeping = cursor.get("keeping", self._keeps_old_file and not grows_in_place(self._target))
         bookmark = Bookmark(cursor["offset"], cursor["checksum"])
         try:
             self._sink = open_file(self._target, bookmark, self._spool_dir, keeping)
         except OutputChanged:
             self._subscriber.position = Position()
             return
-        is_there, self._keeping = self._keeping, keeping
+        is_there, self._keeps_old_file = self._keeps_old_file, keeping
         if keeping and not is_there:
-            self._stop_keeping()
+            self._replace_old_file()
 
     def _open(self) -> FileSink:
-        self._sink = self._sink or open_file(self._target, Bookmark(), self._spool_dir, self._keeping)
+        self._sink = self._sink or open_file(self._target, Bookmark(), self._spool_dir, self._keeps_old_file)
         return self._sink
 
     def _save(self) -> None:
         bookmark = self._sink.flush() if self._sink else Bookmark()
-        self._subscriber.save(**bookmark._asdict(), keeping=self._keeping, whole=False)
+        self._subscriber.save(**bookmark._asdict(), keeping=self._keeps_old_file, whole=False)
 
     def run(
         self,
@@ -142,7 +142,7 @@ class Exporter:
             if not self._resume:
                 with suppress(Error):
                     self._subscriber.leave()
-        return Exported(0 if self._keeping else self._subscriber.position.items, self._keeping)
+        return Exported(0 if self._keeps_old_file else self._subscriber.position.items, self._keeps_old_file)
 
     def _copy_all(
         self, follow: bool, stop: threading.Event | None, around_write: Callable[[], AbstractContextManager[None]]
@@ -151,8 +151,8 @@ class Exporter:
         # Read before the last copy, or a crawl that stops meanwhile would pass for wholly written.
         record = self._redis.crawl_record(self._crawl_id)
         self._copy(False, None, around_write)
-        self._finish(record)
-        self._subscriber.save(keeping=self._keeping, whole=record["state"] == "stopped")
+        self._complete_file(record)
+        self._subscriber.save(keeping=self._keeps_old_file, whole=record["state"] == "stopped")
 
     def _go_back(self) -> None:
         """Cuts the file back to what the log still has. What has gone into a pipe is recognised when it comes again."""
@@ -176,8 +176,8 @@ class Exporter:
         for chunks in self._subscriber.rounds(follow):
             if any(chunk.items or chunk.exchanges for chunk in chunks):
                 # Any other file is replaced in one step, when it is finished.
-                if self._keeping and grows_in_place(self._target) and self._has_enough(chunks[-1].end.items):
-                    self._stop_keeping()
+                if self._keeps_old_file and grows_in_place(self._target) and self._has_enough(chunks[-1].end.items):
+                    self._replace_old_file()
                 with around_write():
                     self._open().write(orjson.loads(item) for chunk in chunks for _, item in self._new_items(chunk))
                 self._open().archive([exchange for chunk in chunks for exchange in chunk.exchanges])
@@ -191,9 +191,9 @@ class Exporter:
         min_items = read_min_items(self._redis, self._crawl_id)
         return items >= (1 if min_items is None else min_items)
 
-    def _stop_keeping(self) -> None:
+    def _replace_old_file(self) -> None:
         """Lets the earlier file go. One that grows in place gets what has been spooled, and is then written on."""
-        self._keeping = False
+        self._keeps_old_file = False
         if (spool := self._sink) and grows_in_place(self._target):
             spool.finish(final=False)
             spool.close()
@@ -202,7 +202,8 @@ class Exporter:
             self._save()
             spool.discard()
 
-    def _finish(self, record: dict[str, Any]) -> None:
+    def _complete_file(self, record: dict[str, Any]) -> None:
+        """Finishes the new file, unless the crawl has done too badly to replace the old one."""
         status = read_status(self._redis, self._crawl_id)
         min_items = read_min_items(self._redis, self._crawl_id)
         # A webhook says nothing about the items, and may yet arrive.
@@ -211,12 +212,12 @@ class Exporter:
         # A crawl that its worker has refused to open writes no file.
         has_begun = record.get("opened") or not self._resume
         has_enough = has_begun and self._has_enough(self._subscriber.position.items)
-        if self._keeping and (has_enough or (went_well and is_spent(record))):
-            self._stop_keeping()
+        if self._keeps_old_file and (has_enough or (went_well and has_ended(record))):
+            self._replace_old_file()
         # `retry` can reopen the crawl, and a trimmed log could not give the file's first items again.
         may_be_trimmed = record["trimmed_items"] or memory.has_limit(self._redis)
-        final = not self._resume or (is_spent(record) and not (may_be_trimmed and status.failed))
-        if not self._keeping and (went_well or has_begun or self._sink):
+        final = not self._resume or (has_ended(record) and not (may_be_trimmed and status.failed))
+        if not self._keeps_old_file and (went_well or has_begun or self._sink):
             self._open().finish(final)
         elif final and self._sink:
             self._sink.discard()

@@ -26,7 +26,7 @@ class Items(Iterator[Item]):
         """How many items have been read. Give it as `after` to go on from here."""
         subscriber = Subscriber(redis, crawl_id, f"items {secrets.token_hex(8)}", Position())
         subscriber.seek(after)
-        self._read = partial(_numbered, subscriber, Repeats(), follow, after)
+        self._read = partial(_items_with_cursors, subscriber, Repeats(), follow, after)
         self._subscribe()
 
     def _subscribe(self) -> None:
@@ -56,7 +56,7 @@ class Items(Iterator[Item]):
         self.close()
 
 
-def _numbered(
+def _items_with_cursors(
     subscriber: Subscriber, repeats: Repeats, follow: bool, first: int, after: int
 ) -> Generator[tuple[int, Item], None, None]:
     """Yields each item with its number, after one empty item that says that the cursor has been saved.

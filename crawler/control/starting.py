@@ -20,7 +20,7 @@ from ..frontier import keys, memory
 from ..frontier.client import RedisClient, Superseded
 from ..frontier.options import StoredOptions, domain_options, layered
 from ..frontier.seen import SeenKeys
-from ..reports.status import is_spent
+from ..reports.status import has_ended
 from ..sinks.folder import check_folder
 from ..sinks.registry import check_target
 from ..urls.resolve import split
@@ -95,7 +95,7 @@ def start(
         previous = latest_id(redis, name)
         try:
             record = redis.crawl_record(previous) if previous else None
-            if previous and record and not is_spent(record):
+            if previous and record and not has_ended(record):
                 old = Crawl(redis, previous, name)
                 if if_exists == "error":
                     raise BadInput(f"the crawl {name} is unfinished, and if_exists is 'error'")

@@ -33,7 +33,7 @@ class Explainer:
         self._fingerprint = self._seen.fingerprint(self._url)
 
     def explain(self) -> Explanation:
-        found, space = self._listed(), None
+        found, seen_as = self._listed(), None
         if not found:
             # The first of these that has the URL explains it: a link that is too deep to crawl may still be checked.
             seen_in = (
@@ -43,22 +43,22 @@ class Explainer:
                 return Explanation(self._url, "queued")
             # The commit that took it out of the queue may have come since the first look.
             if not (found := self._listed()):
-                found = self._from_space(space := next(iter(seen_in), None))
+                found = self._from_seen_set(seen_as := next(iter(seen_in), None))
         for explain in self._features.explain:
-            found = explain(found, space)
+            found = explain(found, seen_as)
         if found.outcome == "stored" and is_itemless(Tables(self._redis, self._id, ""), self._fingerprint):
             return dataclasses.replace(found, detail=", ".join(filter(None, [_NO_ITEM, found.detail])))
-        is_guess = self._seen.bloom and (space or found.outcome == "unseen")
+        is_guess = self._seen.bloom and (seen_as or found.outcome == "unseen")
         return dataclasses.replace(found, detail=_DOUBT, certain=False) if is_guess else found
 
-    def _seen_in(self, shard: RedisClient, spaces: Sequence[str]) -> list[str]:
-        asked = [self._seen.key(self._fingerprint, each) for each in spaces]
-        return list(itertools.compress(spaces, shard.run("is_seen", crawl=self._id, keys=asked)))
+    def _seen_in(self, shard: RedisClient, kinds: Sequence[str]) -> list[str]:
+        asked = [self._seen.key(self._fingerprint, each) for each in kinds]
+        return list(itertools.compress(kinds, shard.run("is_seen", crawl=self._id, keys=asked)))
 
     def _refused_elsewhere(self) -> list[str]:
         """A refusal is noted on the shard of the page that had the link."""
         others = () if self._seen.bloom else (shard for shard in self._redis.shards if shard is not self._redis)
-        return [space for shard in others for space in self._seen_in(shard, _REFUSALS)]
+        return [seen_as for shard in others for seen_as in self._seen_in(shard, _REFUSALS)]
 
     def _listed(self) -> Explanation | None:
         """Looks the URL up among the failures, skips and redirects: first as it is spelled, then in any spelling."""
@@ -92,14 +92,14 @@ class Explainer:
     def _is_open(self) -> bool:
         return any(self._seen.fingerprint(Entry.url_of(raw)) == self._fingerprint for raw in self._open_entries())
 
-    def _from_space(self, space: str | None) -> Explanation:
+    def _from_seen_set(self, seen_as: str | None) -> Explanation:
         """Explains a URL that is listed nowhere, by the part of the seen set that has it."""
-        if space == "page":
+        if seen_as == "page":
             return Explanation(self._url, "stored")
-        if space == "depth":
+        if seen_as == "depth":
             detail = f"it is more than {self._crawl.spec.max_depth} links from a seed"
             return Explanation(self._url, "skipped", "depth", detail=detail)
-        if space == "rejected":
+        if seen_as == "rejected":
             return Explanation(self._url, "skipped", "rejected", detail="check_url refused it")
         reason, detail = self._rule_against() or (None, "no link that the crawl could follow leads to it")
         return Explanation(self._url, "skipped" if reason else "unseen", reason, detail=detail)

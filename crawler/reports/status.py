@@ -89,7 +89,7 @@ def latency_bucket(seconds: float) -> str:
     return f"latency {LATENCY_BOUNDS[bisect.bisect_left(LATENCY_BOUNDS, seconds)]}"
 
 
-def is_spent(record: dict[str, Any]) -> bool:
+def has_ended(record: dict[str, Any]) -> bool:
     """Tells whether a crawl has finished or reached a limit, so that the same command starts a new one."""
     return record["state"] == "stopped" and record["reason"] not in ("requested", "error")
 

@@ -13,13 +13,14 @@ _SLOW_RESPONSE_MS = 3000
 _CAUSES = ("login", "proxy", "delay", "slowed", "retry-after", "blocked", "circuit", "no-worker", "slow-response")
 """If a crawl's domains wait for several of these, its status gives the first."""
 
-Record = dict[str, Any]
+RawRecord = dict[str, Any]
+"""A crawl's, a domain's, a gate's or the fleet's record, as the scripts store it."""
 
 
-def gates_of(redis: RedisClient, crawl_id: str, domains: list[str]) -> list[Record]:
+def gates_of(redis: RedisClient, crawl_id: str, domains: list[str]) -> list[RawRecord]:
     """Each gate's `circuits` are cut down to those that are open, on origins that this crawl has."""
     packed = redis.call("MGET", *(keys.GATE + domain for domain in domains)) if domains else []
-    gates: list[Record] = [unpack(gate) if gate else {} for gate in packed]
+    gates: list[RawRecord] = [unpack(gate) if gate else {} for gate in packed]
     for gate in filter(None, gates):
         # Lua writes an empty table as a list.
         origins = [origin for origin, circuit in dict(gate["circuits"]).items() if "probe_at" in circuit]
@@ -27,16 +28,16 @@ def gates_of(redis: RedisClient, crawl_id: str, domains: list[str]) -> list[Reco
     return gates
 
 
-def has_open_circuit(gate: Record, record: Record) -> bool:
+def has_open_circuit(gate: RawRecord, record: RawRecord) -> bool:
     return bool(gate.get("circuits") and record["terms"]["threshold"])
 
 
-def pace_of(gate: Record, record: Record) -> Record:
+def pace_of(gate: RawRecord, record: RawRecord) -> RawRecord:
     """Returns the pace that is stored at the gate, unless the crawl ignores it."""
     return {} if record["terms"].get("fixed_pace") else gate.get("pace", {})
 
 
-def _is_hanging(crawl_id: str, domain: Record, gate: Record, record: Record, now: int) -> bool:
+def _is_hanging(crawl_id: str, domain: RawRecord, gate: RawRecord, record: RawRecord, now: int) -> bool:
     """Tells whether all of the domain's requests in flight are old, or all its earlier ones ran out of time."""
     limit = min(_SLOW_RESPONSE_MS, record["terms"]["timeout"] / 2)
     if dict(gate.get("parties", ())).get(crawl_id, {}).get("flight") and now - gate["last"] >= limit:
@@ -46,7 +47,7 @@ def _is_hanging(crawl_id: str, domain: Record, gate: Record, record: Record, now
 
 
 def domain_waits_on(
-    crawl_id: str, name: str, domain: Record, gate: Record, record: Record, fleet: Record, now: int
+    crawl_id: str, name: str, domain: RawRecord, gate: RawRecord, record: RawRecord, fleet: RawRecord, now: int
 ) -> str | None:
     """Returns what holds up one domain of a running crawl, in a fleet that has workers."""
     cause = _queue_waits_on(name, domain, gate, record, fleet, now) if domain["queued"] else None
@@ -55,7 +56,9 @@ def domain_waits_on(
     return cause
 
 
-def _queue_waits_on(name: str, domain: Record, gate: Record, record: Record, fleet: Record, now: int) -> str | None:
+def _queue_waits_on(
+    name: str, domain: RawRecord, gate: RawRecord, record: RawRecord, fleet: RawRecord, now: int
+) -> str | None:
     if not fleet["slots"] and name not in fleet["pinned"]:
         return "no-worker"
     spider, pin = record.get("spider"), name if name in fleet["pinned"] else ""
@@ -76,7 +79,7 @@ def _queue_waits_on(name: str, domain: Record, gate: Record, record: Record, fle
     return "delay" if delay and gate["last"] + delay + 100 > now else None
 
 
-def fleet_wait(record: Record, fleet: Record) -> str | None:
+def fleet_wait(record: RawRecord, fleet: RawRecord) -> str | None:
     """What holds all of a crawl's domains back."""
     spider = record.get("spider")
     if not fleet.get("workers") or (spider and spider not in fleet["spiders"]):
@@ -93,12 +96,12 @@ def fleet_wait(record: Record, fleet: Record) -> str | None:
     return "parse-backlog" if backlog >= max(_LEAST_BACKLOG, fleet["slots"]) else None
 
 
-def _lacks_slots(record: Record, fleet: Record) -> bool:
+def _lacks_slots(record: RawRecord, fleet: RawRecord) -> bool:
     """Tells whether the crawl has work that could start now, for which the dispatchers have found no slot."""
     return "in_line" in record and fleet["slots"] > 0
 
 
-def crawl_waits_on(pieces: list[Piece], crawl_id: str, fleet: Record) -> str | None:
+def crawl_waits_on(pieces: list[Piece], crawl_id: str, fleet: RawRecord) -> str | None:
     """It looks at the domains that are next in line on a few shards, so its cost does not grow with the crawl."""
     if cause := next(filter(None, (fleet_wait(piece.record, fleet) for piece in pieces)), None):
         return cause
@@ -110,7 +113,7 @@ def crawl_waits_on(pieces: list[Piece], crawl_id: str, fleet: Record) -> str | N
     return next((cause for cause in _CAUSES if cause in causes), None)
 
 
-def _causes(redis: RedisClient, crawl_id: str, record: Record, fleet: Record) -> set[str | None]:
+def _causes(redis: RedisClient, crawl_id: str, record: RawRecord, fleet: RawRecord) -> set[str | None]:
     rows = [
         row
         for part in ("own", "ready", "unproven", "later")

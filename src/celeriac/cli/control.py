@@ -18,10 +18,10 @@ from ..settings.spec import Spec
 from .flags import Command, as_json, checked
 from .show import count, print_json, say
 from .summary import report_bad_end
-from .target import OUTAGE_SECONDS, Opened, opened, remove_spool, target_options
+from .target import OUTAGE_SECONDS, OpenFleet, open_fleet, remove_spool, target_options
 
 
-def _report(fleet: Opened, crawl: Crawl, as_json: bool) -> None:
+def _report(fleet: OpenFleet, crawl: Crawl, as_json: bool) -> None:
     status = crawl.status()
     if as_json:
         print_json(status)
@@ -37,7 +37,7 @@ def _command_for(act: Callable[[Crawl], None]) -> click.Command:
     @as_json
     @target_options
     def command(name: str, as_json: bool, **target: Any) -> None:
-        with opened(target) as fleet:
+        with open_fleet(target) as fleet:
             act(crawl := fleet.crawl(name))
             _report(fleet, crawl, as_json)
 
@@ -54,7 +54,7 @@ pause_command, resume_command, stop_command = map(_command_for, (Crawl.pause, Cr
 @target_options
 def add_command(name: str, urls: tuple[str, ...], as_json: bool, **target: Any) -> None:
     chunks = inbox.chunks(urls, trusted=True)
-    with opened(target) as fleet:
+    with open_fleet(target) as fleet:
         add_seeds(fleet.redis, crawl := fleet.crawl(name), chunks)
         _report(fleet, crawl, as_json)
 
@@ -65,7 +65,7 @@ def add_command(name: str, urls: tuple[str, ...], as_json: bool, **target: Any) 
 @as_json
 @target_options
 def retry_command(name: str, reason: str | None, as_json: bool, **target: Any) -> None:
-    with opened(target) as fleet:
+    with open_fleet(target) as fleet:
         say(f"Queued {count((crawl := fleet.crawl(name)).retry(reason), 'request')} again.")
         _report(fleet, crawl, as_json)
 
@@ -80,7 +80,7 @@ def wait_command(name: str, timeout: str | None, as_json: bool, **target: Any) -
         seconds = None if timeout is None else Spec.check({"delay": timeout}).delay
     except BadInput as error:
         raise BadInput(str(error).replace("delay", "--timeout", 1)) from None
-    with opened(target) as fleet:
+    with open_fleet(target) as fleet:
         crawl = fleet.crawl(name)
         if not fleet.is_live and crawl.status().state != "stopped":
             raise Error(f"{crawl.name} is unfinished and has no fleet now; run its crawl command again")
@@ -90,7 +90,7 @@ def wait_command(name: str, timeout: str | None, as_json: bool, **target: Any) -
         return report_bad_end(status, read_min_items(fleet.redis, crawl.id))
 
 
-def _remove_checkpoints(fleet: Opened, name_or_id: str) -> None:
+def _remove_checkpoints(fleet: OpenFleet, name_or_id: str) -> None:
     from ..crawler.checkpoints.folder import remove_deleted_now
 
     for deletion in read_deletions(fleet.redis):
@@ -109,7 +109,7 @@ def _remove_checkpoints(fleet: Opened, name_or_id: str) -> None:
 def delete_command(name: str, keep_checkpoints: bool, as_json: bool, **target: Any) -> None:
     """Remove every crawl of a name and what it remembers, or the one crawl of an id."""
     try:
-        with opened(target) as fleet:
+        with open_fleet(target) as fleet:
             deleted = delete_all(fleet.redis, name, keep_checkpoints)
             _remove_checkpoints(fleet, name)
             if any(each.name == name for each in list_schedules(fleet.redis)):

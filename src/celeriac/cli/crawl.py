@@ -15,7 +15,7 @@ from ..crawler.frontier import inbox
 from ..crawler.frontier.client import RedisClient
 from ..crawler.frontier.options import StoredOptions
 from ..crawler.frontier.workers import live_workers
-from ..crawler.reports.status import is_spent
+from ..crawler.reports.status import has_ended
 from ..crawler.sinks.remote import check_uploads
 from ..crawler.spiders.discovery import registry
 from ..private.fleet import private_fleet
@@ -103,8 +103,8 @@ def _run(plan: Plan) -> int:
     with passwords_in_environment(plan.options), private_fleet(data_path(plan.launch), plan.launch, spiders) as fleet:
         crawl = _start(fleet.redis, plan)
         status = Follower(fleet.redis, crawl, plan, fleet).follow()
-        has_ended = is_spent(fleet.redis.crawl_record(crawl.id))
-    if has_ended and plan.launch.checkpoints:
+        is_over = has_ended(fleet.redis.crawl_record(crawl.id))
+    if is_over and plan.launch.checkpoints:
         checkpoints.remove(plan.name)
     return status
 
@@ -125,7 +125,7 @@ def _start(redis: RedisClient, plan: Plan) -> Crawl:
     last = latest_id(redis, plan.name)
     # The next crawl would not report a finished one's changes again, so --restart does not discard those.
     may_discard = plan.launch.restart and not (last and StoredOptions.read(redis, last).spec().changed_only)
-    if last and not may_discard and is_spent(redis.crawl_record(last)) and needs_completing(redis, last, plan.files):
+    if last and not may_discard and has_ended(redis.crawl_record(last)) and needs_completing(redis, last, plan.files):
         say(f"{plan.name} has ended, but its output was left half-written; completing it")
         return Crawl(redis, last, plan.name)
     chunks = inbox.packed(plan.seeds, trusted=True)

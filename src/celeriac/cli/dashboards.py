@@ -20,14 +20,14 @@ from ..settings.fleet import FleetSettings, Target
 from .flags import Command, checked, given, options_of
 from .fleet import broker_option
 from .show import say
-from .target import data_path, opened, shared_url, target_options
+from .target import data_path, open_fleet, shared_url, target_options
 
 
 @contextmanager
 def _watched(values: Mapping[str, Any]) -> Iterator[tuple[RedisClient, Callable[[], bool]]]:
     """The Redis, and a test of whether it is still to be watched: a private fleet's ends with its crawl."""
     target = checked(Target, values)
-    with opened(values, brief=False) as fleet:
+    with open_fleet(values, brief=False) as fleet:
         if shared_url(target):
             yield fleet.redis, lambda: True
             return

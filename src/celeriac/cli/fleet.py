@@ -12,7 +12,7 @@ from ..settings.errors import BadInput, NotFound, missing_extra
 from ..settings.fleet import BeatOptions, FleetSettings, Launch, Target, WorkerOptions
 from .flags import Command, as_json, checked, given, options_of, spelling
 from .show import print_json, print_table, say
-from .target import opened, shared_url, target_options
+from .target import open_fleet, shared_url, target_options
 
 _SHOWN_DECISIONS = 10
 
@@ -24,7 +24,7 @@ def fleet_settings(values: Mapping[str, Any]) -> FleetSettings:
     target = checked(Target, values)
     if not (url := shared_url(target)):
         try:
-            with opened(values, brief=False) as fleet:
+            with open_fleet(values, brief=False) as fleet:
                 url = fleet.redis.url if fleet.is_live else None
         except NotFound:
             url = None
@@ -99,7 +99,7 @@ def beat_command(**values: Any) -> int:
 @as_json
 @target_options
 def fleet_command(as_json: bool, **target: Any) -> None:
-    with opened(target) as opening:
+    with open_fleet(target) as opening:
         fleet = read_fleet(opening.redis)
     if as_json:
         print_json(fleet)
@@ -140,7 +140,7 @@ def fleet_command(as_json: bool, **target: Any) -> None:
 def restore_command(name: str, checkpoints: str, previous: bool, as_json: bool, **target: Any) -> None:
     from ..crawler.checkpoints.folder import Checkpoints
 
-    with opened(target, create=True) as fleet:
+    with open_fleet(target, create=True) as fleet:
         status = Checkpoints(checkpoints).restore(fleet.redis, name, previous).status()
     if as_json:
         print_json(status)

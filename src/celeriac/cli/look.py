@@ -19,7 +19,7 @@ from ..settings.secrets import redact
 from .flags import Command, as_json
 from .show import count, print_json, print_table, printable, say
 from .summary import bloom_line, failure_lines, kept_line, report_bad_end
-from .target import OUTAGE_SECONDS, opened, target_options
+from .target import OUTAGE_SECONDS, open_fleet, target_options
 
 
 def _state(status: Status) -> str:
@@ -33,7 +33,7 @@ def _state(status: Status) -> str:
 @as_json
 @target_options
 def list_command(tenant: str | None, limit: int | None, after: str | None, as_json: bool, **target: Any) -> None:
-    with opened(target) as fleet:
+    with open_fleet(target) as fleet:
         statuses = [crawl.status() for crawl in list_crawls(fleet.redis, tenant, limit, after)]
     if as_json:
         print_json(*statuses)
@@ -78,7 +78,7 @@ def _status_rows(status: Status) -> Iterator[tuple[str, object]]:
 @as_json
 @target_options
 def status_command(name: str, as_json: bool, **target: Any) -> None:
-    with opened(target) as fleet:
+    with open_fleet(target) as fleet:
         status = fleet.crawl(name).status()
     print_json(status) if as_json else print_table(None, [row for row in _status_rows(status) if row[1] is not None])
 
@@ -88,7 +88,7 @@ def status_command(name: str, as_json: bool, **target: Any) -> None:
 @as_json
 @target_options
 def domains_command(name: str, as_json: bool, **target: Any) -> None:
-    with opened(target) as fleet:
+    with open_fleet(target) as fleet:
         domains = fleet.crawl(name).domains()
     if as_json:
         print_json(*domains)
@@ -111,7 +111,7 @@ def domains_command(name: str, as_json: bool, **target: Any) -> None:
 def failures_command(name: str, skipped: bool, as_json: bool, as_csv: bool, **target: Any) -> None:
     if as_json and as_csv:
         raise BadInput("give --json or --csv, not both")
-    with opened(target) as fleet:
+    with open_fleet(target) as fleet:
         failures = fleet.crawl(name).failures(skipped)
     if as_json:
         print_json(*failures)
@@ -130,7 +130,7 @@ def failures_command(name: str, skipped: bool, as_json: bool, as_csv: bool, **ta
 @as_json
 @target_options
 def explain_command(name: str, url: str, as_json: bool, **target: Any) -> None:
-    with opened(target) as fleet:
+    with open_fleet(target) as fleet:
         found = fleet.crawl(name).explain(url)
     if as_json:
         print_json(found)
@@ -157,7 +157,7 @@ def _is_unfinished(status: Status, is_persistent: bool) -> bool:
 def export_command(name: str, output: tuple[str, ...], follow: bool, **target: Any) -> int:
     if follow and len(output) > 1:
         raise BadInput("--follow writes one output; run an export for each")
-    with opened(target) as fleet:
+    with open_fleet(target) as fleet:
         crawl = fleet.crawl(name)
         fleet.redis.patience = OUTAGE_SECONDS if follow else 0
         checked = {each: check_export(fleet.redis, crawl.id, each) for each in output or [STDOUT]}

@@ -9,7 +9,7 @@ from ..crawler.frontier import inbox
 from ..crawler.frontier.client import RedisClient
 from .flags import Command, as_json
 from .show import print_json, print_table, say
-from .target import opened, target_options
+from .target import open_fleet, target_options
 
 if TYPE_CHECKING:
     from .plan import Plan
@@ -32,7 +32,7 @@ def save_plan(redis: RedisClient, plan: "Plan") -> None:
 @as_json
 @target_options
 def schedules_command(as_json: bool, **target: Any) -> None:
-    with opened(target) as fleet:
+    with open_fleet(target) as fleet:
         if schedules := list_schedules(fleet.redis):
             _warn_without_beat(fleet.redis)
     if as_json:
@@ -50,6 +50,6 @@ def schedules_command(as_json: bool, **target: Any) -> None:
 @target_options
 def unschedule_command(name: str, as_json: bool, **target: Any) -> None:
     """Remove a name's schedule. A crawl that it has started goes on."""
-    with opened(target) as fleet:
+    with open_fleet(target) as fleet:
         remove_schedule(fleet.redis, name)
     print_json({"unscheduled": name}) if as_json else say(f"Unscheduled {name}.")

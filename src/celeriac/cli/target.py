@@ -19,7 +19,7 @@ OUTAGE_SECONDS = 60
 """How long a command that follows a crawl waits for a shared Redis to come back."""
 
 
-class Opened(NamedTuple):
+class OpenFleet(NamedTuple):
     redis: RedisClient
     is_live: bool
     """False for a data folder whose fleet is not running, where no crawl can move."""
@@ -47,12 +47,12 @@ def remove_spool(target: Target, crawl_id: str) -> None:
 
 
 @contextmanager
-def opened(values: Mapping[str, Any], create: bool = False, brief: bool = True) -> Iterator[Opened]:
-    """A running private fleet gives a `brief` command a moment to finish before it ends."""
+def open_fleet(values: Mapping[str, Any], create: bool = False, brief: bool = True) -> Iterator[OpenFleet]:
+    """Connects to the options' fleet. A private one waits a moment for a `brief` command before it ends."""
     target = checked(Target, values)
     if url := shared_url(target):
         with closing(RedisClient(url)) as redis:
-            yield Opened(redis, True)
+            yield OpenFleet(redis, True)
     else:
         with saved_data(data_path(target), create, brief) as (redis, is_live):
-            yield Opened(redis, is_live)
+            yield OpenFleet(redis, is_live)

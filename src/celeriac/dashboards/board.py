@@ -33,7 +33,9 @@ class Listing(NamedTuple):
     matching: int
 
 
-class Watch:
+class CrawlMonitor:
+    """Holds the latest readings of one crawl: its status, domains, items and failures."""
+
     def __init__(self, redis: RedisClient, crawl_id: str) -> None:
         self.hub = Hub(redis, crawl_id)
         self.domains = Paced(DomainMeter(redis, crawl_id).read)
@@ -51,14 +53,14 @@ class Watch:
         return self.domains.get()
 
     def refresh(self) -> Snapshot:
-        """After a command, whose effect should show at once."""
+        """Reads the crawl afresh, so that the effect of a command shows at once."""
         self.domains.forget()
         self.failures.forget()
         return self.hub.take()
 
 
 class Board:
-    """Any thread may use it."""
+    """Caches what the dashboards read from Redis, so that more viewers cost it no more. Any thread may use it."""
 
     def __init__(self, redis: RedisClient) -> None:
         self.redis = redis
@@ -68,7 +70,7 @@ class Board:
         self.schedules = Paced(partial(list_schedules, redis))
         self._sampled: list[str] = []
         self._lock = threading.Lock()
-        self._watches: dict[str, tuple[Watch, float]] = {}
+        self._watches: dict[str, tuple[CrawlMonitor, float]] = {}
 
     def _read_overview(self) -> Overview:
         crawls = self.records.get()
@@ -89,9 +91,9 @@ class Board:
         self.overview.forget()
         self.schedules.forget()
 
-    def watch(self, crawl_id: str) -> Watch:
+    def watch(self, crawl_id: str) -> CrawlMonitor:
         with self._lock:
-            watch = self._watches[crawl_id][0] if crawl_id in self._watches else Watch(self.redis, crawl_id)
+            watch = self._watches[crawl_id][0] if crawl_id in self._watches else CrawlMonitor(self.redis, crawl_id)
             self._watches[crawl_id] = watch, time.monotonic()
             return watch
 

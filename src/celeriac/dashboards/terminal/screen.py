@@ -12,7 +12,7 @@ from rich.text import Text
 from ...crawler.frontier.workers import Fleet
 from ...crawler.reports.status import Status
 from ...crawler.reports.telemetry import Point, Snapshot
-from ..board import Listing, Watch
+from ..board import CrawlMonitor, Listing
 from ..domains import DomainRow, page_of
 
 _BARS = "▁▂▃▄▅▆▇█"
@@ -114,7 +114,7 @@ def _facts(status: Status, fleet: Fleet) -> list[RenderableType]:
     ]
 
 
-def _detail(watch: Watch, fleet: Fleet, width: int, height: int) -> list[RenderableType]:
+def _detail(watch: CrawlMonitor, fleet: Fleet, width: int, height: int) -> list[RenderableType]:
     snapshot = watch.hub.latest()
     status = snapshot.status
     parts = [
@@ -138,7 +138,9 @@ def _detail(watch: Watch, fleet: Fleet, width: int, height: int) -> list[Rendera
     ]
 
 
-def draw(listing: Listing, at: int, watch: Watch | None, fleet: Fleet, width: int, height: int) -> RenderableType:
+def draw(
+    listing: Listing, at: int, watch: CrawlMonitor | None, fleet: Fleet, width: int, height: int
+) -> RenderableType:
     """`at` is the place in the listing of the crawl that `watch` is of."""
     active, slots = sum(w.active for w in fleet.workers), sum(w.concurrency for w in fleet.workers)
     totals = f"   crawls {listing.matching:,}   workers {len(fleet.workers):,}   slots in use {active:,} of {slots:,}"

@@ -25,7 +25,7 @@ def _sync(path: str) -> None:
         os.close(descriptor)
 
 
-class Place:
+class Storage:
     def __init__(self, url: str) -> None:
         self.shown = redact(url)
         with self.reporting(BadInput):
