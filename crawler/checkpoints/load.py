@@ -10,6 +10,7 @@ from ..cluster.relay import delete_from_other_shards, settle
 from ..control.catalogue import latest_id
 from ..frontier import keys
 from ..frontier.client import RedisClient
+from ..frontier.crawl_record import CrawlRecord
 from ..frontier.packing import unpack
 from ..reports.status import has_ended
 from . import lock
@@ -23,7 +24,7 @@ _COMMANDS = ("HSET", "ZADD", "SADD", "RPUSH", "SETRANGE", "XADD")
 class _Draft:
     """The keys of one shard. `packed` is the crawl's record there, once that is known."""
 
-    def __init__(self, redis: RedisClient, crawl_id: str, record: dict[str, Any]) -> None:
+    def __init__(self, redis: RedisClient, crawl_id: str, record: CrawlRecord) -> None:
         self._redis = redis
         self._id = crawl_id
         self._name = record["name"]
@@ -78,7 +79,7 @@ def _fill(drafts: list[_Draft], rows: Iterable[Any]) -> None:
                 each.renew()
 
 
-def _check_fit(redis: RedisClient, name: str, record: dict[str, Any]) -> None:
+def _check_fit(redis: RedisClient, name: str, record: CrawlRecord) -> None:
     if record["format"] > keys.FORMAT:
         raise BadInput(f"the checkpoint of {name} was written by a newer celeriac; upgrade this one to restore it")
     if record["name"] != name:

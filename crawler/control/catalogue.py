@@ -1,12 +1,12 @@
 """Finds the crawls that a Redis holds."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
 
 from ...settings.errors import BadInput, NotFound, near_miss
 from ...settings.spec import Spec
 from ..frontier import keys
 from ..frontier.client import RedisClient
+from ..frontier.crawl_record import CrawlRecord
 from ..frontier.packing import unpack
 from .crawl import Crawl
 
@@ -18,7 +18,7 @@ def latest_id(redis: RedisClient, name: str) -> str | None:
     return found.decode() if found else None
 
 
-def _records_of(redis: RedisClient, ids: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:
+def _records_of(redis: RedisClient, ids: list[str]) -> Iterator[tuple[str, CrawlRecord]]:
     for start in range(0, len(ids), _PART):
         some = ids[start : start + _PART]
         for crawl_id, packed in zip(some, redis.call("MGET", *(keys.CRAWL + each for each in some)), strict=True):
@@ -26,12 +26,12 @@ def _records_of(redis: RedisClient, ids: list[str]) -> Iterator[tuple[str, dict[
                 yield crawl_id, record
 
 
-def records(redis: RedisClient) -> Iterator[tuple[str, dict[str, Any]]]:
+def records(redis: RedisClient) -> Iterator[tuple[str, CrawlRecord]]:
     """Yields the id and the record of every crawl that this version can read."""
     return _records_of(redis, [each.decode() for each in redis.call("ZRANGE", keys.CRAWLS, 0, -1)])
 
 
-def live_first(crawls: Iterable[tuple[str, dict[str, Any]]]) -> list[tuple[str, dict[str, Any]]]:
+def live_first(crawls: Iterable[tuple[str, CrawlRecord]]) -> list[tuple[str, CrawlRecord]]:
     """Sorts crawls so that those that have not stopped come first, and within each group the newest."""
     return sorted(crawls, key=lambda pair: (pair[1]["state"] == "stopped", -pair[1]["started"]))
 
@@ -47,7 +47,7 @@ def list_crawls(
     tenant: str | None = None,
     limit: int | None = None,
     after: str | None = None,
-    where: Callable[[str, dict[str, Any]], bool] | None = None,
+    where: Callable[[str, CrawlRecord], bool] | None = None,
 ) -> list[Crawl]:
     """Returns up to `limit` crawls, the newest first, from the one that follows the crawl whose id is `after`.
 
@@ -82,7 +82,7 @@ def _complete_listing(redis: RedisClient) -> None:
     """Mends the listing after a version that does not keep it has made or deleted crawls."""
     # Three times, since a crawl may be made between the two commands.
     if all(redis.call("ZCARD", keys.CRAWLS) != redis.call("HLEN", keys.LISTED) for _ in range(3)):
-        ids = list(set(redis.timed_members(keys.CRAWLS)) ^ {crawl_id for crawl_id, _ in redis.scan(keys.LISTED)})
+        ids = list(set(redis.scan_members(keys.CRAWLS)) ^ {crawl_id for crawl_id, _ in redis.scan(keys.LISTED)})
         for start in range(0, len(ids), _PART):
             redis.run("relist", crawls=ids[start : start + _PART])
 

@@ -19,6 +19,7 @@ from ...settings.errors import BadInput, Error
 from ..common.log import log
 from ..frontier import memory
 from ..frontier.client import RedisClient
+from ..frontier.crawl_record import CrawlRecord
 from ..frontier.log import Chunk, Position, RolledBack, Subscriber, position_of, saved_cursors
 from ..frontier.options import StoredOptions
 from ..reports.status import has_ended, read_status
@@ -202,7 +203,7 @@ class Exporter:
             self._save()
             spool.discard()
 
-    def _complete_file(self, record: dict[str, Any]) -> None:
+    def _complete_file(self, record: CrawlRecord) -> None:
         """Finishes the new file, unless the crawl has done too badly to replace the old one."""
         status = read_status(self._redis, self._crawl_id)
         min_items = read_min_items(self._redis, self._crawl_id)

@@ -18,6 +18,7 @@ from ..fetching.cookie_file import load_cookies
 from ..fetching.registry import check_browser_options
 from ..frontier import keys, memory
 from ..frontier.client import RedisClient, Superseded
+from ..frontier.crawl_record import CrawlRecord
 from ..frontier.options import StoredOptions, domain_options, layered
 from ..frontier.seen import SeenKeys
 from ..reports.status import has_ended
@@ -132,7 +133,7 @@ def check_has_work(options: StoredOptions, seeds: list[bytes]) -> None:
 
 
 def _resume(
-    redis: RedisClient, crawl: Crawl, record: dict[str, Any], options: StoredOptions, seeds: list[bytes]
+    redis: RedisClient, crawl: Crawl, record: CrawlRecord, options: StoredOptions, seeds: list[bytes]
 ) -> Started | None:
     """Returns None if someone else has changed the crawl's options meanwhile."""
     old = StoredOptions.read(redis, crawl.id)

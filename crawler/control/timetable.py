@@ -34,7 +34,7 @@ def start_due_crawls(redis: RedisClient) -> None:
 
 def _run(redis: RedisClient, name: str) -> None:
     previous = latest_id(redis, name)
-    last = redis.record(keys.CRAWL + previous) if previous else None
+    last = redis.find_crawl_record(previous) if previous else None
     packed, due = redis.call("HGET", keys.SCHEDULES, name), redis.call("ZSCORE", keys.TIMETABLE, name)
     if not packed or due is None or (due := int(due)) > (now := redis.now()):
         return

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from ...settings.spec import Spec
-from ..frontier import keys
 from ..frontier.options import StoredOptions
 from ..frontier.spread import pieces_of, read_counters
 from .base import Feature
@@ -23,7 +22,7 @@ class FewerItems(Feature):
     def on_open(self, opening: Opening) -> None:
         redis = self.tables.redis
         previous = redis.crawl_record(self.tables.crawl_id).get("previous")
-        if previous and (record := redis.record(keys.CRAWL + previous)):
+        if previous and (record := redis.find_crawl_record(previous)):
             counters = read_counters(pieces_of(redis, previous), previous)
             spec = StoredOptions.read(redis, previous).spec()
             is_whole = record.get("reason") == "finished" and self.is_on(spec)

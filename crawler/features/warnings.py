@@ -6,12 +6,13 @@ the crawl is looked at, in `Feature.warnings`.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import orjson
 
 from ..frontier import keys
 from ..frontier.client import RedisClient
+from ..frontier.crawl_record import CrawlRecord
 from ..frontier.packing import from_fields
 from ..frontier.tables import shared
 
@@ -43,7 +44,7 @@ class Totals(NamedTuple):
     """Why it has stopped, if it has, as a status says it: `finished`, `max-pages` and so on."""
 
 
-def recorded_warnings(redis: RedisClient, crawl_id: str, record: Mapping[str, Any]) -> Iterator[CrawlWarning]:
+def recorded_warnings(redis: RedisClient, crawl_id: str, record: CrawlRecord) -> Iterator[CrawlWarning]:
     for table in sorted(name for name in record.get("tables", ()) if name.startswith(TABLE)):
         key = keys.part(crawl_id, table)
         rows = sorted(redis.call("HSCAN", key, 0, "COUNT", 2 * MAX_OF_A_KIND)[1].items())[:MAX_OF_A_KIND]

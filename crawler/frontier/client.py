@@ -7,7 +7,7 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import redis
 from redis.exceptions import (
@@ -29,6 +29,7 @@ from ..common.log import log
 from ..urls.domains import domain_of
 from ..urls.resolve import host_of
 from . import keys, scripts
+from .crawl_record import CrawlRecord
 from .distance import Distance
 from .packing import pack, unpack
 from .servers import Cluster, SingleServer
@@ -232,8 +233,12 @@ class RedisClient:
         packed = self.call("GET", key)
         return None if packed is None else dict(unpack(packed))
 
-    def crawl_record(self, crawl_id: str) -> dict[str, Any]:
-        record = self.record(keys.CRAWL + crawl_id)
+    def find_crawl_record(self, crawl_id: str) -> CrawlRecord | None:
+        """Returns the crawl's record on this shard, in whatever format it has, or None if there is none."""
+        return cast(CrawlRecord | None, self.record(keys.CRAWL + crawl_id))
+
+    def crawl_record(self, crawl_id: str) -> CrawlRecord:
+        record = self.find_crawl_record(crawl_id)
         if record is None:
             raise gone(crawl_id)
         if record["format"] > keys.FORMAT:
@@ -251,7 +256,7 @@ class RedisClient:
             if not cursor:
                 return
 
-    def timed_members(self, key: str) -> Iterator[bytes]:
+    def scan_members(self, key: str) -> Iterator[bytes]:
         """The members of any sorted set, in no order, read in parts."""
         cursor = 0
         while True:

@@ -37,7 +37,7 @@ The fleet's keys:
 
 A crawl has a fixed set of keys however large it grows, so one script can expire or delete it:
 
-    crawl:<id>           string  state, counts, and the terms that the scripts enforce
+    crawl:<id>           string  state, counts, and the terms that the scripts enforce (see `crawl_record`)
     ...:spec             hash    the options, and "terms <domain>" for each domain with its own
     ...:stats            hash    counters
     ...:inbox            list    seeds and requests that no worker has admitted yet
@@ -76,8 +76,7 @@ the whole fleet, such as names, options, grants and the log, is only on shard 0,
     ...:logged           zset    the items that other shards have lately sent to the log, by when
 """
 
-from collections.abc import Mapping
-from typing import Any
+from .crawl_record import CrawlRecord
 
 FORMAT = 2
 """The version of this layout. Each crawl's record carries it, and `lua/lib/migrations.lua` moves older ones on."""
@@ -154,7 +153,7 @@ def outbox(crawl_id: str, shard: int) -> Key:
     return part(crawl_id, f"outbox-{shard}")
 
 
-def keys_of(crawl_id: str, record: Mapping[str, Any]) -> list[Key]:
+def keys_of(crawl_id: str, record: CrawlRecord) -> list[Key]:
     """Returns a crawl's keys beside its record: those that every crawl may have, and the tables that it lists."""
     outboxes = [outbox(crawl_id, shard) for shard in range(record.get("shards", 0))]
     return [*(part(crawl_id, name) for name in (*PARTS, *record.get("tables", ()))), *outboxes]

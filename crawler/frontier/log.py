@@ -10,6 +10,7 @@ from ...settings.errors import Error, Trimmed
 from ..sinks.protocol import Exchange
 from . import keys
 from .client import RedisClient
+from .crawl_record import CrawlRecord
 from .packing import unpack
 
 CURSOR_LIFE = 3600
@@ -52,15 +53,16 @@ def _chunk(entry_id: bytes, fields: dict[bytes, bytes]) -> Chunk:
     return Chunk(items, [Exchange(*row[:known]) for row in exchanges], Position(count, number, stamp), follows)
 
 
-def _entries_per_read(record: dict[str, Any]) -> int:
+def _entries_per_read(record: CrawlRecord) -> int:
     """Returns how many of the log's entries are sure to fit in one read, or 1."""
-    largest: int = record.get("largest_entry", record.get("log_bytes", 0))
+    largest = record.get("largest_entry", record["log_bytes"])
     return max(1, min(_READ_ENTRIES, _READ_BYTES // max(largest, 1)))
 
 
 def latest(redis: RedisClient, crawl_id: str, entries: int) -> list[Chunk]:
     """Returns the newest entries first, and fewer if they are large. It takes no cursor."""
-    entries = min(entries, _entries_per_read(redis.record(keys.CRAWL + crawl_id) or {}))
+    if record := redis.find_crawl_record(crawl_id):
+        entries = min(entries, _entries_per_read(record))
     return [_chunk(*entry) for entry in redis.call("XREVRANGE", keys.part(crawl_id, "log"), "+", "-", "COUNT", entries)]
 
 
@@ -83,10 +85,10 @@ class Subscriber:
         self._saved_at = 0.0
         self.position = position
 
-    def _record(self) -> dict[str, Any]:
+    def _record(self) -> CrawlRecord:
         return self._redis.crawl_record(self._crawl_id)
 
-    def _trimmed(self, record: dict[str, Any]) -> Trimmed:
+    def _trimmed(self, record: CrawlRecord) -> Trimmed:
         return Trimmed(
             f"the first {record['trimmed_items']:,} items of {record['name']} have been trimmed from its log; "
             "a larger log_budget keeps more, unless Redis is short of memory"
@@ -125,7 +127,7 @@ class Subscriber:
     def leave(self) -> None:
         self._redis.run("save_cursor", crawl=self._crawl_id, name=self._name)
 
-    def read(self, wait: float = 0, record: dict[str, Any] | None = None) -> list[Chunk]:
+    def read(self, wait: float = 0, record: CrawlRecord | None = None) -> list[Chunk]:
         """Returns the next few megabytes of entries. The caller moves `position` on as it deals with them."""
         record = record or self._record()
         # Nothing is known of the size of entries that are newer than the record.
@@ -144,7 +146,7 @@ class Subscriber:
         self.check()
         raise RolledBack
 
-    def _current_record(self) -> dict[str, Any]:
+    def _current_record(self) -> CrawlRecord:
         record, (_, entries, stamp) = self._record(), self.position
         if record["entries"] < entries or (record["entries"] == entries and stamp not in (0, record.get("stamp"))):
             raise RolledBack

@@ -3,8 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 import msgpack
@@ -13,6 +12,7 @@ from ...settings.errors import Unavailable
 from ..common.log import log
 from . import keys
 from .client import RedisClient
+from .crawl_record import CrawlRecord
 from .packing import Record, read_reply
 
 BATCH_BYTES = 4 << 20
@@ -64,12 +64,12 @@ class MemoryWatch:
             log("redis-limit-unknown", logging.WARNING, advice=f"crawls may fill Redis; {way}")
 
 
-def is_waiting(record: Mapping[str, Any]) -> bool:
+def is_waiting(record: CrawlRecord) -> bool:
     """Tells whether the crawl of this record waits for room in Redis."""
     return record["state"] in ("running", "stopping") and bool(record.get("redis_full") or record.get("urls_wait"))
 
 
-def has_full_backlog(record: Mapping[str, Any], workers: int) -> bool:
+def has_full_backlog(record: CrawlRecord, workers: int) -> bool:
     """Tells whether the crawl's unparsed pages take as many bytes as `lacks_room` in backlog.lua allows."""
     return bool(record.get("parse_bytes", 0) >= min(record.get("backlog_limit", math.inf), max(workers, 2) << 24))
 

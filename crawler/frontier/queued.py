@@ -26,7 +26,7 @@ def in_line(redis: RedisClient, crawl_id: str, origin: str) -> Iterator[bytes]:
 
 def put_off(redis: RedisClient, crawl_id: str) -> Iterator[bytes]:
     """The entries that wait for their time to be tried again."""
-    rows = redis.timed_members(keys.part(crawl_id, "later"))
+    rows = redis.scan_members(keys.part(crawl_id, "later"))
     return (entry for row in rows if b" " in (entry := row.partition(b"\0")[2]))
 
 

@@ -62,7 +62,7 @@ def wait_for_webhooks(redis: RedisClient, crawl_id: str | None = None, first_try
     deadline = redis.now() + WAIT_SECONDS * 1000
     for each in (each for each in queued if crawl_id in (None, each)):
         while redis.now() < deadline:
-            note = (redis.record(keys.CRAWL + each) or {}).get("webhook", {})
+            note = record.get("webhook", {}) if (record := redis.find_crawl_record(each)) else {}
             if note.get("next_try", deadline) >= deadline or (first_try_only and "error" in note):
                 break
             time.sleep(0.1)

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from ..common.clock import timestamp
 from ..frontier import keys
 from ..frontier.client import RedisClient
+from ..frontier.crawl_record import CrawlRecord
 from ..frontier.packing import unpack
 from ..frontier.spread import pieces_of
 from .waiting import domain_waits_on, fleet_wait, gates_of, has_open_circuit, pace_of
@@ -36,7 +37,7 @@ class DomainStatus:
     """The seconds between starts, and the most requests in flight, as they are in force."""
 
 
-def _in_force(domain: dict[str, Any], own: dict[str, int], gate: dict[str, Any], record: dict[str, Any]) -> _Limits:
+def _in_force(domain: dict[str, Any], own: dict[str, int], gate: dict[str, Any], record: CrawlRecord) -> _Limits:
     """Returns the strictest of the crawl's options, robots.txt, the adapted pace, and the crawls with a request out."""
     terms = record["terms"]
     delay = own.get("delay", max(terms["delay"], terms["outside_delay"] if domain.get("outside") else 0))
@@ -59,7 +60,7 @@ def read_domains(redis: RedisClient, crawl_id: str) -> Iterator[DomainStatus]:
 
 
 def _read_shard(
-    redis: RedisClient, crawl_id: str, record: dict[str, Any], fleet: dict[str, Any], shared_cause: str | None
+    redis: RedisClient, crawl_id: str, record: CrawlRecord, fleet: dict[str, Any], shared_cause: str | None
 ) -> Iterator[DomainStatus]:
     is_running, now = record["state"] == "running", redis.now()
     rows = redis.scan(keys.part(crawl_id, "domains"))

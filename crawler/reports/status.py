@@ -3,7 +3,7 @@
 import bisect
 import dataclasses
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 from urllib.parse import unquote
 
 from ..common.clock import timestamp
@@ -11,6 +11,7 @@ from ..features.registry import warnings_of
 from ..features.warnings import CrawlWarning, Totals, recorded_warnings
 from ..frontier import keys, memory
 from ..frontier.client import RedisClient
+from ..frontier.crawl_record import CrawlRecord
 from ..frontier.options import StoredOptions
 from ..frontier.seen import Bloom
 from ..frontier.spread import Piece, pieces_of, read_counters, whole_record
@@ -89,12 +90,12 @@ def latency_bucket(seconds: float) -> str:
     return f"latency {LATENCY_BOUNDS[bisect.bisect_left(LATENCY_BOUNDS, seconds)]}"
 
 
-def has_ended(record: dict[str, Any]) -> bool:
+def has_ended(record: CrawlRecord) -> bool:
     """Tells whether a crawl has finished or reached a limit, so that the same command starts a new one."""
     return record["state"] == "stopped" and record["reason"] not in ("requested", "error")
 
 
-def _state(redis: RedisClient, crawl_id: str, record: dict[str, Any]) -> State:
+def _state(redis: RedisClient, crawl_id: str, record: CrawlRecord) -> State:
     state: State = record["state"]
     has_nothing = state == "running" and record.get("opened") and not record["open"] and not record["batches"]
     has_nothing = has_nothing and (record.get("is_idle") or not record.get("is_spread"))  # a parcel may be on its way

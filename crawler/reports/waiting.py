@@ -4,6 +4,7 @@ from typing import Any
 
 from ..frontier import keys, memory
 from ..frontier.client import RedisClient
+from ..frontier.crawl_record import CrawlRecord
 from ..frontier.packing import unpack
 from ..frontier.spread import Piece
 
@@ -14,7 +15,7 @@ _CAUSES = ("login", "proxy", "delay", "slowed", "retry-after", "blocked", "circu
 """If a crawl's domains wait for several of these, its status gives the first."""
 
 RawRecord = dict[str, Any]
-"""A crawl's, a domain's, a gate's or the fleet's record, as the scripts store it."""
+"""A domain's, a gate's or the fleet's record, as the scripts store it."""
 
 
 def gates_of(redis: RedisClient, crawl_id: str, domains: list[str]) -> list[RawRecord]:
@@ -28,16 +29,16 @@ def gates_of(redis: RedisClient, crawl_id: str, domains: list[str]) -> list[RawR
     return gates
 
 
-def has_open_circuit(gate: RawRecord, record: RawRecord) -> bool:
+def has_open_circuit(gate: RawRecord, record: CrawlRecord) -> bool:
     return bool(gate.get("circuits") and record["terms"]["threshold"])
 
 
-def pace_of(gate: RawRecord, record: RawRecord) -> RawRecord:
+def pace_of(gate: RawRecord, record: CrawlRecord) -> RawRecord:
     """Returns the pace that is stored at the gate, unless the crawl ignores it."""
     return {} if record["terms"].get("fixed_pace") else gate.get("pace", {})
 
 
-def _is_hanging(crawl_id: str, domain: RawRecord, gate: RawRecord, record: RawRecord, now: int) -> bool:
+def _is_hanging(crawl_id: str, domain: RawRecord, gate: RawRecord, record: CrawlRecord, now: int) -> bool:
     """Tells whether all of the domain's requests in flight are old, or all its earlier ones ran out of time."""
     limit = min(_SLOW_RESPONSE_MS, record["terms"]["timeout"] / 2)
     if dict(gate.get("parties", ())).get(crawl_id, {}).get("flight") and now - gate["last"] >= limit:
@@ -47,7 +48,7 @@ def _is_hanging(crawl_id: str, domain: RawRecord, gate: RawRecord, record: RawRe
 
 
 def domain_waits_on(
-    crawl_id: str, name: str, domain: RawRecord, gate: RawRecord, record: RawRecord, fleet: RawRecord, now: int
+    crawl_id: str, name: str, domain: RawRecord, gate: RawRecord, record: CrawlRecord, fleet: RawRecord, now: int
 ) -> str | None:
     """Returns what holds up one domain of a running crawl, in a fleet that has workers."""
     cause = _queue_waits_on(name, domain, gate, record, fleet, now) if domain["queued"] else None
@@ -57,7 +58,7 @@ def domain_waits_on(
 
 
 def _queue_waits_on(
-    name: str, domain: RawRecord, gate: RawRecord, record: RawRecord, fleet: RawRecord, now: int
+    name: str, domain: RawRecord, gate: RawRecord, record: CrawlRecord, fleet: RawRecord, now: int
 ) -> str | None:
     if not fleet["slots"] and name not in fleet["pinned"]:
         return "no-worker"
@@ -79,7 +80,7 @@ def _queue_waits_on(
     return "delay" if delay and gate["last"] + delay + 100 > now else None
 
 
-def fleet_wait(record: RawRecord, fleet: RawRecord) -> str | None:
+def fleet_wait(record: CrawlRecord, fleet: RawRecord) -> str | None:
     """What holds all of a crawl's domains back."""
     spider = record.get("spider")
     if not fleet.get("workers") or (spider and spider not in fleet["spiders"]):
@@ -96,7 +97,7 @@ def fleet_wait(record: RawRecord, fleet: RawRecord) -> str | None:
     return "parse-backlog" if backlog >= max(_LEAST_BACKLOG, fleet["slots"]) else None
 
 
-def _lacks_slots(record: RawRecord, fleet: RawRecord) -> bool:
+def _lacks_slots(record: CrawlRecord, fleet: RawRecord) -> bool:
     """Tells whether the crawl has work that could start now, for which the dispatchers have found no slot."""
     return "in_line" in record and fleet["slots"] > 0
 
@@ -113,7 +114,7 @@ def crawl_waits_on(pieces: list[Piece], crawl_id: str, fleet: RawRecord) -> str 
     return next((cause for cause in _CAUSES if cause in causes), None)
 
 
-def _causes(redis: RedisClient, crawl_id: str, record: RawRecord, fleet: RawRecord) -> set[str | None]:
+def _causes(redis: RedisClient, crawl_id: str, record: CrawlRecord, fleet: RawRecord) -> set[str | None]:
     rows = [
         row
         for part in ("own", "ready", "unproven", "later")

@@ -1,16 +1,16 @@
 """The warning that a stopped crawl's webhook has not arrived."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 from ..common.clock import timestamp
 from ..features.warnings import CrawlWarning
 from ..frontier.client import RedisClient
+from ..frontier.crawl_record import CrawlRecord
 
 _OVERDUE_MS = 15_000
 
 
-def webhook_warnings(redis: RedisClient, record: Mapping[str, Any]) -> Iterator[CrawlWarning]:
+def webhook_warnings(redis: RedisClient, record: CrawlRecord) -> Iterator[CrawlWarning]:
     note = record.get("webhook", {}) if record["state"] == "stopped" else {}
     error, next_try = note.get("error"), note.get("next_try")
     if error and next_try:

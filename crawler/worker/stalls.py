@@ -12,7 +12,6 @@ from typing import Any, TypeVar
 from ..common.exceptions import is_page_error
 from ..common.hook_timer import HookInterrupted, HookTimer
 from ..common.runners import Runner
-from ..frontier import keys
 from ..frontier.batches import Batch, FetchBatch
 from ..frontier.client import RedisClient
 from .replacement import Replacement
@@ -111,7 +110,7 @@ class StallWatcher:
             work.outcome.put((None, None))
 
     def _is_unwanted(self, work: _Work, is_late: bool) -> bool:
-        if (record := self._redis.record(keys.CRAWL + work.batch.crawl)) is None:
+        if (record := self._redis.find_crawl_record(work.batch.crawl)) is None:
             return True
         return is_late and work.stage != "close" and record.get("reason") in _URGENT_STOPS
 

@@ -5,6 +5,7 @@ import pytest
 from celeriac import Error
 from celeriac.crawler.common.exceptions import OUR_BUG, diagnose
 from celeriac.crawler.frontier import keys, scripts
+from celeriac.crawler.frontier.crawl_record import CrawlRecord
 
 NAMES = sorted(path.stem for path in scripts.LUA.glob("*.lua"))
 
@@ -35,6 +36,13 @@ def test_redis_compiles_each_script(server, name):
 def test_a_script_gets_only_the_definitions_that_it_uses():
     assert {"find_batch", "load_record"} <= defined_in("renew")
     assert not {"end_batch", "write_records", "load_gate"} & defined_in("renew")
+
+
+def test_every_field_that_python_reads_in_a_crawls_record_is_one_of_the_scripts():
+    source = "".join(path.read_text() for path in scripts.LUA.rglob("*.lua"))
+    at_first = re.search(r"function new_crawl_record.*?\nend", source, re.DOTALL)[0]
+    written = {*re.findall(r"(\w+) =", at_first), *re.findall(r"\brecord\.(\w+)", source)}
+    assert CrawlRecord.__annotations__.keys() - written == set()
 
 
 def test_an_error_names_the_line_of_the_script(rig):

@@ -4,12 +4,13 @@ import threading
 import time
 from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..crawler.control.catalogue import live_first, records
 from ..crawler.control.schedules import list_schedules
 from ..crawler.frontier import keys
 from ..crawler.frontier.client import RedisClient
+from ..crawler.frontier.crawl_record import CrawlRecord
 from ..crawler.frontier.workers import read_fleet
 from ..crawler.reports.telemetry import HISTORY, Hub, Snapshot
 from ..settings.errors import NotFound
@@ -23,7 +24,7 @@ MAX_SAMPLED = 20
 MAX_ADDED_UP = 500
 
 
-def is_named(crawl_id: str, record: dict[str, Any], text: str) -> bool:
+def is_named(crawl_id: str, record: CrawlRecord, text: str) -> bool:
     """Tells whether the text is a part of the crawl's name, in any case, or is its id."""
     return text.casefold() in record["name"].casefold() or text == crawl_id
 

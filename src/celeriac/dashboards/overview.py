@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any
 
+from ..crawler.frontier.crawl_record import CrawlRecord
 from ..crawler.reports.telemetry import Snapshot
 
 
@@ -29,7 +29,7 @@ class Overview:
     """Whether there are too many live crawls to add up all of their rates and queues."""
 
 
-def overview_of(records: list[dict[str, Any]], live: list[Snapshot], is_partial: bool) -> Overview:
+def overview_of(records: list[CrawlRecord], live: list[Snapshot], is_partial: bool) -> Overview:
     total, tenants = Sums(), defaultdict[str, Sums](Sums)
     for record in records:
         for sums in (total, tenants[record["terms"].get("tenant") or ""]):

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
 from flower.views import BaseHandler
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -16,6 +16,7 @@ from prometheus_client.utils import floatToGoString
 
 from ...crawler.control.catalogue import live_first, records
 from ...crawler.frontier.client import RedisClient
+from ...crawler.frontier.crawl_record import CrawlRecord
 from ...crawler.frontier.spread import pieces_of, read_counters
 from ...crawler.frontier.workers import decision_counts, live_workers
 from ...crawler.reports.domains import read_domains
@@ -45,7 +46,7 @@ class _Reading(NamedTuple):
     checkpoint_age: float | None
 
 
-def chosen(crawls: list[tuple[str, dict[str, Any]]]) -> list[str]:
+def chosen(crawls: list[tuple[str, CrawlRecord]]) -> list[str]:
     """The id of each name's latest crawl: first those that have not stopped, then the newest."""
     latest = {record["name"]: (each, record) for each, record in sorted(crawls, key=lambda pair: pair[1]["started"])}
     return [crawl_id for crawl_id, _ in live_first(latest.values())[:MAX_CRAWLS]]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field
 
@@ -11,6 +11,7 @@ from ....crawler.control import catalogue
 from ....crawler.control.crawl import Crawl
 from ....crawler.control.schedules import Schedule
 from ....crawler.features.warnings import CrawlWarning
+from ....crawler.frontier.crawl_record import CrawlRecord
 from ....crawler.reports.status import State, Status, read_status
 from ....settings.errors import NotFound
 from ....settings.model import Options
@@ -91,7 +92,7 @@ def list_crawls(board: Board, query: CrawlQuery) -> CrawlPage:
     return CrawlPage(_statuses(board, ids[: query.limit]), ids[-2] if len(ids) > query.limit else None)
 
 
-def _filter_of(board: Board, query: CrawlQuery) -> Callable[[str, dict[str, Any]], bool]:
+def _filter_of(board: Board, query: CrawlQuery) -> Callable[[str, CrawlRecord], bool]:
     def is_in_state(crawl_id: str, stored: str) -> bool:
         if query.state in ("running", "idle") and stored == "running":  # the record does not tell these two apart
             return any(status.state == query.state for status in _statuses(board, [crawl_id]))
