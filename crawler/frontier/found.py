@@ -1,6 +1,7 @@
 """New URLs on their way into the frontier, in the shape that `admit.lua` takes them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import msgspec
 
@@ -12,6 +13,8 @@ from .packing import Record, pack
 from .seen import SeenKeys
 from .tables import Write
 
+AGAIN = "again"
+"""The note on an entry whose URL has been fetched before."""
 PART_SIZE = 1000
 """URLs in one script call: about 10 ms of Redis's time."""
 _GROUP_SIZE = PART_SIZE // 4
@@ -103,13 +106,13 @@ class Found:
 
     def revisit(self, entry: Entry, origin: str, path: str) -> None:
         """Adds a URL that has been fetched. It gets one more visit, however often that is asked for."""
-        group = self._group(entry, origin, [path])
+        group = self._group(replace(entry, notes=entry.notes | {AGAIN: True}), origin, [path])
         group.revisits, group.keys = group.keys[0], [self._seen.of_revisit(entry)]
         self._last.append(group)
 
     def revive(self, entry: Entry, origin: str, path: str) -> None:
         """Adds a request that failed, to be queued if it is still listed as a failure."""
-        group = self._group(entry, origin, [path])
+        group = self._group(replace(entry, notes=entry.notes | {AGAIN: True}), origin, [path])
         group.revive, group.outside = True, not entry.is_page
         self._part(1 + _GROUP_COST).groups.append(group)
 

@@ -7,6 +7,7 @@ import orjson
 from ..features.points import Page
 from ..frontier import failures
 from ..frontier.failures import Failure
+from ..frontier.found import AGAIN
 from ..frontier.payloads import FailedSpelling, Items, Outcome
 from ..frontier.seen import SeenKeys
 
@@ -30,7 +31,7 @@ def outcome_of(seen: SeenKeys, page: Page) -> Outcome:
         said = f"it redirects to {page.target.request.url}, which leads back to it"
         outcome.redirect = onward + page.target.request.url.encode()
         outcome.loop = failures.write(Failure.of(entry, "redirect-loop", said, fetched.status, "failed"), entry)
-        outcome.revisit = None if url in entry.chain else seen.of_revisit(entry)
+        outcome.revisit = None if AGAIN in entry.notes else seen.of_revisit(entry)
     if fetched.reason in ("http-status", "robots") and entry.is_page and entry.request.unique:
         outcome.spelling = FailedSpelling(seen.spelling(url), seen.of_spelling(url))
     return outcome

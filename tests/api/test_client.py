@@ -13,7 +13,7 @@ import requests
 
 import celeriac
 from tests.support.fleets import PATIENCE, Fleet, Redis, until
-from tests.support.sites import Answer, html, pages
+from tests.support.sites import Answer, html, moved, pages
 
 
 class Bulky(celeriac.Spider):
@@ -209,3 +209,10 @@ def test_waiting_threads_and_a_crawl_share_one_budget(crew, site):
     assert len(web.visits) == 10
     # A request may be slow to arrive, but the n-th cannot arrive before n delays have passed.
     assert all(at - started >= n * 0.098 for n, at in enumerate(sorted(visit.at for visit in web.visits)))
+
+
+def test_a_redirect_loop_is_listed_again_after_a_retry(crew, site):
+    crawl = crew.crawl(site({"/": moved("/b"), "/b": moved("/")}).url)
+    assert crawl.wait(PATIENCE).failed == {"redirect-loop": 1}
+    assert crawl.retry() == 1
+    assert crawl.wait(PATIENCE).failed == {"redirect-loop": 1}
