@@ -18,9 +18,13 @@ _MAGNITUDE = re.compile(
     r"|(?:m|b|tr)il[lhj]?i?(?:[oó]n|ard|oen|ão|ões)(?:[eios]|e[nrs])?))\b|\s?[万萬億亿만억]"
 )
 # These are also kelvins, bytes, tonnes and metres, so they count only after a sum of money or a number such as 1.2.
-_MAGNITUDE_OR_UNIT = re.compile(rf"{_CURRENCY}\s?[\d.,]+(?:\s?[KBT]|m|tn)\b|(?<![\d.,])\d\d?[.,]\d\d?(?:\s[KB]|T)\b")
+_MAGNITUDE_OR_UNIT = re.compile(
+    rf"{_CURRENCY}\s?[\d.,]+(?:\s?[KBT]|m|tn)(?![\w&-])|(?<![\d.,])\d\d?[.,]\d\d?(?:\s[KB]|T)(?![\w&-])"
+)
+# After a price with its currency in front, a raised digit is a footnote, and a dash is the start of a range.
+_PRICE = re.compile(rf"{_CURRENCY}\s?\d")
 _POWER = re.compile("⁻?[⁰¹²³⁴-⁹]")
-_MINUS_AFTER = re.compile(rf"(?<=[.,]\d\d){_DASH}\s?(?:{_CURRENCY}|%)?\s*$")
+_MINUS_AFTER = re.compile(rf"(?<=[.,]\d\d)[-\u2212]\s?(?:{_CURRENCY}|%)?\s*$")
 # In threes, or in India's twos and a last three.
 _GROUPED = re.compile(r"\d+|(?!0)\d{1,3}(_\d{3})+|(?!0)\d{1,2}(_\d{2})+_\d{3}")
 
@@ -33,7 +37,8 @@ def read_number(text: str, decimal: str | None = None, *, whole: bool = False) -
     found = _NUMBER.search(text)
     if found is None:
         return None
-    if _NUMBER.search(text, found.end()) or (found["digits"].isdigit() and _POWER.match(text, found.end())):
+    after_digits = "" if _PRICE.search(text) else text[found.end() :]
+    if _NUMBER.search(text, found.end()) or (found["digits"].isdigit() and _POWER.match(after_digits)):
         raise ValueError("holds more than one number; pick one with regex")
     if _MAGNITUDE.match(text, found.end()) or _MAGNITUDE_OR_UNIT.search(text):
         raise ValueError("is an abbreviated number; keep it as text, or pick the digits with regex")
@@ -46,7 +51,8 @@ def read_number(text: str, decimal: str | None = None, *, whole: bool = False) -
     number = Decimal(f"{before}.{after or 0}{found['exponent'] or ''}")
     if found["fraction"]:
         number += Decimal(unicodedata.numeric(found["fraction"]))
-    return number.copy_negate() if found["minus"] or _MINUS_AFTER.match(text, found.end()) else number
+    is_negative = found["minus"] or (after_digits and _MINUS_AFTER.match(text, found.end()))
+    return number.copy_negate() if is_negative else number
 
 
 def _decimal_mark(digits: str, whole: bool) -> str | None:

@@ -43,3 +43,8 @@ def test_fractions_count_and_units_do_not(text, number):
 def test_a_number_in_doubt_is_an_error(text, said):
     with pytest.raises(ValueError, match=said):
         read_number(text)
+
+
+@pytest.mark.parametrize("text", ["$5.00-", "€ 5.00-", "5.00\N{EN DASH}", "$5 T-Shirt", "€5 B&B", "$5 K-Cup", "$5¹"])
+def test_what_follows_a_price_does_not_change_it(text):
+    assert read_number(text) == 5
