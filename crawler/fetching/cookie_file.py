@@ -19,9 +19,14 @@ _HTTP_ONLY = "#httponly_"
 _FLAGS = {"TRUE": True, "FALSE": False}
 
 
+def cookie_text(option: str) -> str:
+    """Returns the text of the option's file. An option with a line end in it is that text already."""
+    return option if "\n" in option else read_text(option, MAX_FILE_BYTES) + "\n"
+
+
 def load_cookies(option: str) -> str:
-    """Returns the checked text of the option's file, for workers that lack it. Text with a line end is that already."""
-    name, text = ("cookies", option) if "\n" in option else (option, read_text(option, MAX_FILE_BYTES) + "\n")
+    """Returns the checked text of the option's file, for workers that lack it."""
+    name, text = "cookies" if "\n" in option else option, cookie_text(option)
     if not _parse(text, name):
         raise BadInput(f"{name} has no cookie that has not expired; log in with a browser, and export them again")
     return text

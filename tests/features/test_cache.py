@@ -1,8 +1,11 @@
 """`--cache`."""
 
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 from celeriac.crawler.common.zstd import zstd
+from celeriac.crawler.fetching import cookie_file
 from tests.support.sites import Answer, html, in_turn, moved, pages
 
 LOGIN = html("Log in", extra="<form><input name=user><input type=password name=pass></form>")
@@ -75,6 +78,20 @@ def test_a_requests_own_cookies_tokens_and_proxy_are_told_apart(bare, site):
     shell = "shell", web.url, "--cache", "cache", "--allow-network", "127.0.0.0/8", "-c", code
     assert bare(*shell).out.split() == bare(*shell).out.split() == ["1", "2", "n=3", "n=4", "n=4", "Abroad"]
     assert web.paths.count("/a") == 5
+
+
+def test_a_secret_counts_by_its_value_and_a_cookie_file_by_its_text(bare, site, monkeypatch):
+    web = site({"/": lambda visit: html(visit.headers["X-Token"] or "Home")})
+    shell = "shell", web.url, "--cache", "cache", "-c", "print(response.title)"
+    for user in "aba":
+        monkeypatch.setenv("CELERIAC_SECRET_T", user)
+        assert bare(*shell, "--header", "X-Token: ${T}").out == f"{user}\n"
+    now, line = time.time(), f"{web.host}\tFALSE\t/\tFALSE\t"
+    Path("cookies.txt").write_text(f"{line}0\tsession\ta\n{line}{now + 600:.0f}\tbrief\tb\n")
+    bare(*shell, "--cookies", "cookies.txt")
+    monkeypatch.setattr(cookie_file, "time", SimpleNamespace(time=lambda: now + 601))
+    bare(*shell, "--cookies", "cookies.txt")
+    assert web.paths.count("/") == 3
 
 
 def test_each_account_has_its_own_pages(bare, command, site, name):

@@ -10,7 +10,7 @@ from urllib3 import HTTPHeaderDict
 
 from ....settings.secrets import fill
 from ....settings.spec import Spec
-from ...fetching.cookie_file import starting_cookies
+from ...fetching.cookie_file import cookie_text
 from ...fetching.failures import failure, too_large
 from ...fetching.protocol import FetchError, RenderedResponse, Terms
 from ...frontier.tables import Tables
@@ -46,7 +46,7 @@ class Cache(Feature):
     def __init__(self, crawl: CrawlView, tables: Tables) -> None:
         super().__init__(crawl, tables)
         self._store = Store(crawl.spec.cache or "")
-        self._headers = OriginHeaders(crawl.spec, crawl.grant)
+        self._headers = OriginHeaders(crawl.spec, crawl.grant, fill)
 
     def on_open(self, opening: Opening) -> None:
         self._store.check()
@@ -71,7 +71,7 @@ class Cache(Feature):
         spec, login = self.crawl.spec, self.crawl.spec.login
         given = {} if not login else spec.arg if login.callback else {k: fill(v) for k, v in login.texts.items()}
         names = sorted((name, value) for name, value in given.items() if not _PASSWORD.search(name))
-        return [login and login.url, names, starting_cookies(spec.cookies)]
+        return [login and login.url, names, spec.cookies and cookie_text(spec.cookies)]
 
     def _key(self, call: FetcherCall) -> str:
         request, entry, drawing = call.request, call.entry, call.terms.drawing
