@@ -103,8 +103,9 @@ def _absolute(href: str, resolved: Callable[[str], str | None]) -> str | None:
 
 def _dissolve_layout_tables(page: Part) -> None:
     """Turns tables that lay out the page into divs. A Markdown cell is one line, and would lose its paragraphs."""
+    has_header = cache(lambda table: bool(table and table.select_one("th")))
     for block in page.select("td pre"):
-        if "\n" not in block.text.strip() and not block.select_one("br, div") and _has_header(block.closest("table")):
+        if "\n" not in block.text.strip() and not block.select_one("br, div") and has_header(block.closest("table")):
             block.set_text(block.text.strip())
             block.tag = "code"
     layout = {
@@ -112,10 +113,6 @@ def _dissolve_layout_tables(page: Part) -> None:
     }
     for part in [part for part in page.select(_TABLE_PARTS) if part.closest("table") in layout]:
         part.tag = "div"
-
-
-def _has_header(table: Element | None) -> bool:
-    return bool(table and table.select_one("th"))
 
 
 def _text(page: Part) -> str:
