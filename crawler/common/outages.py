@@ -23,7 +23,8 @@ _SQLSTATE_OUTAGES = re.compile(r"08|40(?!002)|53(?!400)|55P03|57|580")
 _MONGODB_OUTAGES = {6, 7, 24, 46, 50, 64, 89, 91, 112, 189, 262, 9001, 10107, 11600, 11602, 12501, 13435, 13436, 14031}
 _MYSQL_DRIVERS = ("pymysql", "MySQLdb", "mysql")
 # A full disk, too many connections, a shutdown, a lock, a deadlock, a killed query, and failed or lost connections.
-_MYSQL_OUTAGES = {1021, 1040, 1053, 1114, 1203, 1205, 1213, 1317, 1927, 2002, 2003, 2005, 2006, 2013, 4031}
+_MYSQL_OUTAGES = {1021, 1040, 1047, 1053, 1114, 1203, 1205, 1213, 1317, 1927}
+_MYSQL_OUTAGES |= {1158, 1159, 1160, 1161, 2002, 2003, 2005, 2006, 2013, 4031}
 # A closed connection, and a server or a transaction that is read-only.
 _MYSQL_DOUBTFUL = {0, 2055, 1290, 1792, 1836}
 

@@ -392,6 +392,7 @@ def test_a_read_only_database_is_waited_for_only_as_long_as_a_failover_takes(pos
         (3819, "Check constraint 't_chk_1' is violated.", False, False),
         (1045, "Access denied for user", False, False),
         (1205, "Lock wait timeout exceeded", True, True),
+        (1161, "Got timeout writing communication packets", True, True),
         (2003, "Can't connect to MySQL server", True, True),
         (2003, "Can't connect to MySQL server: certificate verify failed", False, False),
         (1290, "The MySQL server is running with the --read-only option", True, False),
