@@ -48,6 +48,13 @@ class BadAuth(celeriac.Spider):
         return session
 
 
+class BadHook(celeriac.Spider):
+    def session(self):
+        session = requests.Session()
+        session.hooks["response"].append(lambda response, **_: response if "?" not in response.url else 1 / 0)
+        return session
+
+
 class SlowToOpen(celeriac.Spider):
     def open(self):
         time.sleep(60)  # where it stood
@@ -77,6 +84,13 @@ def test_a_sessions_hook_that_raises_is_the_spiders_error_and_not_the_sites(crew
     assert crawl.wait(PATIENCE).failed == {"spider-error": 1}
     assert "KeyError: 'token' (test_debugging.py" in crawl.failures()[0].error
     assert 'session.auth = lambda request: self.args["token"]' in crew.workers[0].log
+
+
+def test_the_query_of_a_login_is_not_logged_with_a_sessions_error(crew, site):
+    web = site({"/": html("Home"), "/login": Answer("<form><input type=password name=pw></form>")})
+    login = {"url": web.url + "login", "logged_in": "#in", "fields": {"pw": "${TOKEN}x"}}
+    assert crew.crawl(web.url, spider=BadHook, login=login).wait(PATIENCE).reason == "error"
+    assert f"url={web.url}login error=" in crew.workers[0].log
 
 
 def test_a_hook_that_hangs_in_open_is_logged_with_where_it_stood(crew, site):

@@ -84,7 +84,8 @@ class Download:
         try:
             self.response = send()
         except UnexpectedError as wrapped:
-            self.error = FetchError(*context.report_error(wrapped.error, request), wrapped.status)
+            shown = request if self.entry else Request(request.url.partition("?")[0])  # a login's may have a password
+            self.error = FetchError(*context.report_error(wrapped.error, shown), wrapped.status)
             raise self.error from None
         except FetchError as error:
             self.error = error
