@@ -87,7 +87,7 @@ def test_a_sessions_hook_that_raises_is_the_spiders_error_and_not_the_sites(crew
 
 
 def test_the_query_of_a_login_is_not_logged_with_a_sessions_error(crew, site):
-    web = site({"/": html("Home"), "/login": Answer("<form><input type=password name=pw></form>")})
+    web = site({"/": html("Home"), "/login": Answer("<form method=get><input type=password name=pw></form>")})
     login = {"url": web.url + "login", "logged_in": "#in", "fields": {"pw": "${TOKEN}x"}}
     assert crew.crawl(web.url, spider=BadHook, login=login).wait(PATIENCE).reason == "error"
     assert f"url={web.url}login error=" in crew.workers[0].log
