@@ -1,3 +1,4 @@
+import signal
 from contextlib import closing
 
 import pytest
@@ -9,6 +10,11 @@ from tests.support.sites import Site
 pytest.register_assert_rewrite("tests.fleet.checks")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
+
+# A script that starts the tests in the background makes them ignore these two signals.
+# The crawls and servers that the tests interrupt would inherit that, and never stop.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 @pytest.fixture
