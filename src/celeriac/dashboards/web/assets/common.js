@@ -120,7 +120,11 @@ class PagedList {
     const [previous, next] = byId(`${name}-pager`).querySelectorAll("button");
     previous.addEventListener("click", () => this.turnTo(this.cursors.slice(0, -1)));
     next.addEventListener("click", () => this.next && this.turnTo([...this.cursors, this.next]));
-    byId(`${name}-filter`).addEventListener("input", () => this.turnTo([]));
+    byId(`${name}-filter`).addEventListener("input", () => {
+      // The next page is unknown until the filtered list arrives, so a click would be lost.
+      next.disabled = true;
+      this.turnTo([]);
+    });
     byId(`${name}-filter`).addEventListener("submit", (event) => event.preventDefault());
     this.update = poll(1000, () => read({ ...this.filter, limit: size, after: this.cursors.at(-1) }), (page) => {
       const shown = page[name].length;
